@@ -1,0 +1,36 @@
+"""Did this patch series make the program slower or faster, and which hunk did it?
+
+    result = abtest.bisect("series/", scenario="wal_insert")
+
+Each function takes the command's options as keywords, and returns what its JSON report holds.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ParamSpec
+
+from abtest.errors import AbtestError
+from abtest.experiments.request import Request
+
+if TYPE_CHECKING:
+    from abtest.result import Result
+
+__all__ = ["AbtestError", "bisect", "compare", "profile", "verify"]
+
+_Options = ParamSpec("_Options")
+
+
+def _command(name: str, request: Callable[_Options, Request]) -> Callable[_Options, "Result"]:
+    def run(*series: _Options.args, **options: _Options.kwargs) -> "Result":
+        from abtest.experiments import conduct  # here, so that `abtest --help` need not wait for scipy
+
+        return conduct.start(name, request(*series, **options))
+
+    run.__name__ = run.__qualname__ = name
+    run.__doc__ = f"`abtest {name}`. Raises AbtestError when nothing can be judged."
+    return run
+
+
+compare = _command("compare", Request)
+bisect = _command("bisect", Request)
+verify = _command("verify", Request)
+profile = _command("profile", Request)

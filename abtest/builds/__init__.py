@@ -1,0 +1,1 @@
+"""Trees become cached builds. The agent does the work; this side decides what counts as the same build."""

@@ -1,0 +1,1 @@
+"""Arguments, progress and exit codes. Heavy modules are imported by the command that needs them."""

@@ -1,0 +1,106 @@
+"""Each option once, for all the commands that take it."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from abtest.errors import AbtestError
+
+_SERIES, _WHAT, _WHERE, _HOW, _OUT = "Series", "What to run", "Where", "Measuring", "Output"
+
+
+def _option(kind: Any, default: Any, panel: str, metavar: str | None, text: str, *names: str) -> tuple[Any, Any]:
+    option = Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+    return Annotated[kind, option], default
+
+
+def _flag(name: str, panel: str, text: str) -> tuple[Any, Any]:
+    return _option(bool, False, panel, None, text, name)
+
+
+_ONE, _MANY = str | None, list[str] | None
+_OPTIONS: dict[str, tuple[Any, Any]] = {
+    "series": (
+        Annotated[
+            _MANY,
+            Argument(
+                help="A folder, files, a range A..B, or - for stdin. Default: the uncommitted change.",
+                show_default=False,
+            ),
+        ],
+        None,
+    ),
+    "id": (Annotated[_ONE, Argument(help="Default: this repository's latest.", show_default=False)], None),
+    "repo": _option(_ONE, None, _SERIES, "DIR", "The repository. Default: the current one."),
+    "base": _option(_ONE, None, _SERIES, "REV", "Default: the series' base-commit, else HEAD."),
+    "on": _option(_MANY, None, _SERIES, "SERIES", "A prerequisite, applied under every arm."),
+    "vs": _option(_MANY, None, _SERIES, "SERIES", "A rival, measured against the same base."),
+    "alone": _flag("--alone", _SERIES, "Also measure each patch on the base by itself."),
+    "squash": _flag("--squash", _SERIES, "Treat the series as one patch."),
+    "series_version": _option(int | None, None, _SERIES, "N", "Which of several versions. Default: the highest."),
+    "config": _option(_ONE, None, _WHAT, "FILE", "Default: abtest.yaml, else the bundled suite with the scenario."),
+    "scenario": _option(_MANY, None, _WHAT, "NAME", "A scenario or a script's path. Default: all in the config."),
+    "setup_script": _option(_ONE, None, _WHAT, "FILE", "Sets up for the script given as --scenario."),
+    "build": _option(_ONE, None, _WHAT, "CMD", "The build command."),
+    "run": _option(_ONE, None, _WHAT, "CMD", "The command to measure; needs no config."),
+    "metric": _option(_ONE, None, _WHAT, "M", "wall, cpu, rss, instructions, a metric's name, or a regex."),
+    "set": _option(_MANY, None, _WHAT, "NAME=VALUE", "Override one of a scenario's params."),
+    "runner": _option(_ONE, None, _WHERE, "docker|local", "Default: docker when an image is named."),
+    "image": _option(_ONE, None, _WHERE, "NAME", "A bundled image, a folder with a Dockerfile, or a reference."),
+    "cpus": _option(_ONE, None, _WHERE, "LIST", "Cores to pin to, such as 2,3. Default: the quietest."),
+    "threshold": _option(_ONE, None, _HOW, "PCT", "The smallest change that matters. Default: 1."),
+    "precision": _option(_ONE, None, _HOW, "PCT", "Go on until intervals are within this many points."),
+    "budget": _option(_ONE, None, _HOW, "TIME", "A limit on measuring time. Default: 10m; 60m for bisect."),
+    "seed": _option(int | None, None, _HOW, "N", "Makes the schedule repeatable."),
+    "no_layouts": _flag("--no-layouts", _HOW, "Measure native code only as built."),
+    "no_together": _flag("--no-together", _HOW, "For --metric cpu, run arms in turn, not at once."),
+    "gate": _flag("--gate", _HOW, "Stop as soon as the exit status is decided."),
+    "profile": _flag("--profile", _HOW, "Also profile the series, or the culprit."),
+    "find": _option(_ONE, None, _HOW, "slower|faster|both", "Which changes to explain. Default: slower."),
+    "claim": _option(str, ..., _HOW, "TEXT", '"5% faster", "2x faster" or "no slowdown".'),
+    "format": _option(str, "text", _OUT, "text|json", "What goes to stdout."),
+    "output": _option(_MANY, None, _OUT, "FILE", "Also write this file; its extension or FORMAT= names the format."),
+}
+
+OUTPUT = ("format", "output")
+SERIES = ("series", "repo", "base", "on", "squash", "series_version")
+PLACE = ("runner", "image", "cpus")
+EXPERIMENT = (
+    *SERIES,
+    *("vs", "alone", "config", "scenario", "setup_script", "build", "run", "metric", "set"),
+    *PLACE,
+    *("threshold", "precision", "budget", "seed", "no_layouts", "no_together", "gate"),
+    *OUTPUT,
+)
+
+
+def taking(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a function of `**options` the signature from which typer makes these options."""
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        kind = inspect.Parameter.KEYWORD_ONLY
+        parameters = [inspect.Parameter(n, kind, annotation=_OPTIONS[n][0], default=_OPTIONS[n][1]) for n in names]
+        function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        function.__annotations__ = {name: _OPTIONS[name][0] for name in names}
+        return function
+
+    return decorate
+
+
+def keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, as the Python API takes them."""
+    given = {name: value for name, value in options.items() if value is not None and name not in OUTPUT}
+    for name in ("layouts", "together"):
+        given[name] = not given.pop("no_" + name, False)
+    for name in given.keys() & {"threshold", "precision"}:
+        try:
+            given[name] = float(given[name].removesuffix("%"))
+        except ValueError:
+            raise AbtestError(f"--{name} {given[name]!r} is not a number.", "Write it as 2 or 0.5.") from None
+    for setting in given.get("set", []):
+        if "=" not in setting:
+            raise AbtestError(f"--set {setting!r} has no value.", "Write it as NAME=VALUE.")
+    given["set"] = dict(setting.split("=", 1) for setting in given.get("set", []))
+    return given

@@ -1,0 +1,188 @@
+"""YAML becomes validated settings."""
+
+import difflib
+import re
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from abtest import places
+from abtest.errors import AbtestError
+from abtest.model import BUILT_IN_METRICS
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+def seconds(text: object) -> float:
+    """`90`, `90s`, `10m` or `1h30m`."""
+    written = str(text).strip().lower()
+    parts = re.findall(r"(\d+\.?\d*|\.\d+)\s*(?:(ms|s|m|h)(?:ec|in)?)?\s*", written)
+    if not re.fullmatch(r"([\d.]+\s*(ms|s|sec|m|min|h)\s*)+|[\d.]+", written) or not any(float(n) for n, _ in parts):
+        raise ValueError(f"{text!r} is not a time such as 90s, 10m or 1h")
+    return sum(float(number) * _UNITS[unit or "s"] for number, unit in parts)
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _inside(path: str) -> str:
+    if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+        raise ValueError(f"{path!r} must be a relative path without `..`")
+    return path
+
+
+def _pattern(regex: str) -> str:
+    try:
+        groups = re.compile(regex).groups
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    if groups > 1:
+        raise ValueError("it must have one group, around the number; write others as (?:...)")
+    return regex
+
+
+def _metric(value: object) -> object:
+    if isinstance(value, str) and value not in BUILT_IN_METRICS:
+        raise ValueError(
+            f"{value!r} is not {', '.join(BUILT_IN_METRICS)} or {{regex: ...}}.{nearest(value, BUILT_IN_METRICS)}"
+        )
+    if isinstance(value, dict) and "regex" not in value and set(value) <= set(MetricSettings.model_fields):
+        raise ValueError("a printed metric needs `regex`")
+    return {"name": value} if isinstance(value, str) else value
+
+
+Paths = Annotated[list[Annotated[str, AfterValidator(_inside)]], BeforeValidator(_listed)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z_][\w.-]*$")]
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+Size = Annotated[str, Field(pattern=r"^\d+([kmgKMG][bB]?)?$")]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class MetricSettings(_Strict):
+    name: str | None = None
+    regex: Annotated[str, AfterValidator(_pattern)] | None = None
+    unit: str = ""
+    better: Literal["lower", "higher"] = "lower"
+
+
+class ScenarioSettings(_Strict):
+    extends: str | None = None
+    description: str = ""
+    template: Text | None = None
+    setup: Text | None = None
+    prepare: Text | None = None
+    run: Text | None = None
+    check: Text | None = None
+    teardown: Text | None = None
+    timeout: Annotated[float, BeforeValidator(seconds)] = 60
+    cores: Annotated[int, Field(ge=1)] = 1
+    params: dict[Name, Text] = {}
+    metric: Annotated[
+        list[Annotated[MetricSettings, BeforeValidator(_metric)]],
+        BeforeValidator(_listed),
+        Field(min_length=1),
+    ] = [MetricSettings(name="wall")]
+
+
+class ContainerSettings(_Strict):
+    shm: Size = "1g"
+    memory: Size = "8g"
+
+
+class Settings(_Strict):
+    extends: str | None = None
+    image: str | None = None
+    build: Text | None = None
+    artifacts: Paths = []
+    incremental: bool = False
+    fetch: Text | None = None
+    locks: Paths = []
+    env: dict[Name, Text] = {}
+    container: ContainerSettings = ContainerSettings()
+    files: Paths = []
+    params: dict[Name, Text] = {}  # for every scenario
+    scripts: dict[str, str] = {}  # a script's extension -> the scenario that runs it
+    scenarios: dict[str, ScenarioSettings] = {}
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves scalars as typed: `off`, `1.10` and `true` in a command or a setting are text."""
+
+
+_Loader.yaml_implicit_resolvers = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
+    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+
+
+def suites() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(places.bundled("scenarios").glob("*.yaml"))}
+
+
+def load(path: Path) -> Settings:
+    try:
+        return parse(path.read_bytes(), str(path))
+    except OSError as error:
+        raise AbtestError(f"{path} could not be read: {error.strerror}.", "`abtest init` writes a config.") from None
+
+
+def parse(text: bytes, source: str) -> Settings:
+    try:
+        root = yaml.compose(text, _Loader)
+        _refuse_repeats(root, source)
+        plain = _without_blanks(yaml.load(text, _Loader) or {})
+    except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise AbtestError(
+            f"{source}{f', line {mark.line + 1}' if mark else ''}: {getattr(error, 'problem', None) or error}.",
+            "Save it as UTF-8, indent with spaces, and put a command that holds `: ` or `#` in single quotes.",
+        ) from None
+    try:
+        return Settings.model_validate(plain)
+    except ValidationError as error:
+        raise AbtestError("\n".join(_explained(problem, root, source) for problem in error.errors())) from None
+
+
+def nearest(word: str, choices: Any) -> str:
+    close = difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0.5)
+    return f" Did you mean {close[0]!r}?" if close else ""
+
+
+def _without_blanks(value: Any) -> Any:
+    """A key with nothing after it, as when its lines are commented out, is as good as absent."""
+    if isinstance(value, dict):
+        return {key: _without_blanks(inner) for key, inner in value.items() if inner is not None}
+    return value
+
+
+def _refuse_repeats(node: yaml.Node | None, source: str) -> None:
+    seen = set()
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else []:
+        if str(key.value) in seen:
+            raise AbtestError(f"{source}, line {key.start_mark.line + 1}: {key.value!r} is given twice.", "Keep one.")
+        seen.add(str(key.value))
+        _refuse_repeats(value, source)
+
+
+def _explained(problem: Any, node: yaml.Node | None, source: str) -> str:
+    place, line = problem["loc"], 1
+    for part in place:
+        if isinstance(node, yaml.MappingNode):
+            key, node = next(((k, v) for k, v in node.value if k.value == part), (node, node))
+            line = key.start_mark.line + 1
+        elif isinstance(node, yaml.SequenceNode) and isinstance(part, int):
+            node = node.value[part]
+    if problem["type"] != "extra_forbidden":
+        message = re.sub(r"^Value error, | or instance of \w+", "", problem["msg"])
+        return f"{source}, line {line}: {'.'.join(p for p in place if isinstance(p, str)) or 'the file'}: {message}"
+    levels: dict[int, type[BaseModel]] = {1: Settings, 2: ContainerSettings, 3: ScenarioSettings}
+    valid = levels.get(len(place), MetricSettings).model_fields
+    misplaced = " It belongs to a scenario." if len(place) == 1 and place[0] in ScenarioSettings.model_fields else ""
+    hint = misplaced or nearest(str(place[-1]), valid)
+    return f"{source}, line {line}: unknown key {place[-1]!r}.{hint} Valid keys: {', '.join(valid)}."

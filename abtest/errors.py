@@ -1,0 +1,31 @@
+"""Errors whose message is meant for the user."""
+
+
+class AbtestError(Exception):
+    """Nothing can be judged. `cause` says why and `advice` what to do next."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause}\n{advice}" if advice else cause)
+        self.cause = cause
+        self.advice = advice
+
+
+class Untestable(AbtestError):
+    """One variant does not build or run. Others may."""
+
+    def __init__(self, phase: str, problem: str, output: str, *, build: str = "", log: str = "") -> None:
+        tail = "".join(f"\n    {line}" for line in output.strip().splitlines()[-20:])
+        super().__init__(f"{phase} {problem}{tail}" + (f"\nFull log: {log}" if log else ""))
+        self.phase = phase
+        self.problem = problem
+        self.output = output
+        self.build = build  # its digest, if it was built
+        self.log = log
+
+
+class TimedOut(Untestable):
+    """A run passed the scenario's timeout."""
+
+
+class OutOfBudget(Exception):
+    """The measuring time is used up."""

@@ -1,0 +1,1 @@
+"""Compare, bisect, verify and profile: the only place that joins the other rooms."""

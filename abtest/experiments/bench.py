@@ -1,0 +1,129 @@
+"""Run one scenario's trials within a budget, and hand their runs to the pairs that are being compared."""
+
+import math
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+from abtest.errors import OutOfBudget, Untestable
+from abtest.experiments.lab import Lab
+from abtest.model import CPU, Arm, Build, Scenario, Trial
+from abtest.stats.comparison import Comparison
+from abtest.stats.pacing import Pace
+from abtest.trials.running import Design
+
+# Arms that share a core also share its caches, which distorts an effect as large as this.
+_LARGE = math.log(1.15)
+
+
+@dataclass(frozen=True)
+class Side:
+    digest: str
+    build: Build = field(compare=False)
+    padded: bool = True
+    copy: int = 0  # tells a build from itself
+
+    @classmethod
+    def of(cls, build: Build, padded: bool = True) -> "Side":
+        return cls(build.digest, build, padded)
+
+
+class Tally:
+    """All that is known of one pair, for each metric."""
+
+    def __init__(self, before: Side, after: Side, scenario: Scenario) -> None:
+        self.sides = before, after
+        self.by_metric = {metric.name: Comparison(metric) for metric in scenario.metrics}
+
+    def __len__(self) -> int:
+        return len(next(iter(self.by_metric.values())))
+
+
+class Bench:
+    def __init__(self, lab: Lab, scenario: Scenario, seed: int, threshold: float, together: bool = True) -> None:
+        self.lab = lab
+        self.scenario = scenario
+        self.seed = seed
+        self.pace = Pace(threshold)
+        self.together = together and scenario.metrics == (CPU,)
+        self.trials: list[Trial] = []
+        self.count = 0
+        self.spent = 0.0
+        self.budget = math.inf
+
+    def tally(self, before: Side, after: Side) -> Tally:
+        return Tally(before, after, self.scenario)
+
+    def sample(
+        self,
+        wanted: Sequence[Tally],
+        others: Iterable[Tally] = (),
+        *,
+        patient: bool = False,
+        reuse: str | None = None,
+        share: float = 1.0,
+    ) -> Trial:
+        """One trial with the sides of `wanted`. Those of `others` whose sides are in it gain by it too.
+
+        Trials with the same `reuse` give a build the same layout. Only `share` of the budget may be used.
+        """
+        sides = list(dict.fromkeys(side for tally in wanted for side in tally.sides))
+        varies = bool(self.lab.varying([side.build for side in sides]))
+        while True:
+            left = self._left(share)
+            seed = self._next_seed()
+            arms = tuple(
+                Arm(
+                    side.build,
+                    self._draw(reuse or seed, side.digest, side.copy) if side.padded and varies else None,
+                )
+                for side in sides
+            )
+            design = Design(
+                self.scenario, arms, seed, keep_layouts=bool(reuse), together=self.together, patient=patient
+            )
+            try:
+                trial = self._run(design, left)
+            except Untestable:
+                if not self.together:
+                    raise
+            else:
+                if not (trial.together and _distorted(trial)):
+                    break
+            self.together = False
+        self.trials.append(trial)
+        for tally in dict.fromkeys([*wanted, *others]):
+            if all(side in sides for side in tally.sides):
+                for comparison in tally.by_metric.values():
+                    comparison.add(trial, *map(sides.index, tally.sides))
+        self.pace.learn(trial, [c for tally in wanted if tally.sides[0].padded for c in tally.by_metric.values()])
+        return trial
+
+    def try_out(self, build: Build, patient: bool, share: float) -> None:
+        """Raises Untestable unless it gets through set-up, a run and the check."""
+        design = Design(self.scenario, (Arm(build),), self._next_seed(), patient=patient)
+        self.spent += self.lab.trial(design, lambda run, overhead: 0, self._left(share)).seconds
+
+    def _run(self, design: Design, left: float) -> Trial:
+        trial = self.lab.trial(design, lambda run, so_far: self.pace.rounds(len(design.arms), run, so_far, left), left)
+        self.spent += trial.seconds
+        return trial
+
+    def _left(self, share: float) -> float:
+        if self.spent >= self.budget * share:
+            raise OutOfBudget
+        return self.budget * share - self.spent
+
+    def _next_seed(self) -> int:
+        self.count += 1
+        return self._draw("trial", self.count)
+
+    def _draw(self, *about: object) -> int:
+        return random.Random(repr((self.seed, self.scenario.name, *about))).randrange(1, 2**31)
+
+
+def _distorted(trial: Trial) -> bool:
+    """Or the arms got in each other's way, over a port or a file."""
+    levels = [median(row) for row in trial.values["cpu"] if row]
+    return any(trial.failures) or bool(trial.timed_out) or not levels or math.log(max(levels) / min(levels)) > _LARGE

@@ -1,0 +1,195 @@
+"""Search each step that moved the number, as soon as it is known to have."""
+
+import random
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from abtest.errors import OutOfBudget
+from abtest.experiments import patchfiles
+from abtest.experiments.evidence import SEARCH_SHARE, Attempts, Evidence, Quarry
+from abtest.experiments.steps import Steps
+from abtest.model import UNMEASURED, Effect, Metric, Subset
+from abtest.result import FileShare, Finding, Remainder
+from abtest.search.hunt import Culprit, Hunt
+from abtest.search.oracle import Broke
+from abtest.search.subsets import Subsets
+from abtest.series import dependencies
+from abtest.series.private import Private
+from abtest.series.units import Units
+from abtest.stats.comparison import log_ratio
+from abtest.stats.stopping import Goal
+
+_NARROWING_BUILDS = 8
+_FILES_MEASURED = 12
+
+
+@dataclass
+class _Search:
+    last: int
+    effect: Effect
+    evidence: Evidence
+    hunt: Hunt
+    marks: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    spread: list[FileShare] = field(default_factory=list)
+
+
+class Bisection:
+    def __init__(self, steps: Steps, repo: Private, attempts: Attempts, folder: Path) -> None:
+        self.steps = steps
+        self.repo = repo
+        self.attempts = attempts
+        self.folder = folder
+        self.searches: dict[tuple[int, int], _Search] = {}
+        self.without: str | None = None
+
+    @cached_property
+    def units(self) -> Units:
+        return Units(self.repo, self.steps.plan.variants.trees)
+
+    def run(self) -> None:
+        with suppress(OutOfBudget):
+            while self._search_next() or self.steps.advance(SEARCH_SHARE):
+                pass
+        with suppress(OutOfBudget):
+            self._write_without()
+        while self.steps.advance():  # with what confirming did not need
+            pass
+
+    def _guilty(self) -> dict[tuple[int, int], tuple[Metric, Effect]]:
+        """Of several metrics, each step is searched by the one that moved most."""
+        sought = ("slower", "faster") if self.steps.plan.find == "both" else (self.steps.plan.find,)
+        guilty = {}
+        for span, question in self.steps.segments().items():
+            measured = zip(self.steps.bench.scenario.metrics, self.steps.survey.effects(question), strict=True)
+            moved = [(metric, effect) for metric, effect in measured if effect.verdict in sought]
+            if moved:
+                guilty[span] = max(moved, key=lambda pair: _size(pair[1]))
+        return guilty
+
+    def _search_next(self) -> bool:
+        ready = {
+            s: found for s, found in self._guilty().items() if s not in self.searches and not self.steps.divisible(*s)
+        }
+        if not ready:
+            return False
+        span = max(ready, key=lambda span: _size(ready[span][1]))
+        metric, effect = ready[span]
+        plan, units = self.steps.plan, self.units
+        quarry = Quarry(metric, 1 if effect.percent > 0 else -1, patient=effect.basis == "timeout")
+        evidence = Evidence(
+            self.steps.bench, units.splicer.tree, quarry, Goal(plan.threshold, plan.precision), self.attempts
+        )
+        subsets = Subsets(list(units.hunks), units.relations, evidence, random.Random(plan.seed))
+        subsets.known[frozenset()] = True
+        hunt = Hunt(evidence, subsets, units.through(span[0]), units.through(span[1]), plan.threshold)
+        search = self.searches[span] = _Search(span[1], effect, evidence, hunt)
+        hunt.run(_size(effect), units.relations.inert)
+        with suppress(Broke):
+            if hunt.outcome.thin:
+                self._by_file(search)
+        for culprit in hunt.outcome.culprits:
+            if len(culprit.groups[0]) == 1:
+                self._narrow(search, culprit)
+        return True
+
+    def _narrow(self, search: _Search, culprit: Culprit) -> None:
+        """The same search, over the lines of one hunk, for a part that carries at least half of its effect."""
+        (unit,) = culprit.groups[0]
+        edits = {edit.id: edit for edit in self.units.edits[unit]}
+        if len(edits) == 1:
+            search.marks[unit] = self.units.edits[unit][0].rows
+        if len(edits) < 2:
+            return
+        plan, outer = self.steps.plan, search.evidence
+        evidence = Evidence(outer.bench, outer.tree, outer.quarry, Goal(plan.threshold), Attempts())
+        evidence.clean, evidence.builds_left, evidence.guesses = False, _NARROWING_BUILDS, outer.guesses
+        low = culprit.whole - {unit}
+        relations = dependencies.relations(self.units.edits_as_hunks(unit), {})
+        subsets = Subsets([*low, *edits], relations, evidence, random.Random(plan.seed))
+        hunt = Hunt(evidence, subsets, low, low.union(edits), plan.threshold, least_share=0.5)
+        hunt.run(_size(culprit.effect), floor=low, once=True)
+        for narrowed in hunt.outcome.culprits:
+            search.marks[unit] = tuple(sorted(row for name in narrowed.blamed for row in edits[name].rows))
+
+    def _by_file(self, search: _Search) -> None:
+        hunt = search.hunt
+        by_file = defaultdict(set)
+        for hunk in self.units.named(hunt.outcome.rest - hunt.low - self.units.relations.inert):
+            by_file[hunk.file].add(hunk.id)
+        for rank, (file, units) in enumerate(sorted(by_file.items(), key=lambda item: -len(item[1]))):
+            effect = UNMEASURED
+            if len(by_file) == 1:
+                effect = hunt.outcome.remainder or search.effect
+            elif rank < _FILES_MEASURED and hunt.subsets.works(hunt.low | units):
+                effect = search.evidence.settle((hunt.low, hunt.low | units))[0]
+            elif rank < _FILES_MEASURED and hunt.subsets.works(hunt.outcome.rest - units):
+                effect = search.evidence.settle((hunt.outcome.rest - units, hunt.outcome.rest))[0]
+            search.spread.append(FileShare(file, len(units), effect))
+
+    def _write_without(self) -> None:
+        slow = [
+            search for search in self.searches.values() if search.effect.percent > 0 and search.hunt.outcome.culprits
+        ]
+        if not slow:
+            return
+        subsets = slow[0].hunt.subsets
+        blamed = [unit for search in slow for culprit in search.hunt.outcome.culprits for unit in culprit.groups[0]]
+        options = (
+            subsets.minus(frozenset(self.units.hunks), blamed, frozenset(), guessing) for guessing in (False, True)
+        )
+        kept = next(filter(subsets.works, options), None)
+        if kept is not None:
+            patches = self.steps.plan.variants.patches
+            trees = [self.units.splicer.tree(kept & self.units.through(n)) for n in range(len(patches) + 1)]
+            self.without = patchfiles.write_series(self.repo, self.folder / "without", trees, patches)
+
+    def culprits(self) -> list[tuple[_Search, Culprit]]:
+        found = [(search, culprit) for search in self.searches.values() for culprit in search.hunt.outcome.culprits]
+        return sorted(found, key=lambda pair: -_size(pair[1].effect))
+
+    def findings(self, metric: Metric) -> list[Finding]:
+        return [
+            self._finding(number, search, culprit)
+            for number, (search, culprit) in enumerate(self.culprits(), 1)
+            if search.evidence.quarry.metric == metric
+        ]
+
+    def _finding(self, number: int, search: _Search, culprit: Culprit) -> Finding:
+        units, tree = self.units, self.units.splicer.tree
+        # A need may in turn be written on top of a blamed partner.
+        under = search.hunt.subsets.minus(culprit.whole, culprit.blamed, frozenset(), guessing=False)
+
+        def written(name: str, before: Subset, after: Subset) -> str:
+            return patchfiles.write(self.repo, self.folder / f"{name}-{number}.patch", tree(before), tree(after))
+
+        return Finding(
+            patch=int(max(culprit.groups[0])[:4]),
+            kind="interaction" if len(culprit.groups) > 1 else "inseparable" if len(culprit.blamed) > 1 else "single",
+            hunks=[replace(hunk, marked=search.marks.get(hunk.id, ())) for hunk in units.named(culprit.blamed)],
+            needs=units.named(culprit.needs),
+            effect=culprit.effect,
+            given=units.named(culprit.given),
+            patch_file=written("culprit", under, culprit.whole),
+            needs_file=written("needs", frozenset(), under) if under else None,
+        )
+
+    def remainders(self, metric: Metric) -> list[Remainder]:
+        found = []
+        for search in self.searches.values():
+            outcome = search.hunt.outcome
+            if search.evidence.quarry.metric == metric:
+                effect = outcome.remainder or (UNMEASURED if outcome.culprits else search.effect)
+                spread = sorted(search.spread, key=lambda share: -abs(share.effect.percent))
+                found.append(Remainder(search.last, effect, self.units.named(outcome.suspects), spread))
+        for span, (moved, effect) in self._guilty().items():
+            if span not in self.searches and moved == metric:
+                suspects = self.units.through(span[1]) - self.units.through(span[0])
+                found.append(Remainder(span[1], effect, self.units.named(suspects)))
+        return sorted(found, key=lambda remainder: remainder.patch)
+
+
+def _size(effect: Effect) -> float:
+    return 100 * abs(log_ratio(effect.percent))

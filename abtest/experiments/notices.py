@@ -1,0 +1,97 @@
+"""Warnings about the measurement. Each says what happened and what to try; docs/reports.md lists them all."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean, median
+
+from abtest.experiments.steps import Steps
+from abtest.model import CPU, WALL, Notice, Trial
+from abtest.result import ScenarioResult
+from abtest.stats import diagnostics
+from abtest.stats.comparison import MIN_RUNS
+
+_SHORTEST = 0.005  # below this, starting a process is a large part of a run
+_SHORTEST_WITH_SERVERS = 0.1  # the CPU time of a server's ended children is known only to 10 ms
+_BUSY = 0.1
+
+
+def about_scenario(steps: Steps, results: Sequence[ScenarioResult], labels: Mapping[str, str]) -> Iterator[Notice]:
+    scenario, trials = steps.bench.scenario, steps.bench.trials
+    found = [*_of_runs(steps, trials, results[0]), *_of_failures(trials, labels)]
+    for result in results:
+        found += _of_effects(result)
+        drift = diagnostics.trend(trials, result.metric)
+        if drift is not None:
+            text = (
+                f"{result.metric.name} is {drift:+.0f}% in the second half of a trial, as when a table keeps growing."
+            )
+            found.append(Notice("trend", f"{text} Reset the state in `prepare`."))
+    for first, last in steps.segments():
+        if steps.divisible(first, last):
+            text = f"patches {first + 1:04} to {last:04} were measured only together; two that cancel would not show."
+            found.append(Notice("steps_merged", f"{text} `abtest compare` measures each."))
+    yield from steps.notices
+    yield from (Notice(notice.code, f"{scenario.name}: {notice.text}") for notice in found)
+
+
+def about_layouts(fixed: Mapping[str, str]) -> Iterator[Notice]:
+    for reason in sorted(set(fixed.values())):
+        paths = [path for path in sorted(fixed) if fixed[path] == reason]
+        shown = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+        yield Notice("layouts_fixed", f"The layout of {shown} did not vary: {reason}. Code placement is not excluded.")
+
+
+def _of_runs(steps: Steps, trials: Sequence[Trial], result: ScenarioResult) -> Iterator[Notice]:
+    scenario, cpus = steps.bench.scenario, result.cpus
+    timed = [(t.values["wall"][0], t.values["cpu"][0]) for t in trials if t.values["wall"][0]]
+    if not timed:
+        return
+    wall, cpu = (median(median(pair[column]) for pair in timed) for column in (0, 1))
+    servers = any(trial.servers for trial in trials)
+    shortest = _SHORTEST_WITH_SERVERS if servers and CPU in scenario.metrics else _SHORTEST
+    if wall < shortest and {WALL, CPU} & set(scenario.metrics):
+        yield Notice("short_runs", f"a run takes {wall * 1000:.1f} ms, too short to time well. Give it more work.")
+    # Work that the kernel does for an arm, such as writing back pages, also shows as others' load.
+    load = fmean([trial.foreign_load for trial in trials], [t.seconds - t.overhead + 1e-9 for t in trials])
+    if load > _BUSY and sum(trial.seconds - trial.overhead for trial in trials) > 1:
+        yield Notice("busy_core", f"other work took {load:.0%} of the measured cores. Stop it, or choose other --cpus.")
+    threads = round(median(trial.threads for trial in trials))
+    if threads > len(cpus):
+        text = f"{threads} threads were runnable on {len(cpus)} core{'s' * (len(cpus) > 1)}, so they took turns."
+        yield Notice("oversubscribed", f"{text} Raise `cores` or --cpus to measure them in parallel.")
+    if scenario.cores > len(cpus):
+        yield Notice("few_cores", f"it asks for {scenario.cores} cores and got {len(cpus)}.")
+    if not result.affinity:
+        yield Notice("unpinned", "this system cannot pin a process to a core, so expect more noise.")
+    elif not set(result.affinity) <= set(cpus):
+        yield Notice(
+            "unpinned",
+            f"its processes were found on cores {result.affinity}, not only {cpus}. Use $ABTEST_CPUS.",
+        )
+    if scenario.metrics == (WALL,) and threads == 1 and not servers and cpu > 0.93 * wall >= _SHORTEST:
+        yield Notice("cpu_bound", "it is CPU-bound. --metric cpu is more precise in the same time, but blind to waits.")
+
+
+def _of_failures(trials: Sequence[Trial], labels: Mapping[str, str]) -> Iterator[Notice]:
+    failed: Counter[str] = Counter()
+    passed: Counter[str] = Counter()
+    for trial in trials:
+        for build, failures, row in zip(trial.builds, trial.failures, trial.values["wall"], strict=False):
+            failed[build] += failures
+            passed[build] += len(row)
+    if failed.total():
+        rates = "; ".join(
+            f"{labels[build]}: {failed[build]} of {failed[build] + passed[build]}" for build in list(passed)[:8]
+        )
+        yield Notice("failed_runs", f"some runs failed, and their rounds were left out ({rates}). Find out why first.")
+
+
+def _of_effects(result: ScenarioResult) -> Iterator[Notice]:
+    effects = [result.overall, *(p.step for p in result.patches), *(rival.effect for rival in result.rivals)]
+    if any(effect.basis == "means" for effect in effects):
+        text = "one arm has more slow runs than the other, so that effect is the ratio of means, not of typical runs."
+        yield Notice("changed_tail", text)
+    if any(effect.verdict == "not-slower" and effect.runs < MIN_RUNS for effect in effects):
+        yield Notice("few_runs", f"under {MIN_RUNS} runs an arm could miss a few slow ones. Raise --budget.")
+    if any(effect.basis == "timeout" for effect in effects):
+        yield Notice("timed_out", "runs that timed out count as taking the timeout, so those effects are lower bounds.")

@@ -1,0 +1,97 @@
+"""A request, checked and pinned down: all that is needed to run the experiment, or to resume it."""
+
+import math
+import os
+import random
+import shlex
+from dataclasses import MISSING, dataclass, fields, replace
+from typing import Literal
+
+from abtest import config
+from abtest.errors import AbtestError
+from abtest.experiments import suite, variants
+from abtest.experiments.request import Request, several
+from abtest.experiments.variants import Variants
+from abtest.model import Notice, Recipe, Scenario
+from abtest.series.private import Private
+from abtest.stats import claims
+from abtest.trials import cores
+
+
+@dataclass(frozen=True)
+class Plan:
+    command: str
+    repo: str
+    variants: Variants
+    recipe: Recipe
+    scenarios: tuple[Scenario, ...]
+    files: str  # a tree
+    threshold: float = 1.0
+    precision: float | None = None
+    budget: float = 600
+    seed: int = 0
+    cpus: tuple[int, ...] = ()
+    together: bool = True
+    gate: bool = False
+    profile: bool = False
+    find: Literal["slower", "faster", "both"] = "slower"
+    claim: str | None = None
+    notices: tuple[Notice, ...] = ()
+    repeat: str = ""
+
+
+def make(command: str, request: Request, repo: Private) -> Plan:
+    for option, number in (("threshold", request.threshold), ("precision", request.precision)):
+        if number is not None and not (math.isfinite(number) and number > 0):
+            raise AbtestError(f"--{option} must be a number of percent above zero, not {number:g}.")
+    if request.find not in ("slower", "faster", "both") or request.runner not in (None, "docker", "local"):
+        raise AbtestError("`find` is slower, faster or both, and `runner` is docker or local.")
+    try:
+        budget = config.seconds(("60m" if command == "bisect" else "10m") if request.budget is None else request.budget)
+    except ValueError as error:
+        raise AbtestError(f"--budget: {error}.") from None
+    chosen = suite.resolve(request, repo.origin.top)
+    if command == "verify":
+        claim = claims.parse(request.claim or "")
+        for metric in (metric for scenario in chosen.scenarios for metric in scenario.metrics):
+            claim.bar(metric, request.threshold)
+    notices: list[Notice] = []
+    found = variants.gather(repo, request, notices)
+    seed = random.randrange(10**6) if request.seed is None else request.seed
+    return Plan(
+        command,
+        str(repo.origin.top),
+        found,
+        chosen.recipe,
+        chosen.scenarios,
+        repo.snapshot(chosen.files),
+        request.threshold,
+        request.precision,
+        budget,
+        seed,
+        cores.parse(request.cpus) if request.cpus else (),
+        request.together,
+        request.gate,
+        request.profile or command == "profile",
+        request.find,
+        request.claim if command == "verify" else None,
+        tuple(notices),
+        _command_line(command, replace(request, base=found.base[:12], seed=seed)),
+    )
+
+
+def _command_line(command: str, request: Request) -> str:
+    words = ["abtest", command, *several(request.series)]
+    for field in fields(request):
+        value, option = getattr(request, field.name), "--" + field.name.replace("_", "-")
+        if field.name in ("series", "progress") or (field.default is not MISSING and value == field.default):
+            continue
+        if isinstance(value, bool):
+            words.append(option if value else "--no-" + option[2:])
+        elif field.name == "set":
+            words += [word for name, setting in value.items() for word in (option, f"{name}={setting}")]
+        elif isinstance(value, int | float):
+            words += [option, str(value).removesuffix(".0")]
+        else:
+            words += [word for item in several(value) for word in (option, os.fspath(item))]
+    return shlex.join(words)

@@ -1,0 +1,52 @@
+"""What the user asks for. Each field is the command-line option of the same name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from os import PathLike, fspath
+from typing import Literal
+
+from abtest.model import Progress
+
+Path = str | PathLike[str]
+
+
+def _silent(message: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Request:
+    series: Path | Sequence[Path] = ()
+    _: KW_ONLY
+    repo: Path = "."
+    base: str | None = None
+    on: Path | Sequence[Path] = ()
+    vs: Path | Sequence[Path] = ()
+    alone: bool = False
+    squash: bool = False
+    series_version: int | None = None
+    config: Path | None = None
+    scenario: Path | Sequence[Path] = ()
+    setup_script: Path | None = None
+    build: str | None = None
+    run: str | None = None
+    metric: str | None = None
+    set: Mapping[str, str] = field(default_factory=dict)
+    runner: Literal["docker", "local"] | None = None
+    image: str | None = None
+    cpus: str | None = None
+    threshold: float = 1.0
+    precision: float | None = None
+    budget: str | float | None = None
+    seed: int | None = None
+    layouts: bool = True
+    together: bool = True
+    gate: bool = False
+    profile: bool = False
+    find: Literal["slower", "faster", "both"] = "slower"
+    claim: str | None = None
+    progress: Progress = _silent
+
+
+def several(value: Path | Sequence[Path]) -> list[str]:
+    return [fspath(value)] if isinstance(value, str | PathLike) else [fspath(item) for item in value]

@@ -1,0 +1,162 @@
+"""Frozen values that pass between the rooms of the package."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+Progress = Callable[[str], None]
+Verdict = Literal["slower", "faster", "same", "not-slower", "inconclusive"]
+Subset = frozenset[str]
+
+# An interval without bounds still has to be two JSON numbers.
+NO_LOW, NO_HIGH = -100.0, 1e9
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning. `code` is one of those in docs/reports.md."""
+
+    code: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """One unit of a patch: a hunk of `git diff -U3`, or a change to a file as a whole."""
+
+    id: str
+    file: str
+    function: str | None
+    line: int
+    diff: str
+    kind: Literal["text", "new", "deleted", "renamed", "mode", "binary"] = "text"
+    marked: tuple[int, ...] = ()  # in a finding: the lines of `diff`, from 0, that carry the effect
+
+
+@dataclass(frozen=True)
+class Patch:
+    number: int
+    title: str
+    tree: str  # the git tree after it
+
+
+@dataclass(frozen=True)
+class Relations:
+    """What is known or guessed about how hunks depend on each other."""
+
+    required: dict[str, Subset] = field(default_factory=dict)  # the text cannot be spliced without these
+    guessed: dict[str, Subset] = field(default_factory=dict)  # from identifiers; may be wrong
+    mentions: dict[str, frozenset[str]] = field(default_factory=dict)  # identifiers in changed lines
+    inert: Subset = frozenset()  # probably documentation or tests
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    unit: str
+    better: Literal["lower", "higher"] = "lower"
+    regex: str | None = None
+
+
+WALL = Metric("wall", "s")
+CPU = Metric("cpu", "s")
+BUILT_IN_METRICS = {m.name: m for m in (WALL, CPU, Metric("rss", "bytes"), Metric("instructions", "instructions"))}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    run: str
+    metrics: tuple[Metric, ...] = (WALL,)
+    template: str | None = None
+    setup: str | None = None
+    prepare: str | None = None
+    check: str | None = None
+    teardown: str | None = None
+    timeout: float = 60
+    cores: int = 1
+    params: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a tree becomes artifacts, and where."""
+
+    image: str | None = None  # None: the local runner
+    build: str | None = None
+    artifacts: tuple[str, ...] = ()
+    incremental: bool = False
+    fetch: str | None = None
+    locks: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    shm: str = "1g"
+    memory: str = "8g"
+    layouts: bool = True
+
+
+@dataclass(frozen=True)
+class Binary:
+    """A native program or shared library among the artifacts."""
+
+    content: str
+    size: int
+    functions: int = 0  # those that a layout can move apart
+    fixed: str | None = None  # why its layout cannot vary
+
+
+@dataclass(frozen=True)
+class Build:
+    key: str
+    digest: str  # equal for identical artifacts
+    binaries: dict[str, Binary] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Arm:
+    build: Build
+    layout: int | None = None  # the padding's seed; None is the build as it was linked
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Raw samples. Each table has one row per arm and one column per round."""
+
+    scenario: str
+    seed: int
+    builds: tuple[str, ...]  # digests
+    layouts: tuple[int | None, ...]
+    values: dict[str, list[list[float]]]  # by metric; `wall` and `cpu` always
+    seconds: float
+    overhead: float  # the part of `seconds` outside the rounds
+    starts: list[list[float]] = field(default_factory=list)
+    together: bool = False  # the arms shared one core
+    timed_out: tuple[int, ...] = ()  # these arms have empty rows
+    timeout: float = 0
+    failures: tuple[int, ...] = ()  # per arm; a round with a failed run is left out
+    threads: int = 1  # runnable at once, in warm-up
+    servers: bool = False
+    foreign_load: float = 0  # the share of the cores that other processes took
+    affinity: tuple[int, ...] = ()  # every core that an arm's thread was allowed, read back
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A change in cost, in percent. Positive is worse, whichever way the metric points."""
+
+    verdict: Verdict
+    percent: float
+    low: float
+    high: float
+    confidence: float
+    before: float | None = None  # in the metric's unit
+    after: float | None = None
+    trials: int = 0
+    runs: int = 0  # per arm
+    basis: Literal["typical", "means", "timeout", "identical", "unmeasured"] = "typical"
+    tail_checked: bool = True  # enough runs, and no hint of rare slow ones that the interval leaves out
+    as_built: "Effect | None" = None  # of the unpadded builds, when this one is across layouts
+    placement: bool = False  # only the unpadded builds differ
+    more_seconds: float | None = None  # about how much more measuring would settle it
+
+
+UNMEASURED = Effect("inconclusive", 0.0, NO_LOW, NO_HIGH, 0.95, basis="unmeasured")

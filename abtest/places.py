@@ -1,0 +1,33 @@
+"""Where abtest keeps things, and where its bundled files are."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def cache() -> Path:
+    """Builds: anything here can be made again."""
+    home = os.environ.get("ABTEST_HOME")
+    return _made(Path(home).expanduser() / "cache" if home else platformdirs.user_cache_path("abtest"))
+
+
+def data() -> Path:
+    """Experiments and their raw samples."""
+    home = os.environ.get("ABTEST_HOME")
+    return _made(Path(home).expanduser() / "data" if home else platformdirs.user_data_path("abtest"))
+
+
+def bundled(name: str) -> Path:
+    """`demo`, `dockerfiles` or `scenarios`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / "data" / name if (package / "data" / name).is_dir() else package.parent / name
+
+
+def bundled_images() -> list[str]:
+    return sorted(path.parent.name for path in bundled("dockerfiles").glob("*/Dockerfile"))
+
+
+def _made(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()

@@ -1,0 +1,1 @@
+"""Results become text. Nothing is decided here."""

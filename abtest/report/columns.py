@@ -1,0 +1,52 @@
+"""Fit text into the 72 columns of a mail."""
+
+import shlex
+import textwrap
+from collections.abc import Sequence
+
+from tabulate import tabulate
+
+from abtest.report.words import printable
+
+WIDTH = 72
+
+
+def wrapped(text: str, first: str = "", indent: str | None = None) -> str:
+    """An interval stays on one line."""
+    glued = printable(text).replace("% [", "%\0[").replace(", +", ",\0+").replace(", -", ",\0-")
+    rest = " " * len(first) if indent is None else indent
+    return textwrap.fill(glued, WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False).replace(
+        "\0", " "
+    )
+
+
+def clipped(text: str, width: int = WIDTH) -> str:
+    line = printable(text).replace("\n", " ").expandtabs(4).rstrip()
+    return line if len(line) <= width else line[: width - 3] + "..."
+
+
+def table(rows: Sequence[Sequence[str]], headers: Sequence[str], right: Sequence[int] = ()) -> str:
+    """Empty columns are dropped. If it is still too wide, the widest column wraps."""
+    kept = [index for index in range(len(headers)) if any(row[index] for row in rows)]
+    cells = [[printable(row[index]) for index in kept] for row in rows]
+    titles = [headers[index] for index in kept]
+    widths = [max(len(title) + 2, *(len(row[i]) for row in cells)) for i, title in enumerate(titles)]
+    while sum(widths) + 2 * (len(widths) - 1) > WIDTH:
+        widths[widths.index(max(widths))] -= 1
+    folded = [[textwrap.fill(cell, width) for cell, width in zip(row, widths, strict=True)] for row in cells]
+    align = ["right" if index in right else "left" for index in kept]
+    return tabulate(folded, titles, colalign=align, disable_numparse=True)
+
+
+def command(words: Sequence[str]) -> str:
+    """Still one command when pasted into a shell, however long a word is."""
+    lines = [""]
+    for word in map(printable, words):
+        if lines[-1] and len(lines[-1]) + len(shlex.quote(word)) > WIDTH - 3:
+            lines[-1:] = [lines[-1] + " \\", " "]
+        lines[-1] += " " * bool(lines[-1])
+        while len(lines[-1]) + len(shlex.quote(word)) > WIDTH - 2:
+            size = max(n for n in range(len(word)) if len(lines[-1]) + len(shlex.quote(word[:n])) < WIDTH)
+            lines[-1:], word = [lines[-1] + shlex.quote(word[:size]) + "\\", ""], word[size:]
+        lines[-1] += shlex.quote(word)
+    return "\n".join(lines)

@@ -1,0 +1,190 @@
+"""What an experiment found. The JSON report is these values, field for field."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from abtest.model import Effect, Hunk, Metric, Notice
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    title: str
+    step: Effect
+    cumulative: Effect
+    since: int  # `step` is against the tree after this patch; 0 is the base
+    size: int | None = None  # bytes of native code and data
+    alone: Effect | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    effect: Effect  # against the base
+    against_series: Effect
+    size: int | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    patch: int
+    kind: Literal["single", "interaction", "inseparable"]
+    hunks: list[Hunk]
+    needs: list[Hunk]
+    effect: Effect
+    given: list[Hunk] = field(default_factory=list)
+    patch_file: str | None = None
+    needs_file: str | None = None
+
+
+@dataclass(frozen=True)
+class FileShare:
+    file: str
+    hunks: int
+    effect: Effect
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """What a searched step still does without its findings."""
+
+    patch: int
+    effect: Effect
+    suspects: list[Hunk] = field(default_factory=list)
+    spread: list[FileShare] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    text: str
+    verdict: Literal["confirmed", "overstated", "refuted", "inconclusive"]
+    needed: float  # the interval must lie below this many percent
+
+
+@dataclass(frozen=True)
+class FunctionShare:
+    name: str
+    binary: str
+    before: float  # percent of samples
+    after: float
+
+
+@dataclass(frozen=True)
+class Counter:
+    name: str
+    before: float  # per run
+    after: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    of: str
+    functions: list[FunctionShare]
+    samples: tuple[int, int]
+    counters: list[Counter]
+    missing_counters: list[str]
+
+
+@dataclass(frozen=True)
+class Layouts:
+    varied: list[str]
+    fixed: dict[str, str]  # binary -> why
+    spread: float | None = None  # one build's standard deviation over layouts, in percent
+    level: float | None = None  # the base's padded cost against its unpadded cost, in percent
+
+
+@dataclass(frozen=True)
+class ScenarioResult:
+    name: str
+    metric: Metric
+    overall: Effect
+    status: int
+    patches: list[Step] = field(default_factory=list)
+    rivals: list[Rival] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    remainders: list[Remainder] = field(default_factory=list)
+    series_without: str | None = None
+    claim: Ruling | None = None
+    profile: Profile | None = None
+    layouts: Layouts | None = None
+    base_size: int | None = None
+    method: Literal["alternating", "together"] = "alternating"
+    cpus: list[int] = field(default_factory=list)
+    affinity: list[int] = field(default_factory=list)
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Conditions:
+    base: str
+    series: str
+    on: list[str]
+    runner: str
+    image: str | None
+    image_id: str | None
+    engine: str | None
+    tools: dict[str, str]
+    packages: dict[str, str]
+    host: dict[str, Any]
+    threshold: float
+    seed: int
+    repeat: str
+
+
+@dataclass(frozen=True)
+class Cost:
+    builds: int
+    trials: int
+    runs: int
+    seconds: float
+    compiled: int = 0  # builds that were not in the cache
+    build_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    command: str
+    status: int  # the exit status
+    warnings: list[Notice]
+    conditions: Conditions
+    cost: Cost
+    scenarios: list[ScenarioResult]
+    format: int = 1
+
+
+@dataclass(frozen=True)
+class ListedPatch:
+    number: int
+    title: str
+    tree: str
+    hunks: list[Hunk]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What `abtest hunks` shows."""
+
+    base: str
+    patches: list[ListedPatch]
+    warnings: list[Notice]
+    format: int = 1
+
+
+@dataclass(frozen=True)
+class Check:
+    """One line of `abtest doctor`."""
+
+    name: str
+    ok: bool
+    state: str
+    fix: str = ""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    checks: list[Check]
+    against_itself: Effect
+    resolves_in_a_minute: float  # percent
+    format: int = 1

@@ -1,0 +1,1 @@
+"""Where the agent runs: on this host, or in a container."""

@@ -1,0 +1,139 @@
+"""Run and measure one shell line. Called in a keeper, whose descendants are all one arm's."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import tempfile
+import time
+from typing import IO, Any, Sequence
+
+from . import processes
+
+OUTPUT_LIMIT = 64 << 20
+_TAIL = 1 << 20
+_SLOW_TICK, _FAST_TICK = 0.25, 0.004
+
+# A child inherits its parent's peak memory. So a small shell forks the command and leaves, and the
+# command starts once it is this process's to wait for.
+_DETACHED = '(read _ <&8; exec /bin/sh -c "$0" 8<&- 9>&-) & echo $! >&9'
+
+
+class _Watch:
+    """What a timer does while the command runs."""
+
+    def __init__(self, outputs: Sequence[IO[bytes]], timeout: float, wanted: Sequence[str]) -> None:
+        self.outputs = outputs
+        self.deadline = time.monotonic() + timeout
+        self.wanted = wanted
+        self.parent = os.getppid()
+        self.servers = processes.descendants() if "rss" in wanted else []
+        self.group = 0
+        self.timed_out = self.overflowed = False
+        self.runnable: list[int] = []
+        self.server_memory = 0
+        for pid in self.servers:
+            processes.reset_peak_memory(pid)
+
+    def tick(self, number: int = 0, frame: object = None) -> None:
+        if os.getppid() != self.parent:
+            raise SystemExit(0)
+        if time.monotonic() > self.deadline:
+            self.timed_out = True
+            self.kill()
+        self.look()
+        self.schedule()
+
+    def schedule(self) -> None:
+        often = "threads" in self.wanted or self.servers
+        signal.setitimer(signal.ITIMER_REAL, _FAST_TICK if often else _SLOW_TICK)
+
+    def look(self) -> None:
+        for output in self.outputs:
+            if os.fstat(output.fileno()).st_size > OUTPUT_LIMIT:
+                self.overflowed = True
+                os.ftruncate(output.fileno(), 0)
+        if "threads" in self.wanted:
+            self.runnable.append(processes.runnable())
+        family = {child for pid in self.servers for child in processes.descendants(pid)}.union(self.servers)
+        self.server_memory = max(self.server_memory, sum(map(processes.peak_memory, family)))
+
+    def kill(self) -> None:
+        with contextlib.suppress(OSError):
+            if self.group:
+                os.killpg(self.group, signal.SIGKILL)
+
+
+def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str] = ()) -> dict[str, Any]:
+    """`wanted` names what costs something to observe: stdout, output, merged, cpu, rss, threads."""
+    with tempfile.TemporaryFile("a+b") as out, tempfile.TemporaryFile("a+b") as err:
+        actions: list[tuple[Any, ...]] = [
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0),
+            (os.POSIX_SPAWN_DUP2, out.fileno() if "stdout" in wanted else 0, 1),
+            (os.POSIX_SPAWN_DUP2, 1 if "merged" in wanted else err.fileno(), 2),
+        ]
+        watch = _Watch((out, err), timeout, wanted)
+        signal.signal(signal.SIGALRM, watch.tick)
+        cpu_before = processes.cpu_seconds() if "cpu" in wanted else 0
+        watch.schedule()
+        try:
+            start = time.perf_counter()
+            if "rss" in wanted and processes.LINUX:
+                watch.group, pid = _spawn_detached(line, env, actions)
+            else:
+                watch.group = pid = _spawn(["-c", line], env, actions)
+            _, status, usage = os.wait4(pid, 0)
+            wall = time.perf_counter() - start
+        except BaseException:
+            watch.kill()
+            raise
+        finally:
+            signal.signal(signal.SIGALRM, signal.SIG_IGN)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        watch.look()
+        processes.reap()
+        keep = OUTPUT_LIMIT if "output" in wanted else _TAIL if status or "merged" in wanted else 0
+        busy = sorted(filter(None, watch.runnable))
+        return {
+            "status": -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status),
+            "timed_out": watch.timed_out,
+            "overflowed": watch.overflowed,
+            "start": start,
+            "wall": wall,
+            "cpu": processes.cpu_seconds() - cpu_before if "cpu" in wanted else usage.ru_utime + usage.ru_stime,
+            "rss": usage.ru_maxrss * (1024 if processes.LINUX else 1) + watch.server_memory,
+            # The median: a pipeline or a client and its server overlap now and then.
+            "threads": busy[len(busy) // 2] if len(busy) >= 3 else 1,
+            "stdout": _end_of(out, keep),
+            "stderr": _end_of(err, keep),
+        }
+
+
+def _spawn(arguments: list[str], env: dict[str, str], actions: list[tuple[Any, ...]]) -> int:
+    ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
+    return os.posix_spawn(
+        "/bin/sh", ["sh", *arguments], env, file_actions=actions, setpgroup=0, setsigdef=ignored_by_python
+    )
+
+
+def _spawn_detached(line: str, env: dict[str, str], actions: list[tuple[Any, ...]]) -> tuple[int, int]:
+    wait, release = os.pipe()
+    hear, tell = os.pipe()
+    # By way of high numbers, since a pipe's end may itself be 8 or 9.
+    moves = [(os.POSIX_SPAWN_DUP2, a, b) for a, b in ((wait, 200), (tell, 201), (200, 8), (201, 9))]
+    closes = [(os.POSIX_SPAWN_CLOSE, 200), (os.POSIX_SPAWN_CLOSE, 201)]
+    try:
+        shell = _spawn(["-c", _DETACHED, line], env, [*actions, *moves, *closes])
+        os.waitpid(shell, 0)
+        return shell, int(os.read(hear, 32))
+    finally:
+        for end in (wait, release, hear, tell):
+            os.close(end)
+
+
+def _end_of(file: IO[bytes], size: int) -> str:
+    if not size:
+        return ""
+    file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+    return file.read().decode(errors="replace")

@@ -1,0 +1,99 @@
+"""As much of the ELF format as layouts need: 64-bit, little-endian files."""
+
+from __future__ import annotations
+
+import hashlib
+import struct
+from typing import NamedTuple
+
+MAGIC = b"\x7fELF\x02\x01"
+HEADER = struct.Struct("<IIQQQQIIQQ")
+_SYMBOL = struct.Struct("<IBBHQQ")
+_SYMTAB, _DYNAMIC, _NOBITS, _DYNSYM = 2, 6, 8, 11
+_EXECUTABLE, _ALLOCATED = 4, 2
+_RPATH, _RUNPATH = 15, 29
+
+
+class Section(NamedTuple):
+    name: bytes
+    kind: int
+    flags: int
+    offset: int
+    size: int
+    link: int
+    align: int
+    header: int  # where its header is in the file
+
+    @property
+    def is_code(self) -> bool:
+        return bool(self.flags & _EXECUTABLE) and self.size > 0
+
+    @property
+    def is_loaded(self) -> bool:
+        return bool(self.flags & _ALLOCATED)
+
+
+def is_object(data: bytes) -> bool:
+    return data.startswith(MAGIC) and data[16:18] == b"\1\0"
+
+
+def is_native(data: bytes) -> bool:
+    """A program or shared library, be it ELF or Mach-O."""
+    return (data.startswith(b"\x7fELF") and not is_object(data)) or (
+        data.startswith(b"\xcf\xfa\xed\xfe") and data[12:13] != b"\1"
+    )
+
+
+def sections(data: bytes) -> list[Section]:
+    if not data.startswith(MAGIC):
+        return []
+    try:
+        (table,) = struct.unpack_from("<Q", data, 0x28)
+        count, names = struct.unpack_from("<HH", data, 0x3C)
+        if not table:
+            return []
+        first = HEADER.unpack_from(data, table)  # holds the numbers that outgrow 16 bits
+        rows = list(HEADER.iter_unpack(data[table : table + HEADER.size * (count or first[5])]))
+        strings = rows[first[6] if names == 0xFFFF else names][4]
+        return [
+            Section(_string(data, strings + r[0]), r[1], r[2], r[4], r[5], r[6], r[8], table + HEADER.size * i)
+            for i, r in enumerate(rows)
+        ]
+    except (struct.error, IndexError, ValueError):  # test data, or a packed program
+        return []
+
+
+def identity(data: bytes) -> str:
+    """The same for a linked file and for its stripped or installed copy."""
+    digest = hashlib.sha256()
+    for section in sections(data):
+        if section.is_loaded and section.kind != _NOBITS and not section.name.startswith(b".dyn"):
+            digest.update(data[section.offset : section.offset + section.size])
+    return digest.hexdigest()
+
+
+def function_addresses(data: bytes) -> dict[bytes, int]:
+    table = sections(data)
+    return {
+        _string(data, table[section.link].offset + name): value
+        for section in table
+        if section.kind in (_SYMTAB, _DYNSYM)
+        for name, info, _, index, value, _ in _SYMBOL.iter_unpack(data[section.offset :][: section.size])
+        if info & 0xF == 2 and index
+    }
+
+
+def search_path(data: bytes) -> tuple[int, bytes]:
+    """The RUNPATH or RPATH, and where it is in the file."""
+    table = sections(data)
+    for section in table:
+        if section.kind == _DYNAMIC:
+            for tag, value in struct.iter_unpack("<qQ", data[section.offset :][: section.size]):
+                if tag in (_RPATH, _RUNPATH):
+                    offset = table[section.link].offset + value
+                    return offset, _string(data, offset)
+    return 0, b""
+
+
+def _string(data: bytes, offset: int) -> bytes:
+    return data[offset : data.index(b"\0", offset)]

@@ -1,0 +1,44 @@
+"""Count the instructions of an arm's processes with valgrind, which needs no hardware counters."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from shlex import quote
+
+from .keeper import Keeper
+from .processes import read
+
+
+class Counter:
+    """Set-up runs under callgrind too, so that servers can be asked for their counts after each run."""
+
+    def __init__(self, folder: str, keeper: Keeper) -> None:
+        os.mkdir(folder)
+        os.chmod(folder, 0o777)  # a scenario may change user
+        self.folder = folder
+        self.keeper = keeper
+        self.pipes = quote(f"--vgdb-prefix={folder}/pipe")
+
+    def around(self, line: str) -> str:
+        # A forked child starts with its parent's counts, unless they were written out just before.
+        return (
+            f"valgrind -q --tool=callgrind --trace-children=yes --dump-line=no {self.pipes} "
+            "--dump-before=fork --dump-before=vfork --dump-before=execve --combine-dumps=no "
+            f"{quote(f'--callgrind-out-file={self.folder}/count.%p.%n')} sh -c {quote(line)}"
+        )
+
+    def begin(self, line: str) -> str:
+        self.end()
+        return self.around(line)
+
+    def end(self) -> int:
+        """The instructions since the last call."""
+        for pid in self.keeper.ask("servers"):
+            self.keeper.run(f"vgdb {self.pipes} --pid={pid} --max-invoke-ms=1 dump", 30)
+        total = 0
+        for path in glob.glob(glob.escape(self.folder) + "/count.*"):
+            total += sum(map(int, re.findall(r"^totals: (\d+)", read(path), re.MULTILINE)))
+            os.unlink(path)
+        return total

@@ -1,0 +1,97 @@
+"""Each arm must run its own code, not a copy of the project that is installed on the machine."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import shutil
+import sys
+from typing import Iterable
+
+from .processes import read
+
+_NOT_THE_PROJECT = {
+    "setup",
+    "conftest",
+    "test",
+    "tests",
+    "docs",
+    "examples",
+    "benchmarks",
+    "__init__",
+    "__main__",
+}
+
+# Python runs this at start-up, in the warm-up run alone.
+_WITNESS = """\
+import atexit, os, sys
+
+def _report():
+    with open({report!r}, "a") as file:
+        for name in {names!r}:
+            path = getattr(sys.modules.get(name), "__file__", None)
+            if path:
+                print(os.path.realpath(path), file=file)
+
+atexit.register(_report)
+sys.path.remove({folder!r})
+_self = sys.modules.pop("sitecustomize")
+try:
+    import sitecustomize
+except ImportError:
+    sys.modules["sitecustomize"] = _self
+"""
+
+
+def python_modules(paths: Iterable[str]) -> dict[str, str]:
+    """The project's top-level packages and modules, each with the folder that holds it."""
+    pattern = re.compile(r"(?:(src|lib)/)?(\w+)(?:/__init__)?\.py")
+    taken = _NOT_THE_PROJECT.union(getattr(sys, "stdlib_module_names", ()))
+    return {m[2]: m[1] or "" for m in map(pattern.fullmatch, paths) if m and m[2] not in taken}
+
+
+def python_path(arm: str, paths: Iterable[str], modules: dict[str, str]) -> list[str]:
+    """Source folders to import from, unless the build installed its own copy, perhaps compiled."""
+    installed = {m[1] for m in map(re.compile(r".*/site-packages/(\w+)").match, paths) if m}
+    return sorted({os.path.join(arm, folder) for name, folder in modules.items() if name not in installed})
+
+
+def witnesses(folder: str, env: dict[str, str], modules: dict[str, str], libraries: set[str]) -> dict[str, str]:
+    """Variables that make a run leave word in `folder` of what it loaded."""
+    os.makedirs(folder)
+    os.chmod(folder, 0o777)  # a scenario may change user
+    extra = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": folder + "/loader"} if libraries else {}
+    if modules:
+        with open(folder + "/sitecustomize.py", "w", encoding="utf-8") as file:
+            file.write(_WITNESS.format(report=folder + "/python", names=sorted(modules), folder=folder))
+        extra["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")]))
+    return extra
+
+
+def stranger(folder: str, homes: tuple[str, ...], libraries: set[str], servers: list[int]) -> str | None:
+    """A part of the project that the run loaded from outside `homes`, the first of which is the arm."""
+    for path in read(folder + "/python").splitlines():
+        if not path.startswith(homes):
+            return path
+    loaded = set()
+    for log in glob.glob(glob.escape(folder) + "/loader.*"):
+        loaded.update(re.findall(r"calling init: (.*)", read(log)))
+    for pid in servers:
+        loaded.update(re.findall(r" (/.*)", read(f"/proc/{pid}/maps")))
+    real = {os.path.realpath(os.path.join(homes[0], path)) for path in loaded}
+    # A helper such as python may well load the machine's libz beside an arm that loads its own.
+    unused = libraries - {library_name(path) for path in real if path.startswith(homes)}
+    return next((path for path in sorted(real) if library_name(path) in unused), None)
+
+
+def stranger_on_path(line: str, env: dict[str, str], arm: str, programs: set[str]) -> str | None:
+    """`run: app` finds the machine's app, where `./app` was meant."""
+    word = (line.split() or [""])[0]
+    found = shutil.which(word, path=env.get("PATH")) if word in programs else None
+    return found if found and os.path.isabs(found) and not found.startswith(arm) else None
+
+
+def library_name(path: str) -> str:
+    name, so, _ = os.path.basename(path).partition(".so")
+    return name + so

@@ -1,0 +1,109 @@
+"""Find, account for and end the processes below this one, daemons included."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import resource
+import signal
+import sys
+import time
+
+LINUX = sys.platform == "linux"
+TICK = 1 / os.sysconf("SC_CLK_TCK")
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def exit_on_signal(number: int, frame: object) -> None:
+    raise SystemExit(0)
+
+
+def adopt_orphans() -> None:
+    """A daemon that leaves its process group and session still stays below this process."""
+    if LINUX:
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def read(path: str) -> str:
+    """A file of /proc or /sys; empty if it is gone, as a process can be at any moment."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
+
+
+def threads(pid: int) -> list[int]:
+    try:
+        return [int(name) for name in os.listdir(f"/proc/{pid}/task")]
+    except OSError:
+        return []
+
+
+def descendants(pid: int | None = None) -> list[int]:
+    found = [pid or os.getpid()]
+    for parent in found:
+        for thread in threads(parent):
+            found += map(int, read(f"/proc/{parent}/task/{thread}/children").split())
+    return found[1:]
+
+
+def _stat(path: str) -> list[str]:
+    """The fields after the command's name, which may itself hold spaces and brackets."""
+    return read(path + "/stat").rpartition(")")[2].split()
+
+
+def runnable() -> int:
+    return sum(_stat(f"/proc/{pid}/task/{tid}")[:1] == ["R"] for pid in descendants() for tid in threads(pid))
+
+
+def cpu_seconds() -> float:
+    """Used so far by all descendants, living or dead."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    total = usage.ru_utime + usage.ru_stime
+    for pid in descendants():
+        with contextlib.suppress(OSError):
+            total += time.clock_gettime(~pid << 3 | 2)  # clock_getcpuclockid(pid), in nanoseconds
+        # Children that a server has reaped are known only to the tick.
+        total += sum(map(int, _stat(f"/proc/{pid}")[13:15])) * TICK
+    return total
+
+
+def reset_peak_memory(pid: int) -> None:
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/clear_refs", "w") as file:
+        file.write("5")
+
+
+def peak_memory(pid: int) -> int:
+    fields = read(f"/proc/{pid}/status").partition("VmHWM:")[2].split()
+    return int(fields[0]) * 1024 if fields else 0
+
+
+def allowed_cores() -> list[int]:
+    """Every core that this process or a descendant may run on."""
+    cores: set[int] = set()
+    for pid in [os.getpid(), *descendants()]:
+        for thread in threads(pid):
+            with contextlib.suppress(OSError):
+                cores |= os.sched_getaffinity(thread)
+    return sorted(cores)
+
+
+def reap() -> None:
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
+def kill_descendants() -> None:
+    deadline = time.monotonic() + 10  # a process in uninterruptible sleep cannot be made to go
+    while time.monotonic() < deadline:
+        reap()
+        left = descendants()
+        if not left:
+            return
+        for pid in left:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.002)

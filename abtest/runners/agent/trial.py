@@ -1,0 +1,210 @@
+"""Set arms up, run them in the order given, and tear them down."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Sequence
+
+from . import host, own_code, profiling
+from .area import Area
+from .arms import Artifacts, Placer
+from .build import dependency_variables, with_settings
+from .folders import Folder, listing_of, remove
+from .instructions import Counter
+from .keeper import Keeper
+from .relink import CannotMove
+
+_UNTIMED = ("stdout", "merged")
+
+
+class _Arm:
+    def __init__(self, artifacts: Artifacts, folder: str, state: str, template: str) -> None:
+        self.artifacts = artifacts
+        self.folder = folder
+        self.state = state
+        self.template = template
+        self.modules = own_code.python_modules(artifacts.files)
+        self.env: dict[str, str] = {}
+        self.keeper: Keeper
+        self.counter: Counter | None = None
+
+
+class Stage:
+    def __init__(self, area: Area) -> None:
+        self.area = area
+        self.placer = Placer(area)
+        self.files = Folder(area.files, area.blobs, area.build)
+        self.known: dict[str, Artifacts] = {}
+        self.arms: list[_Arm] = []
+        self.scenario: dict[str, Any] = {}
+        self.cpus: list[int] = []
+        self.differing: set[str] = set()
+
+    def open(
+        self,
+        arms: list[dict[str, Any]],
+        scenario: dict[str, Any],
+        cpus: list[int],
+        env: dict[str, str],
+        settings: dict[str, str],
+        files: dict[str, Any],
+    ) -> dict[str, Any]:
+        """Returns nothing, or what failed."""
+        self.abort()
+        self.scenario, self.cpus = scenario, cpus
+        self.files.become(listing_of(files))
+        os.mkdir(self.area.scratch, 0o711)
+        builds = [self._artifacts(arm["build"]) for arm in arms]
+        self.differing = {
+            path
+            for build in builds
+            for path, entry in build.files.items()
+            if any(path not in other.files or other.files[path].blob != entry.blob for other in builds)
+        }
+        try:
+            with ThreadPoolExecutor(len(host.cores())) as pool:
+                placed = list(pool.map(self._place, arms, builds))
+        except CannotMove as error:
+            return {"cannot_move": error.args}
+        for arm in placed:
+            arm.env = self._environment(arm, env, settings)
+            arm.keeper = Keeper(arm.folder, arm.env, cpus, self.area.run)
+            if "instructions" in scenario["wanted"]:
+                arm.counter = Counter(arm.state + ".counts", arm.keeper)
+            self.arms.append(arm)
+        # Whoever is set up first gets other memory; the slots are in random order.
+        order = sorted(range(len(arms)), key=lambda index: arms[index]["slot"])
+        new = [i for i in order if scenario["template"] and not os.path.isdir(self.arms[i].template)]
+        failed = self._all("template", new)
+        if failed:
+            return failed
+        for arm in (self.arms[index] for index in new):
+            if not os.path.isdir(arm.template):
+                _copy(arm.state, arm.template)
+        if scenario["teardown"]:
+            for arm in self.arms:
+                arm.keeper.ask("last_words", scenario["teardown"])
+        return self._all("setup", order)
+
+    def _artifacts(self, key: str) -> Artifacts:
+        if key not in self.known:
+            self.known[key] = Artifacts(self.area.read("builds", key))
+        return self.known[key]
+
+    def _place(self, request: dict[str, Any], artifacts: Artifacts) -> _Arm:
+        slot = request["slot"]
+        folder = self.placer.place(slot, artifacts, request["layout"], self.differing)
+        name = hashlib.sha256(ascii((self.scenario["name"], artifacts.digest)).encode()).hexdigest()
+        template = os.path.join(self.area.run, "template-" + name)
+        arm = _Arm(artifacts, folder, os.path.join(self.area.scratch, f"{slot:04}"), template)
+        if os.path.isdir(template):
+            _copy(template, arm.state)
+        else:
+            os.mkdir(arm.state)
+        return arm
+
+    def _environment(self, arm: _Arm, given: dict[str, str], settings: dict[str, str]) -> dict[str, str]:
+        # A cache of byte code outside the arm would outlive the code that it was made from.
+        env = {name: value for name, value in os.environ.items() if name != "PYTHONPYCACHEPREFIX"}
+        env.update(given, PWD=arm.folder, ABTEST_STATE=arm.state, ABTEST_FILES=self.area.files)
+        env.update(dependency_variables(self.area, arm.artifacts.fetch))
+        inherited = env.get("PYTHONPATH")
+        env = with_settings(env, settings)
+        own = own_code.python_path(arm.folder, arm.artifacts.files, arm.modules)
+        if own:
+            chosen = env["PYTHONPATH"] if "PYTHONPATH" in settings else None
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [chosen, *own, inherited]))
+        return env
+
+    def _all(self, phase: str, indexes: Sequence[int]) -> dict[str, Any]:
+        """Run an untimed command on these arms at once. Returns the first failure."""
+        line = self.scenario[phase]
+        if not line:
+            return {}
+        for index in indexes:
+            arm = self.arms[index]
+            counted = arm.counter.around(line) if arm.counter and phase == "setup" else line
+            # The arms share cores here, and filling a database takes longer than a run.
+            patience = 10 * len(indexes) if phase == "template" else len(indexes)
+            arm.keeper.start(counted, self.scenario["timeout"] * patience, _UNTIMED)
+        outcomes = [{**self.arms[i].keeper.finish(), "arm": i, "phase": phase} for i in indexes]
+        return next(({"failed": outcome} for outcome in outcomes if outcome["status"]), {})
+
+    def warm_up(self, index: int) -> dict[str, Any]:
+        """An unmeasured run, watched closely."""
+        arm, witness = self.arms[index], self.arms[index].state + ".loaded"
+        remove(witness)
+        changed = self.differing.intersection(arm.artifacts.links)
+        libraries = {own_code.library_name(path) for path in changed if ".so" in path}
+        extra = own_code.witnesses(witness, arm.env, arm.modules, libraries)
+        (outcome,) = self._runs([index], ["stdout", "threads", *self.scenario["wanted"]], extra)
+        if not outcome["status"]:
+            outcome = self._all("check", [index]).get("failed", outcome)
+        servers = arm.keeper.ask("servers")
+        homes = (arm.folder + "/", arm.state + "/", self.area.files + "/")
+        programs = {os.path.basename(path) for path in changed}
+        stranger = own_code.stranger(witness, homes, libraries, servers) or own_code.stranger_on_path(
+            self.scenario["run"], arm.env, arm.folder, programs
+        )
+        return {**outcome, "stranger": stranger, "servers": bool(servers)}
+
+    def rounds(self, order: list[list[int]], together: bool) -> dict[str, Any]:
+        """Stops early at a timeout."""
+        start, others = time.monotonic(), self._others_cpu()
+        done: list[list[dict[str, Any]]] = []
+        for indexes in order:
+            groups = [indexes] if together else [[index] for index in indexes]
+            done.append([run for group in groups for run in self._runs(group, self.scenario["wanted"], {})])
+            if any(run["timed_out"] for run in done[-1]):
+                break
+        return {"rounds": done, "seconds": time.monotonic() - start, "others": self._others_cpu() - others}
+
+    def _others_cpu(self) -> float:
+        busy = host.busy_seconds()
+        ours = sum(arm.keeper.ask("cpu") for arm in self.arms)
+        return float(sum(busy.get(core, 0) for core in self.cpus) - ours)
+
+    def _runs(self, indexes: list[int], wanted: list[str], env: dict[str, str]) -> list[dict[str, Any]]:
+        failed = self._all("prepare", indexes)
+        if failed:
+            return [failed["failed"]]
+        line = self.scenario["run"]
+        for arm in (self.arms[index] for index in indexes):
+            counted = arm.counter.begin(line) if arm.counter else line
+            arm.keeper.start(counted, self.scenario["timeout"] * len(indexes), wanted, **env)
+        runs = [{**self.arms[index].keeper.finish(), "arm": index, "phase": "run"} for index in indexes]
+        for run in runs:
+            counter = self.arms[run["arm"]].counter
+            if counter:
+                run["instructions"] = counter.end()
+        return runs
+
+    def profile(self, index: int, tool: str) -> dict[str, Any]:
+        arm = self.arms[index]
+        return self._all("prepare", [index]) or profiling.observe(
+            arm.keeper, tool, self.scenario["run"], self.scenario["timeout"], arm.state + ".perf"
+        )
+
+    def close(self) -> dict[str, Any]:
+        affinity = sorted({core for arm in self.arms for core in arm.keeper.ask("affinity")})
+        for arm in self.arms:
+            arm.keeper.ask("last_words")
+        failed = self._all("teardown", range(len(self.arms)))
+        self.abort()
+        return {"affinity": affinity, **failed}
+
+    def abort(self) -> None:
+        while self.arms:
+            self.arms.pop().keeper.end()
+        remove(self.area.scratch)
+
+
+def _copy(source: str, target: str) -> None:
+    """With owners and modes, which a database server checks."""
+    done = subprocess.run(["cp", "-a", source, target], capture_output=True)
+    if done.returncode:
+        raise OSError(done.stderr.decode(errors="replace"))

@@ -1,0 +1,149 @@
+"""The agent as a container's main process.
+
+Everything passes through the Engine API and one volume, so nothing of the user's is mounted.
+"""
+
+import hashlib
+import io
+import socket
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import APIError, DockerException
+from docker.utils.socket import STDOUT, frames_iter
+
+from abtest import places
+from abtest.errors import AbtestError
+from abtest.model import Progress, Recipe
+from abtest.runners import images
+from abtest.runners.session import Runner, Session, agent_arguments
+
+_NOBODY = 65534
+_ROOT, _CODE = "/abtest", "/opt/abtest"
+
+
+def connect() -> docker.DockerClient:
+    try:
+        client = docker.from_env(timeout=600)
+        client.ping()
+    except (DockerException, OSError) as error:
+        raise AbtestError(
+            f"No Docker engine answers: {error}", "Start one, or measure on this host with --runner local."
+        ) from None
+    return client
+
+
+def volume_name() -> str:
+    """One build cache on the engine for each cache folder of each client."""
+    return "abtest-" + hashlib.sha256(f"{socket.gethostname()} {places.cache()}".encode()).hexdigest()[:12]
+
+
+def runner(recipe: Recipe, progress: Progress) -> Runner:
+    assert recipe.image is not None
+    client = connect()
+    image = images.resolve(client, recipe.image, progress)
+    info = client.info()
+    engine = f"{info['ServerVersion']} on {info['OperatingSystem']}"
+    return Runner("docker", partial(_start, client, image, recipe), recipe.image, image, engine)
+
+
+@contextmanager
+def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: str) -> Iterator[Session]:
+    try:
+        container = _create(client, image, recipe, purpose)
+    except DockerException as error:
+        raise AbtestError(f"The engine refused the container: {error}", "Check `container:` in the config.") from None
+    try:
+        client.api.put_archive(container, "/", _agent_archive())
+        # The engine closes the agent's stdin when this connection ends, however abtest dies.
+        stream: Any = client.api.attach_socket(container, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+        wire = getattr(stream, "_sock", stream)
+        wire.settimeout(None)
+        try:
+            client.api.start(container)
+        except APIError as error:
+            if "python3" not in str(error):
+                raise AbtestError(f"The container did not start: {error.explanation}") from None
+            raise AbtestError(
+                f"The image {recipe.image!r} has no python3, which abtest's agent needs.",
+                "Install python3 (3.8 or later) in it, or use a bundled image such as `c`.",
+            ) from None
+        errors = bytearray()
+        try:
+            yield Session(wire.sendall, _lines(stream, errors), lambda: errors.decode(errors="replace"))
+        finally:
+            with suppress(OSError, DockerException):  # let it tear down, and empty its part of the volume
+                client.api.kill(container, "SIGTERM")
+                client.api.wait(container, timeout=30)
+            wire.close()
+    finally:
+        with suppress(OSError, DockerException):
+            client.api.remove_container(container, force=True)
+        with suppress(OSError, DockerException):  # the engine may be removing it already
+            client.api.wait(container, timeout=30, condition="removed")
+
+
+def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: str) -> str:
+    volume = volume_name()
+    client.volumes.create(volume, labels={"abtest": "cache"})
+    # Docker's seccomp profile allows perf_event_open only to containers that list this capability.
+    # The agent is not root and gains no privileges, so it never holds it.
+    perf = "PERFMON" if int(client.version()["Version"].split(".")[0]) >= 23 else "SYS_ADMIN"
+    host_config = client.api.create_host_config(
+        auto_remove=True,
+        mounts=[docker.types.Mount(_ROOT, volume)],
+        network_mode=None if purpose == "fetch" else "none",
+        cap_drop=["ALL"],
+        cap_add=[perf] if purpose == "profile" else None,
+        security_opt=["no-new-privileges"],
+        shm_size=recipe.shm,
+        mem_limit=recipe.memory,
+        pids_limit=4096,
+        log_config=docker.types.LogConfig(type="none"),
+    )
+    created = client.api.create_container(
+        image,
+        entrypoint=["python3"],
+        command=agent_arguments(_CODE, _ROOT, _ROOT, purpose == "fetch"),
+        user=f"{_NOBODY}:{_NOBODY}",
+        hostname="abtest",
+        working_dir="/",
+        environment={"HOME": f"{_ROOT}/home"},
+        stdin_open=True,
+        labels={"abtest": volume},
+        healthcheck={"test": ["NONE"]},
+        use_config_proxy=purpose == "fetch",
+        host_config=host_config,
+    )
+    return str(created["Id"])
+
+
+def _agent_archive() -> bytes:
+    """The agent's code, which only root may change, and the volume, handed to the agent's user."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for folder in (_ROOT, f"{_ROOT}/home"):
+            entry = tarfile.TarInfo(folder[1:])
+            entry.type, entry.mode, entry.uid, entry.gid = tarfile.DIRTYPE, 0o755, _NOBODY, _NOBODY
+            archive.addfile(entry)
+        for path in sorted((Path(__file__).parent / "agent").glob("*.py")):
+            entry = tarfile.TarInfo(f"{_CODE[1:]}/agent/{path.name}")
+            content = path.read_bytes()
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def _lines(stream: Any, errors: bytearray) -> Iterator[bytes]:
+    """Replies, from the engine's stream of stdout and stderr frames. One is awaited at a time."""
+    line = bytearray()
+    for channel, chunk in frames_iter(stream, tty=False):  # type: ignore[no-untyped-call]
+        (line if channel == STDOUT else errors).extend(chunk)
+        if line.endswith(b"\n"):
+            yield bytes(line)
+            line.clear()

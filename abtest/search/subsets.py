@@ -1,0 +1,165 @@
+"""Find subsets that build and run, when hunks depend on each other in ways only partly known."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+from abtest.model import Relations, Subset
+from abtest.search.oracle import Oracle
+
+# Up to this many hunks, every split is tried before they are called inseparable.
+EXHAUSTIVE = 5
+# A name that more hunks mention than this points at none of them.
+_RARE = 8
+
+
+class Subsets:
+    """Guesses only decide what is tried first. That a subset cannot work is known only by trying it."""
+
+    def __init__(self, units: Sequence[str], relations: Relations, oracle: Oracle, rng: random.Random) -> None:
+        self.place = {unit: index for index, unit in enumerate(units)}
+        self.required = relations.required
+        self.guessed = defaultdict(set, {unit: set(needs) for unit, needs in relations.guessed.items()})
+        self.mentioned_by = defaultdict(set)
+        for unit, names in relations.mentions.items():
+            for name in names:
+                self.mentioned_by[name].add(unit)
+        self.oracle = oracle
+        self.rng = rng
+        self.known: dict[Subset, bool] = {}
+        self.lessons = 0
+
+    def ordered(self, units: Iterable[str]) -> list[str]:
+        return sorted(units, key=self.place.__getitem__)
+
+    def works(self, subset: Subset) -> bool:
+        if subset not in self.known:
+            if any(not self.required.get(unit, frozenset()) <= subset for unit in subset):
+                return False
+            names = self.oracle.failure(subset)
+            self.known[subset] = names is None
+            if names is None:
+                for unit in subset:
+                    self.guessed[unit] &= subset
+            else:
+                self._learn(subset, names)
+        return self.known[subset]
+
+    def _learn(self, subset: Subset, names: frozenset[str]) -> None:
+        """Hunks that speak of a name in the error probably need the absent hunks that do too."""
+        for name in sorted(names):
+            units = self.mentioned_by.get(name, set())
+            for unit in units & subset if len(units) <= _RARE else ():
+                self.lessons += not units - subset <= self.guessed[unit]
+                self.guessed[unit] |= units - subset
+
+    def _needs(self, unit: str, guessing: bool) -> set[str]:
+        return {*self.required.get(unit, ()), *(self.guessed[unit] if guessing else ())}
+
+    def plus(self, subset: Subset, added: Iterable[str], within: Subset, guessing: bool = True) -> Subset:
+        """With `added` and all that they need."""
+        grown, waiting = set(subset), list(added)
+        while waiting:
+            unit = waiting.pop()
+            if unit not in grown and unit in within:
+                grown.add(unit)
+                waiting += self._needs(unit, guessing)
+        return frozenset(grown)
+
+    def minus(self, subset: Subset, removed: Iterable[str], keep: Subset, guessing: bool = True) -> Subset:
+        """Without `removed` and all that need them."""
+        gone = set(removed)
+        while more := {unit for unit in subset - gone - keep if self._needs(unit, guessing) & gone}:
+            gone |= more
+        return subset - gone
+
+    def between(self, low: Subset, high: Subset) -> Subset | None:
+        """A working subset strictly between two that work, as near the middle as can be had."""
+        candidates = (subset for subset in self._candidates(low, high) if low < subset < high)
+        return next(filter(self.works, candidates), None)
+
+    def _candidates(self, low: Subset, high: Subset) -> Iterator[Subset]:
+        free = self.ordered(high - low)
+        for _ in range(6):
+            lessons = self.lessons
+            yield self._half(low, high, free)
+            if self.lessons == lessons:
+                break
+        # The failures name nothing. A small group breaks few dependencies, and still makes progress.
+        for attempt in range(16):
+            size = max(1, len(free) // (4 if attempt < 2 else 6 if attempt < 6 else 12))
+            start = self.rng.randrange(len(free) - size + 1)
+            group = free[start : start + size]
+            yield self.minus(high, group, low) if attempt % 2 else self.plus(low, group, high)
+        some = free if len(free) <= 12 else self.ordered(self.rng.sample(free, 12))
+        for guessing in (True, False):
+            for unit in some:
+                yield self.plus(low, [unit], high, guessing)
+                yield self.minus(high, [unit], low, guessing)
+        for unit in some:
+            yield low.union(free[: free.index(unit)])
+        for size in range(2, len(free) - 1) if len(free) <= EXHAUSTIVE else ():
+            yield from map(low.union, combinations(free, size))
+
+    def _half(self, low: Subset, high: Subset, free: list[str]) -> Subset:
+        """The first hunks, with what they need."""
+        half = low
+        for unit in free:
+            grown = self.plus(half, [unit], high)
+            if 2 * len(grown - low) > len(free):
+                overshoot = 2 * len(grown - low) - len(free)
+                if grown != high and overshoot < len(free) - 2 * len(half - low):
+                    return grown
+            else:
+                half = grown
+        return half
+
+    def smallest(self, keep: Subset, working: Subset) -> Subset:
+        """A working subset of `working` that holds `keep` and as little else as can be found."""
+        return self._towards(working, keep)
+
+    def largest(self, within: Subset, working: Subset) -> Subset:
+        """A working superset of `working` that holds as much of `within` as can be found."""
+        return self._towards(working, within)
+
+    def _towards(self, current: Subset, goal: Subset) -> Subset:
+        """Move by groups, halving those that fail. Groups that need each other's move go in a later pass."""
+        everything = current | goal
+        shrinking = goal <= current
+        # What the text itself requires is not worth a build.
+        if shrinking:
+            goal = self.plus(frozenset(), goal, everything, guessing=False)
+        else:
+            goal = self.minus(goal, self.place.keys() - goal, current, guessing=False)
+        limit = len(self.known) + 12 + 6 * len(everything).bit_length()
+
+        def moved(group: list[str], guessing: bool) -> Subset:
+            if shrinking:
+                return self.minus(current, group, goal, guessing)
+            return self.plus(current, group, goal, guessing)
+
+        def doubtful() -> Subset:
+            if shrinking:
+                return self.plus(frozenset(), goal, current) - goal
+            return goal - self.minus(goal, self.place.keys() - goal, current)
+
+        for _ in range(6):  # all but what is guessed to be in the way, for as long as failures teach more
+            lessons, candidate = self.lessons, goal ^ doubtful()
+            if self.works(candidate):
+                current = candidate
+            if current == candidate or self.lessons == lessons:
+                break
+        before = None
+        while current != before:
+            before = current
+            groups = [self.ordered(current ^ goal)]
+            while groups and len(self.known) < limit:
+                group = [unit for unit in groups.pop() if unit in current ^ goal]
+                tries = (moved(group, guessing) for guessing in (True, False)[: 2 if len(group) == 1 else 1])
+                found = next(filter(self.works, tries), None) if group else current
+                if found is not None:
+                    current = found
+                elif len(group) > 1:
+                    groups += [group[: len(group) // 2], group[len(group) // 2 :]]
+        return current

@@ -1,0 +1,31 @@
+"""The hunks of a whole series, with the means to splice them and what is known of their dependencies."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from abtest.model import Hunk, Subset
+from abtest.series import dependencies, hunks
+from abtest.series.private import Private
+from abtest.series.splicing import Splicer
+
+
+class Units:
+    def __init__(self, repo: Private, trees: list[str]) -> None:
+        changes = [hunks.changes(repo, trees[n - 1], trees[n], n) for n in range(1, len(trees))]
+        self.hunks = {hunk.id: hunk for patch in changes for change in patch for hunk in change.hunks}
+        self.edits = defaultdict(list)
+        for edit in (edit for patch in changes for change in patch for edit in change.edits):
+            self.edits[edit.hunk].append(edit)
+        self.splicer = Splicer(repo, trees[0], changes)
+        self.relations = dependencies.relations(list(self.hunks.values()), self.splicer.required)
+
+    def through(self, patch: int) -> Subset:
+        return frozenset(unit for unit in self.hunks if int(unit[:4]) <= patch)
+
+    def named(self, subset: Subset) -> list[Hunk]:
+        return [hunk for unit, hunk in self.hunks.items() if unit in subset]
+
+    def edits_as_hunks(self, unit: str) -> list[Hunk]:
+        hunk = self.hunks[unit]
+        rows = hunk.diff.split("\n")
+        return [replace(hunk, id=e.id, diff="\n".join(rows[row] for row in e.rows)) for e in self.edits[unit]]

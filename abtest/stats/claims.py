@@ -1,0 +1,61 @@
+"""Read a claim such as "5% faster", and judge it."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from abtest.errors import AbtestError
+from abtest.model import Effect, Metric
+from abtest.stats.stopping import status
+
+ClaimVerdict = Literal["confirmed", "overstated", "refuted", "inconclusive"]
+
+# An interval can never show all of a gain that is exactly as claimed.
+_SHARE = 0.8
+_GAIN = re.compile(
+    r"(?:~|about |at least )?\+?(\d*\.?\d+) ?(%|percent|x|\N{MULTIPLICATION SIGN}|times) ?(faster|speed-?up|as fast)"
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    gain: float | None = None  # as a fraction; None is "no slowdown"
+    of_speed: bool = False
+
+    def bar(self, metric: Metric, threshold: float) -> float:
+        """The change in cost, in percent, that the interval must lie below."""
+        if self.gain is None:
+            return threshold
+        if self.of_speed or metric.better == "higher":
+            return 100 * (1 / (1 + _SHARE * self.gain) - 1)
+        if self.gain >= 1:
+            raise AbtestError(
+                f"{self.text!r} would leave no time at all.", 'Write it as a factor, such as "2x faster".'
+            )
+        return -100 * _SHARE * self.gain
+
+    def judge(self, overall: Effect, metric: Metric, threshold: float) -> ClaimVerdict:
+        if self.gain is None:
+            outcome = status(overall, threshold)
+            return "confirmed" if outcome == 0 else "refuted" if outcome == 1 else "inconclusive"
+        if overall.high <= self.bar(metric, threshold):
+            return "confirmed"
+        if overall.low > self.bar(metric, threshold):
+            return "overstated" if overall.high < 0 else "refuted"
+        return "inconclusive"
+
+
+def parse(text: str) -> Claim:
+    words = " ".join(text.lower().split()).rstrip(".")
+    if words in ("no slowdown", "no regression", "not slower"):
+        return Claim(text)
+    found = _GAIN.fullmatch(words)
+    if found:
+        of_speed = found[2] not in ("%", "percent")
+        gain = float(found[1]) - 1 if of_speed else float(found[1]) / 100
+        if gain > 0:
+            return Claim(text, gain, of_speed)
+    raise AbtestError(
+        f"The claim {text!r} is not understood.", 'Write it as "5% faster", "2.5x faster" or "no slowdown".'
+    )

@@ -1,0 +1,1 @@
+"""Builds become raw samples: which cores, in what order, and how a run becomes a number."""

@@ -1,0 +1,39 @@
+"""A run becomes a positive number, or a reason why it does not."""
+
+import math
+import re
+from typing import Any
+
+from abtest.model import Metric
+
+
+class NoValue(Exception):
+    pass
+
+
+def value(metric: Metric, run: dict[str, Any]) -> float:
+    if metric.regex is None:
+        return max(float(run[metric.name]), 1e-6)  # the kernel can round a tiny CPU time to nothing
+    if run["overflowed"]:
+        raise NoValue("printed more than 64 MB, too much to search for the metric")
+    return printed(metric.regex, run["stdout"], run["stderr"])
+
+
+def printed(regex: str, *outputs: str) -> float:
+    """The last match in the first output that has one."""
+    pattern = re.compile(regex, re.MULTILINE)
+    matches = next(filter(None, (list(pattern.finditer(text.replace("\r\n", "\n"))) for text in outputs)), None)
+    if not matches:
+        raise NoValue(f"printed nothing that matches the metric's regex {regex}")
+    last = matches[-1]
+    text = last[pattern.groups] or ""
+    more = re.compile(r"(,[0-9]|\.[0-9]|[eE][-+]?[0-9])[0-9,.]*").match(last.string, last.end())
+    if more and last.end(pattern.groups) == last.end():
+        raise NoValue(f"printed {text + more[0]!r}, of which the metric's regex takes only {text!r}")
+    try:
+        number = float(text)
+    except ValueError:
+        raise NoValue(f"printed {text!r} for the metric, which is not a plain number such as 1234.5") from None
+    if not (math.isfinite(number) and 1e-100 < number < 1e100):
+        raise NoValue(f"printed {text!r} for the metric, which must be a finite number above zero")
+    return number

@@ -1,0 +1,1 @@
+"""Long measurements, run by hand: `python -m benchmarks.NAME`. docs/performance.md has their figures."""

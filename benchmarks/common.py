@@ -1,0 +1,38 @@
+"""Repositories and series for the benchmarks."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import platformdirs
+
+WORK = Path(os.environ.get("ABTEST_BENCHMARKS") or platformdirs.user_cache_path("abtest-benchmarks"))
+ABTEST = [sys.executable, "-m", "abtest"]
+
+
+def git(repo: Path, *arguments: str | Path) -> str:
+    who = ["-c", "user.name=abtest", "-c", "user.email=abtest@example.invalid", "-c", "commit.gpgsign=false"]
+    return subprocess.run(["git", *who, *arguments], cwd=repo, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def commit(repo: Path, title: str, files: dict[str, str] | None = None) -> None:
+    repo.mkdir(parents=True, exist_ok=True)
+    for name, text in (files or {}).items():
+        (repo / name).parent.mkdir(parents=True, exist_ok=True)
+        (repo / name).write_text(text)
+    if not (repo / ".git").exists():
+        git(repo, "init", "--quiet")
+    git(repo, "add", "--all")
+    git(repo, "commit", "--quiet", "--message", title)
+
+
+def show(repo: Path, *arguments: str | Path) -> float:
+    """Run abtest with its output on the terminal, and return the seconds that it took."""
+    print("$ abtest", *arguments, flush=True)
+    start = time.monotonic()
+    status = subprocess.run([*ABTEST, *arguments], cwd=repo).returncode
+    seconds = time.monotonic() - start
+    print(f"exit status {status} after {seconds:.0f} s\n", flush=True)
+    return seconds

@@ -1,0 +1,1 @@
+"""abtest on real PostgreSQL."""

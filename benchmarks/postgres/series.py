@@ -1,0 +1,185 @@
+"""The series for the three cases, written as edits so that none of PostgreSQL's source is kept here."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.common import commit, git
+
+
+@dataclass(frozen=True)
+class Edit:
+    """The first match of `pattern` becomes `text`. With no pattern, `text` is a new file."""
+
+    path: str
+    pattern: str | None
+    text: str
+
+
+def _opening(path: str, function: str, statement: str) -> Edit:
+    """Put a statement after a function's declarations."""
+    return Edit(path, rf"(?ms)^{function}\(.*?\n\n", rf"\g<0>\t{statement}\n\n")
+
+
+_INSERT = "src/backend/access/transam/xloginsert.c"
+_XLOG = "src/backend/access/transam/xlog.c"
+_HEAP = "src/backend/access/heap/heapam.c"
+_NODES = "src/include/nodes/nodes.h"
+_ASET = "src/backend/utils/mmgr/aset.c"
+
+_TIDY = [
+    Edit(
+        _INSERT,
+        r"static MemoryContext xloginsert_cxt;\n",
+        "\\g<0>\nstatic inline bool\nrdatas_full(void)\n{\n\treturn max_rdatas <= num_rdatas;\n}\n",
+    ),
+    Edit(_INSERT, r"\(num_rdatas >= max_rdatas\)", "(rdatas_full())"),
+    Edit(_INSERT, r"\(num_rdatas >= max_rdatas\)", "(rdatas_full())"),
+    Edit(_INSERT, r"\(!XLogInsertAllowed\(\)\)", "(unlikely(!XLogInsertAllowed()))"),
+    Edit(_INSERT, r"nbuffers = max_block_id \+ 1;", "nbuffers = 1 + max_block_id;"),
+    Edit(_INSERT, r"was not called\"", 'was not called first"'),
+    Edit(_INSERT, r"\(mainrdata_len > 255\)", "(mainrdata_len > PG_UINT8_MAX)"),
+    Edit(_INSERT, r"\(!regbuf->in_use\)\n\t\telog", "(unlikely(!regbuf->in_use))\n\t\telog"),
+    # The costly one. The checksum comes out the same.
+    Edit(
+        _INSERT,
+        r"\t\tCOMP_CRC32C\(rdata_crc, rdt->data, rdt->len\);",
+        "\t\tfor (uint32 at = 0; at < rdt->len; at++)\n\t\t\tCOMP_CRC32C(rdata_crc, rdt->data + at, 1);",
+    ),
+    _opening(_INSERT, "XLogCheckBufferNeedsBackup", "Assert(BufferIsValid(buffer));"),
+    Edit(_XLOG, r"\(!XLogInsertAllowed\(\)\)", "(unlikely(!XLogInsertAllowed()))"),
+    _opening(_XLOG, "XLogSetAsyncXactLSN", "/* The WAL writer picks this up. */"),
+    Edit(
+        _HEAP,
+        r"(?m)^/\*\n \*\theap_insert\b",
+        'void heap_spare(void);\n\nvoid\nheap_spare(void)\n{\n\telog(LOG, "spare");\n}\n\n\\g<0>',
+    ),
+    _opening(_HEAP, "heap_insert", "Assert(relation != NULL);"),
+]
+_FOLD = [
+    Edit(
+        _INSERT,
+        r"\t\tfor \(uint32 at = .*\n.*\n",
+        "\t{\n\t\tconst char *piece = rdt->data;\n\n\t\tCOMP_CRC32C(rdata_crc, piece, rdt->len);\n\t}\n",
+    ),
+    Edit(_XLOG, r"picks this up", "picks this up later"),
+]
+
+_OUT_OF_LINE = [Edit(_NODES, r"palloc0fast\(size\);", "palloc0(size);")]
+_LESS_WORK = [Edit(_NODES, r"palloc0fast\(size\);", "MemoryContextAllocZeroAligned(CurrentMemoryContext, size);")]
+
+_EXTENSION = [
+    Edit(
+        "contrib/alloc_bench/Makefile",
+        None,
+        "MODULES = alloc_bench\nEXTENSION = alloc_bench\nDATA = alloc_bench--1.0.sql\n"
+        "subdir = contrib/alloc_bench\ntop_builddir = ../..\n"
+        "include $(top_builddir)/src/Makefile.global\ninclude $(top_srcdir)/contrib/contrib-global.mk\n",
+    ),
+    Edit("contrib/alloc_bench/alloc_bench.control", None, "default_version = '1.0'\n"),
+    Edit(
+        "contrib/alloc_bench/alloc_bench--1.0.sql",
+        None,
+        "CREATE FUNCTION alloc_bench(loads int) RETURNS float8 AS '$libdir/alloc_bench' LANGUAGE C STRICT;\n",
+    ),
+    Edit(
+        "contrib/alloc_bench/alloc_bench.c",
+        None,
+        """\
+#include "postgres.h"
+#include "fmgr.h"
+#include "portability/instr_time.h"
+#include "utils/memutils.h"
+
+PG_MODULE_MAGIC;
+PG_FUNCTION_INFO_V1(alloc_bench);
+
+/* The mean milliseconds of a load: many small chunks, each given back at once or kept for a while. */
+Datum
+alloc_bench(PG_FUNCTION_ARGS)
+{
+	int			loads = PG_GETARG_INT32(0);
+	void	   *kept[64] = {0};
+	instr_time	start, end;
+
+	INSTR_TIME_SET_CURRENT(start);
+	for (int load = 0; load < loads; load++)
+		for (int i = 0; i < 50000; i++)
+		{
+			if (kept[i % 64])
+				pfree(kept[i % 64]);
+			kept[i % 64] = palloc(8 + i % 61 * 4);
+		}
+	INSTR_TIME_SET_CURRENT(end);
+	INSTR_TIME_SUBTRACT(end, start);
+	PG_RETURN_FLOAT8(INSTR_TIME_GET_MILLISEC(end) / loads);
+}
+""",
+    ),
+]
+_FAST_PATH = [
+    Edit(
+        _ASET,
+        r"(?m)^static void \*\nAllocSetAlloc\(",
+        """\
+static void *AllocSetAllocSlow(MemoryContext context, Size size);
+
+/* Reusing a chunk needs no stack frame, so keep it apart from all that does. */
+static void *
+AllocSetAlloc(MemoryContext context, Size size)
+{
+#ifndef MEMORY_CONTEXT_CHECKING
+	AllocSet	owner = (AllocSet) context;
+
+	if (likely(size <= owner->allocChunkLimit))
+	{
+		AllocChunk *head = &owner->freelist[AllocSetFreeIndex(size)];
+		AllocChunk	reused = *head;
+
+		if (likely(reused != NULL))
+		{
+			*head = (AllocChunk) reused->aset;
+			reused->aset = owner;
+			return AllocChunkGetPointer(reused);
+		}
+	}
+#endif
+	return AllocSetAllocSlow(context, size);
+}
+
+static pg_noinline void *
+AllocSetAllocSlow(""",
+    )
+]
+_MESSAGE = [Edit(_ASET, r"could not find block containing chunk", "found no block that holds the chunk")]
+
+SERIES = {
+    "series": {"Tidy up WAL insertion": _TIDY, "Checksum each piece of a record at once": _FOLD},
+    "out-of-line": {"Zero new nodes out of line": _OUT_OF_LINE},
+    "less-work": {"Skip the size test when zeroing new nodes": _LESS_WORK},
+    "extension": {"Add the alloc_bench extension": _EXTENSION},
+    "allocator": {"Split the fast path out of AllocSetAlloc": _FAST_PATH, "Reword an allocator error": _MESSAGE},
+}
+
+
+def write(repo: Path, name: str) -> None:
+    """Leaves the series in the folder `name`, and the checkout where it was."""
+    base = git(repo, "rev-parse", "HEAD").strip()
+    (repo / ".git/info").mkdir(exist_ok=True)
+    (repo / ".git/info/exclude").write_text("".join(f"/{entry}\n" for entry in (*SERIES, "*.yaml", "*.psql", "*.sql")))
+    try:
+        for title, edits in SERIES[name].items():
+            for edit in edits:
+                path, text = repo / edit.path, edit.text
+                if edit.pattern:
+                    text, count = re.subn(edit.pattern, edit.text, path.read_text(), count=1)
+                    if not count:
+                        raise SystemExit(f"{edit.path} has no {edit.pattern!r}; the series are for PostgreSQL 15.")
+                path.parent.mkdir(exist_ok=True)
+                path.write_text(text)
+            commit(repo, title)
+        shutil.rmtree(repo / name, ignore_errors=True)
+        git(repo, "format-patch", "--quiet", "--output-directory", name, base)
+    finally:
+        git(repo, "reset", "--quiet", "--hard", base)

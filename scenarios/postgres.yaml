@@ -1,0 +1,83 @@
+# PostgreSQL 15 and later. docs/postgres.md says what can be set.
+image: postgres
+build: |
+  set -e
+  if [ ! -f config.status ] || [ -n "$(find src/template -newer config.status)" ]; then
+    [ ! -f config.status ] || make -s clean
+    eval "./configure -q --prefix=\"\$PWD/installed\" --enable-depend \
+      --without-icu --without-readline --without-zlib $CONFIGURE_FLAGS"
+  fi
+  rm -rf installed
+  make -s -j"$ABTEST_JOBS"
+  make -s -j"$ABTEST_JOBS" install
+  for module in $CONTRIB; do
+    case $module in */*) ;; *) module=contrib/$module ;; esac
+    make -s -j"$ABTEST_JOBS" -C "$module" install
+  done
+artifacts: [installed/bin, installed/lib, installed/share]
+incremental: true
+env:
+  CONFIGURE_FLAGS: ""
+  CONTRIB: ""
+  PG_BIN: $PWD/installed/bin
+files: [postgres/]
+params:
+  settings: ""
+scripts:
+  .sql: pgbench
+  .psql: psql
+
+scenarios:
+  pgbench:
+    description: your own pgbench script; or give its path as --scenario my.sql
+    template: sh "$ABTEST_FILES/postgres/pg.sh" create
+    setup: sh "$ABTEST_FILES/postgres/pg.sh" start
+    prepare: '[ -z "$ABTEST_PARAM_RESET" ] || sh "$ABTEST_FILES/postgres/pg.sh" reset'
+    run: sh "$ABTEST_FILES/postgres/pg.sh" pgbench
+    teardown: sh "$ABTEST_FILES/postgres/pg.sh" stop
+    params: {script: "", builtin: "", setup: "", scale: "", reset: "", clients: 1, transactions: 200, protocol: simple}
+    metric: {regex: '^tps = ([\d.]+)', unit: tps, better: higher}
+
+  psql:
+    description: a query or script, and the last number that it prints; or --scenario my.psql
+    extends: pgbench
+    run: sh "$ABTEST_FILES/postgres/pg.sh" psql
+    params: {query: ""}
+    metric:
+      name: last number
+      # Not part of a name, a time of day, or psql's "(1 row)".
+      regex: '(?<![\w.:(-])(-?\d++(?:\.\d++)?+(?:e[-+]?\d++)?+)(?![:)]| rows?\))'
+
+  wal_insert:
+    description: insert 100 rows a transaction into a table of one int4
+    extends: pgbench
+    params:
+      script: postgres/wal_insert.sql
+      setup: postgres/wal_insert.setup.sql
+      reset: TRUNCATE numbers
+      transactions: 500
+
+  planner_join:
+    description: EXPLAIN a seven-way self-join with an EXISTS subquery
+    extends: pgbench
+    params: {script: postgres/planner_join.sql, setup: postgres/planner_join.setup.sql, transactions: 8}
+
+  alloc_churn:
+    description: build and free many small values, timed by the server
+    extends: psql
+    params: {script: postgres/alloc_churn.psql}
+    metric: {name: time, regex: '^ *([\d.]+)$', unit: ms}
+
+  select_only:
+    description: pgbench's select-only load
+    extends: pgbench
+    params: {builtin: select-only, scale: 1, transactions: 2000}
+
+  tpcb_like:
+    description: pgbench's TPC-B-like load
+    extends: pgbench
+    params:
+      builtin: tpcb-like
+      scale: 1
+      reset: TRUNCATE pgbench_history
+      transactions: 300

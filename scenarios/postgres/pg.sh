@@ -1,0 +1,99 @@
+#!/bin/sh
+# One arm's server and clients: pg.sh create|start|reset|pgbench|psql|stop
+set -eu
+
+unset PGHOSTADDR PGSERVICE PGOPTIONS PGCLIENTENCODING
+export PGHOST="$ABTEST_STATE" PGPORT=5432 PGUSER=postgres PGDATABASE=postgres LC_ALL=C
+data=$ABTEST_STATE/data
+
+# Set $run to what pins a command to the cores in $1. The arm as a whole is pinned already.
+pinned() {
+    run=
+    if [ "$1" != "$ABTEST_CPUS" ] && command -v taskset >/dev/null; then run="taskset -c $1"; fi
+}
+
+as_server() {
+    pinned "$ABTEST_SERVER_CPUS"
+    if [ "$(id -u)" = 0 ]; then
+        # PostgreSQL refuses to run as root. nobody must still reach an arm below root's home.
+        run="$run setpriv --reuid=65534 --regid=65534 --clear-groups --securebits=+no_setuid_fixup"
+        run="$run --inh-caps=+dac_override --ambient-caps=+dac_override"
+    fi
+    $run "$@"
+}
+
+sql() {
+    pinned "$ABTEST_CLIENT_CPUS"
+    $run "$PG_BIN/psql" --no-psqlrc --quiet --set=ON_ERROR_STOP=1 --pset=footer=off "$@"
+}
+
+start() {
+    as_server "$PG_BIN/postgres" -D "$data" -k "$ABTEST_STATE" >"$ABTEST_STATE/log" 2>&1 &
+    # pg_ctl would look only every 100 ms, in every trial.
+    until grep -qs '^ready' "$data/postmaster.pid"; do
+        kill -0 $! 2>/dev/null || { cat "$ABTEST_STATE/log"; exit 1; }
+        sleep 0.01
+    done
+}
+
+stop() {
+    [ -f "$data/postmaster.pid" ] || return 0
+    read -r pid <"$data/postmaster.pid"
+    kill -"$1" "$pid" 2>/dev/null || return 0
+    while [ -f "$data/postmaster.pid" ] && [ -S "$ABTEST_STATE/.s.PGSQL.5432" ]; do sleep 0.01; done
+}
+
+create() {
+    [ -n "$ABTEST_PARAM_SCRIPT$ABTEST_PARAM_BUILTIN${ABTEST_PARAM_QUERY:-}" ] || {
+        echo "Nothing to run: give --scenario my.sql, or --scenario psql --set query=..."
+        exit 1
+    }
+    as_server "$PG_BIN/initdb" -D "$data" --username=postgres --auth=trust --no-sync --no-locale -E UTF8 >/dev/null
+    # No waits for the disk, and no background work in an arm that should be idle.
+    cat >>"$data/postgresql.conf" <<CONF
+listen_addresses = ''
+dynamic_shared_memory_type = mmap
+fsync = off
+autovacuum = off
+bgwriter_lru_maxpages = 0
+checkpoint_timeout = 1h
+max_wal_size = 8GB
+wal_init_zero = off
+jit = off
+CONF
+    printf '%s\n' "$ABTEST_PARAM_SETTINGS" | tr ';' '\n' >>"$data/postgresql.conf"
+    # pgbench, unlike psql, takes a byte order mark for SQL.
+    for part in script setup; do
+        case $part in script) name=$ABTEST_PARAM_SCRIPT ;; setup) name=$ABTEST_PARAM_SETUP ;; esac
+        [ -z "$name" ] || sed "1s/^$(printf '\357\273\277')//" "$ABTEST_FILES/$name" >"$ABTEST_STATE/$part.sql"
+    done
+    start
+    [ -z "$ABTEST_PARAM_SCALE" ] || "$PG_BIN/pgbench" --initialize --quiet --scale="$ABTEST_PARAM_SCALE"
+    [ -z "$ABTEST_PARAM_SETUP" ] || sql --file="$ABTEST_STATE/setup.sql"
+    stop INT
+    while [ -f "$data/postmaster.pid" ]; do sleep 0.01; done
+}
+
+case $1 in
+create) create ;;
+start) start ;;
+stop) stop QUIT ;;
+reset) sql --command="$ABTEST_PARAM_RESET" ;;
+psql)
+    if [ -n "$ABTEST_PARAM_QUERY" ]; then
+        sql --command="$ABTEST_PARAM_QUERY"
+    else
+        sql --file="$ABTEST_STATE/script.sql"
+    fi
+    ;;
+pgbench)
+    load=--file=$ABTEST_STATE/script.sql
+    [ -n "$ABTEST_PARAM_SCRIPT" ] || load=--builtin=$ABTEST_PARAM_BUILTIN
+    jobs=1 rest=$ABTEST_CLIENT_CPUS
+    while [ "$rest" != "${rest#*,}" ]; do jobs=$((jobs + 1)) rest=${rest#*,}; done
+    pinned "$ABTEST_CLIENT_CPUS"
+    exec $run "$PG_BIN/pgbench" --no-vacuum "$load" ${ABTEST_PARAM_SCALE:+--scale="$ABTEST_PARAM_SCALE"} \
+        --protocol="$ABTEST_PARAM_PROTOCOL" --client="$ABTEST_PARAM_CLIENTS" --jobs=$jobs \
+        --transactions="$ABTEST_PARAM_TRANSACTIONS"
+    ;;
+esac

@@ -1,0 +1,1 @@
+CREATE TABLE numbers (n int4);

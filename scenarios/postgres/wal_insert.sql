@@ -1,0 +1,1 @@
+INSERT INTO numbers SELECT generate_series(1, 100);
