@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -27,7 +28,7 @@ _FILES_MEASURED = 12
 
 
 @dataclass
-class _Search:
+class Search:
     last: int
     effect: Effect
     evidence: Evidence
@@ -37,28 +38,27 @@ class _Search:
 
 
 class Bisection:
-    def __init__(self, steps: Steps, repo: Private, attempts: Attempts, folder: Path) -> None:
+    def __init__(self, steps: Steps, split: Callable[[], Units], attempts: Attempts) -> None:
         self.steps = steps
-        self.repo = repo
+        self.split = split
         self.attempts = attempts
-        self.folder = folder
-        self.searches: dict[tuple[int, int], _Search] = {}
-        self.without: str | None = None
+        self.searches: dict[tuple[int, int], Search] = {}
+        self.without: Subset | None = None  # the series less its slow hunks, if that works
 
     @cached_property
     def units(self) -> Units:
-        return Units(self.repo, self.steps.plan.variants.trees)
+        return self.split()
 
     def run(self) -> None:
         with suppress(OutOfBudget):
             while self._search_next() or self.steps.advance(SEARCH_SHARE):
                 pass
         with suppress(OutOfBudget):
-            self._write_without()
+            self._find_without()
         while self.steps.advance():  # with what confirming did not need
             pass
 
-    def _guilty(self) -> dict[tuple[int, int], tuple[Metric, Effect]]:
+    def guilty(self) -> dict[tuple[int, int], tuple[Metric, Effect]]:
         """Of several metrics, each step is searched by the one that moved most."""
         sought = ("slower", "faster") if self.steps.plan.find == "both" else (self.steps.plan.find,)
         guilty = {}
@@ -71,7 +71,7 @@ class Bisection:
 
     def _search_next(self) -> bool:
         ready = {
-            s: found for s, found in self._guilty().items() if s not in self.searches and not self.steps.divisible(*s)
+            s: found for s, found in self.guilty().items() if s not in self.searches and not self.steps.divisible(*s)
         }
         if not ready:
             return False
@@ -80,12 +80,12 @@ class Bisection:
         plan, units = self.steps.plan, self.units
         quarry = Quarry(metric, 1 if effect.percent > 0 else -1, patient=effect.basis == "timeout")
         evidence = Evidence(
-            self.steps.bench, units.splicer.tree, quarry, Goal(plan.threshold, plan.precision), self.attempts
+            self.steps.bench, units.tree, quarry, Goal(plan.threshold, plan.precision), self.attempts
         )
         subsets = Subsets(list(units.hunks), units.relations, evidence, random.Random(plan.seed))
         subsets.known[frozenset()] = True
         hunt = Hunt(evidence, subsets, units.through(span[0]), units.through(span[1]), plan.threshold)
-        search = self.searches[span] = _Search(span[1], effect, evidence, hunt)
+        search = self.searches[span] = Search(span[1], effect, evidence, hunt)
         hunt.run(_size(effect), units.relations.inert)
         with suppress(Broke):
             if hunt.outcome.thin:
@@ -95,7 +95,7 @@ class Bisection:
                 self._narrow(search, culprit)
         return True
 
-    def _narrow(self, search: _Search, culprit: Culprit) -> None:
+    def _narrow(self, search: Search, culprit: Culprit) -> None:
         """The same search, over the lines of one hunk, for a part that carries at least half of its effect."""
         (unit,) = culprit.groups[0]
         edits = {edit.id: edit for edit in self.units.edits[unit]}
@@ -114,7 +114,7 @@ class Bisection:
         for narrowed in hunt.outcome.culprits:
             search.marks[unit] = tuple(sorted(row for name in narrowed.blamed for row in edits[name].rows))
 
-    def _by_file(self, search: _Search) -> None:
+    def _by_file(self, search: Search) -> None:
         hunt = search.hunt
         by_file = defaultdict(set)
         for hunk in self.units.named(hunt.outcome.rest - hunt.low - self.units.relations.inert):
@@ -129,66 +129,19 @@ class Bisection:
                 effect = search.evidence.settle((hunt.outcome.rest - units, hunt.outcome.rest))[0]
             search.spread.append(FileShare(file, len(units), effect))
 
-    def _write_without(self) -> None:
-        slow = [
-            search for search in self.searches.values() if search.effect.percent > 0 and search.hunt.outcome.culprits
-        ]
+    def _find_without(self) -> None:
+        slow = [(search, culprit) for search, culprit in self.culprits() if culprit.effect.percent > 0]
         if not slow:
             return
-        subsets = slow[0].hunt.subsets
-        blamed = [unit for search in slow for culprit in search.hunt.outcome.culprits for unit in culprit.groups[0]]
-        options = (
-            subsets.minus(frozenset(self.units.hunks), blamed, frozenset(), guessing) for guessing in (False, True)
-        )
-        kept = next(filter(subsets.works, options), None)
-        if kept is not None:
-            patches = self.steps.plan.variants.patches
-            trees = [self.units.splicer.tree(kept & self.units.through(n)) for n in range(len(patches) + 1)]
-            self.without = patchfiles.write_series(self.repo, self.folder / "without", trees, patches)
+        subsets, everything = slow[0][0].hunt.subsets, frozenset(self.units.hunks)
+        blamed = [unit for _, culprit in slow for unit in culprit.groups[0]]
+        options = (subsets.minus(everything, blamed, frozenset(), guessing) for guessing in (False, True))
+        self.without = next(filter(subsets.works, options), None)
 
-    def culprits(self) -> list[tuple[_Search, Culprit]]:
+    def culprits(self) -> list[tuple[Search, Culprit]]:
+        """Largest first."""
         found = [(search, culprit) for search in self.searches.values() for culprit in search.hunt.outcome.culprits]
         return sorted(found, key=lambda pair: -_size(pair[1].effect))
-
-    def findings(self, metric: Metric) -> list[Finding]:
-        return [
-            self._finding(number, search, culprit)
-            for number, (search, culprit) in enumerate(self.culprits(), 1)
-            if search.evidence.quarry.metric == metric
-        ]
-
-    def _finding(self, number: int, search: _Search, culprit: Culprit) -> Finding:
-        units, tree = self.units, self.units.splicer.tree
-        # A need may in turn be written on top of a blamed partner.
-        under = search.hunt.subsets.minus(culprit.whole, culprit.blamed, frozenset(), guessing=False)
-
-        def written(name: str, before: Subset, after: Subset) -> str:
-            return patchfiles.write(self.repo, self.folder / f"{name}-{number}.patch", tree(before), tree(after))
-
-        return Finding(
-            patch=int(max(culprit.groups[0])[:4]),
-            kind="interaction" if len(culprit.groups) > 1 else "inseparable" if len(culprit.blamed) > 1 else "single",
-            hunks=[replace(hunk, marked=search.marks.get(hunk.id, ())) for hunk in units.named(culprit.blamed)],
-            needs=units.named(culprit.needs),
-            effect=culprit.effect,
-            given=units.named(culprit.given),
-            patch_file=written("culprit", under, culprit.whole),
-            needs_file=written("needs", frozenset(), under) if under else None,
-        )
-
-    def remainders(self, metric: Metric) -> list[Remainder]:
-        found = []
-        for search in self.searches.values():
-            outcome = search.hunt.outcome
-            if search.evidence.quarry.metric == metric:
-                effect = outcome.remainder or (UNMEASURED if outcome.culprits else search.effect)
-                spread = sorted(search.spread, key=lambda share: -abs(share.effect.percent))
-                found.append(Remainder(search.last, effect, self.units.named(outcome.suspects), spread))
-        for span, (moved, effect) in self._guilty().items():
-            if span not in self.searches and moved == metric:
-                suspects = self.units.through(span[1]) - self.units.through(span[0])
-                found.append(Remainder(span[1], effect, self.units.named(suspects)))
-        return sorted(found, key=lambda remainder: remainder.patch)
 
 
 def _size(effect: Effect) -> float:

@@ -5,7 +5,10 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
+from abtest.series.units import Units
+from abtest.experiments.findings import Findings
 
 from abtest import places
 from abtest.errors import AbtestError, OutOfBudget
@@ -123,7 +126,9 @@ class _Study:
         self.lab = lab
         self.scenario = scenario
         self.steps = Steps(plan, Bench(lab, scenario, plan.seed, plan.threshold, plan.together))
-        self.bisection = Bisection(self.steps, repo, attempts, folder) if plan.command == "bisect" else None
+        split = partial(Units, repo, plan.variants.trees)
+        self.bisection = Bisection(self.steps, split, attempts) if plan.command == "bisect" else None
+        self.findings = Findings(self.bisection, repo, folder) if self.bisection else None
         self.error: str | None = None
         self.out_of_budget = False
         self.profile: Profile | None = None
@@ -145,7 +150,7 @@ class _Study:
         if self.bisection is None:
             return "the series", self.steps.base, self.steps.points[self.steps.last]
         for _, culprit in self.bisection.culprits()[:1]:
-            trees = map(self.bisection.units.splicer.tree, (culprit.whole - culprit.groups[0], culprit.whole))
+            trees = map(self.bisection.units.tree, (culprit.whole - culprit.groups[0], culprit.whole))
             before, after = (self.lab.build(tree, "", clean=True) for tree in trees)
             return ", ".join(sorted(culprit.groups[0])), before, after
         return None
@@ -171,5 +176,5 @@ class _Study:
             return [
                 ScenarioResult(self.scenario.name, m, UNMEASURED, 2, error=self.error) for m in self.scenario.metrics
             ]
-        first, *others = (outcome.of(self.steps, self.bisection, self.lab, metric) for metric in self.scenario.metrics)
+        first, *others = (outcome.of(self.steps, self.findings, self.lab, metric) for metric in self.scenario.metrics)
         return [replace(first, profile=self.profile), *others]

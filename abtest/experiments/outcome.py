@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from abtest.experiments.bisection import Bisection
+from abtest.experiments.findings import Findings
 from abtest.experiments.lab import RealLab
 from abtest.experiments.steps import Steps
 from abtest.model import UNMEASURED, Build, Metric
@@ -12,7 +12,7 @@ from abtest.stats.stopping import status
 _CLAIM_STATUS = {"confirmed": 0, "overstated": 1, "refuted": 1, "inconclusive": 3}
 
 
-def of(steps: Steps, bisection: Bisection | None, lab: RealLab, metric: Metric) -> ScenarioResult:
+def of(steps: Steps, found: Findings | None, lab: RealLab, metric: Metric) -> ScenarioResult:
     plan, survey, bench = steps.plan, steps.survey, steps.bench
     overall = survey.final(steps.overall, metric, for_status=steps.claim is None or steps.claim.gain is None)
     result = ScenarioResult(
@@ -40,9 +40,9 @@ def of(steps: Steps, bisection: Bisection | None, lab: RealLab, metric: Metric) 
         verdict = steps.claim.judge(overall, metric, plan.threshold)
         ruling = Ruling(steps.claim.text, verdict, steps.claim.bar(metric, plan.threshold))
         result = replace(result, claim=ruling, status=_CLAIM_STATUS[verdict])
-    if bisection:
-        findings, remainders = bisection.findings(metric), bisection.remainders(metric)
-        result = replace(result, findings=findings, remainders=remainders, series_without=bisection.without)
+    if found:
+        findings, remainders = found.of(metric), found.remainders(metric)
+        result = replace(result, findings=findings, remainders=remainders, series_without=found.series_without())
     return result
 
 

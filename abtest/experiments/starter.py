@@ -136,7 +136,8 @@ def write(request: Request) -> str:
         if run
         else "Set `run` in it to the command to measure."
     )
-    return f"Wrote {top / CONFIG}.\n{advice}\nThen `abtest compare` judges your uncommitted change, and `abtest compare SERIES` a series."
+    following = "Then `abtest compare` judges your uncommitted change, and `abtest compare SERIES` a series."
+    return f"Wrote {top / CONFIG}.\n{advice}\n{following}"
 
 
 def _line(key: str, value: str | None, example: str) -> str:

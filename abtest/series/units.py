@@ -16,8 +16,9 @@ class Units:
         self.edits = defaultdict(list)
         for edit in (edit for patch in changes for change in patch for edit in change.edits):
             self.edits[edit.hunk].append(edit)
-        self.splicer = Splicer(repo, trees[0], changes)
-        self.relations = dependencies.relations(list(self.hunks.values()), self.splicer.required)
+        splicer = Splicer(repo, trees[0], changes)
+        self.tree = splicer.tree
+        self.relations = dependencies.relations(list(self.hunks.values()), splicer.required)
 
     def through(self, patch: int) -> Subset:
         return frozenset(unit for unit in self.hunks if int(unit[:4]) <= patch)

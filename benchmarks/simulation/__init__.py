@@ -1,0 +1,1 @@
+"""abtest's own statistics and search, on a seeded fake machine."""

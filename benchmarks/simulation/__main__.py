@@ -1,0 +1,40 @@
+"""Print the tables of docs/method.md. Exits 1 if a row misses its target."""
+
+import argparse
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from statistics import median
+
+from benchmarks.simulation import searches, verdicts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=("verdicts", "searches"))
+    parser.add_argument("--tries", type=int, help="per row; default: 1000 verdicts, 200 searches")
+    parser.add_argument("--first-seed", type=int, default=0)
+    arguments = parser.parse_args()
+    tries = arguments.tries or {"verdicts": 1000, "searches": 200}[arguments.table]
+    seeds = range(arguments.first_seed, arguments.first_seed + tries)
+    met = []
+    with ProcessPoolExecutor() as pool:
+        for row in verdicts.ROWS if arguments.table == "verdicts" else ():
+            share = 100 * sum(pool.map(row.event, seeds, chunksize=5)) / tries
+            met.append(row.at_least <= share <= row.at_most)
+            print(f"{row.text:60}{share:6.1f}%", "" if met[-1] else "MISSED", flush=True)
+        for text, (plant, right, builds) in searches.ROWS.items() if arguments.table == "searches" else ():
+            done = list(pool.map(partial(searches.attempt, plant), seeds, chunksize=5))
+            share, took = 100 * sum(t.right for t in done) / tries, median(t.builds for t in done)
+            met.append(share >= right and took <= builds)
+            print(
+                f"{text:32}{share:6.1f}% right, {sum(t.innocent_blamed for t in done)} blamed an innocent,",
+                f"{took:g} builds, {median(t.seconds for t in done):.0f} s",
+                "" if met[-1] else "MISSED",
+                flush=True,
+            )
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()
