@@ -4,21 +4,18 @@ import random
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 from abtest.errors import OutOfBudget
-from abtest.experiments import patchfiles
 from abtest.experiments.evidence import SEARCH_SHARE, Attempts, Evidence, Quarry
 from abtest.experiments.steps import Steps
 from abtest.model import UNMEASURED, Effect, Metric, Subset
-from abtest.result import FileShare, Finding, Remainder
+from abtest.result import FileShare
 from abtest.search.hunt import Culprit, Hunt
 from abtest.search.oracle import Broke
 from abtest.search.subsets import Subsets
 from abtest.series import dependencies
-from abtest.series.private import Private
 from abtest.series.units import Units
 from abtest.stats.comparison import log_ratio
 from abtest.stats.stopping import Goal
@@ -79,9 +76,7 @@ class Bisection:
         metric, effect = ready[span]
         plan, units = self.steps.plan, self.units
         quarry = Quarry(metric, 1 if effect.percent > 0 else -1, patient=effect.basis == "timeout")
-        evidence = Evidence(
-            self.steps.bench, units.tree, quarry, Goal(plan.threshold, plan.precision), self.attempts
-        )
+        evidence = Evidence(self.steps.bench, units.tree, quarry, Goal(plan.threshold, plan.precision), self.attempts)
         subsets = Subsets(list(units.hunks), units.relations, evidence, random.Random(plan.seed))
         subsets.known[frozenset()] = True
         hunt = Hunt(evidence, subsets, units.through(span[0]), units.through(span[1]), plan.threshold)

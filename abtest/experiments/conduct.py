@@ -7,8 +7,6 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from abtest.series.units import Units
-from abtest.experiments.findings import Findings
 
 from abtest import places
 from abtest.errors import AbtestError, OutOfBudget
@@ -16,6 +14,7 @@ from abtest.experiments import notices, outcome, plan, site
 from abtest.experiments.bench import Bench
 from abtest.experiments.bisection import Bisection
 from abtest.experiments.evidence import Attempts
+from abtest.experiments.findings import Findings
 from abtest.experiments.lab import RealLab
 from abtest.experiments.plan import Plan
 from abtest.experiments.request import Request
@@ -26,6 +25,7 @@ from abtest.runners.session import Runner
 from abtest.runners.turns import turn
 from abtest.series.origin import Origin
 from abtest.series.private import Private
+from abtest.series.units import Units
 from abtest.store.database import Store
 from abtest.trials import profiles
 from abtest.trials.running import Design, Trials

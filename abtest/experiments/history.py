@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from abtest import places
 from abtest.errors import AbtestError
-from abtest.model import Progress
+from abtest.model import Progress, Trial
 from abtest.result import Result
 from abtest.series.origin import Origin
 from abtest.series.private import Private
@@ -46,3 +46,8 @@ def resume(stored: Stored, progress: Progress) -> Result:
         folder = store.folder_of(stored.id) / "trees"
         with closing(Private(folder, Origin(Path(plan.repo)))) as repo:
             return conduct.conduct(store, stored.id, repo, plan, progress)
+
+
+def trials(name: str) -> list[Trial]:
+    with closing(Store(places.data())) as store:
+        return list(store.trials(name).values())

@@ -19,6 +19,7 @@ class Plant:
     faults: Sequence[tuple[float, int]] = ()
     hunks: int = 64
     offsets: float = 1
+    budget: float = 3600
     dependencies: int = 0  # every second one is not guessed, and fails with a message that names nothing
 
 
@@ -57,7 +58,7 @@ class _Patch(Units):
 def bisected(plant: Plant, seed: int) -> tuple[Bisection, Try]:
     patch = _Patch(plant, random.Random(seed))
     machine = Machine(seed, patch.programs.__getitem__, plant.offsets)
-    steps = machine.steps([patch.tree(frozenset()), patch.tree(frozenset(patch.hunks))], "bisect")
+    steps = machine.steps([patch.tree(frozenset()), patch.tree(frozenset(patch.hunks))], "bisect", budget=plant.budget)
     bisection = Bisection(steps, lambda: patch, Attempts())
     bisection.run()
     blamed = {culprit.blamed for _, culprit in bisection.culprits()}

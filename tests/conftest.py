@@ -1,0 +1,46 @@
+import os
+from contextlib import suppress
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from abtest.errors import AbtestError
+from tests.project import Project
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Tests run side by side: none waits for another's turn, or sees its cache."""
+    monkeypatch.setenv("ABTEST_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("ABTEST_LOCK", str(tmp_path / "lock"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    made = Project(tmp_path / "project")
+    monkeypatch.chdir(made.top)
+    return made
+
+
+@pytest.fixture
+def engine(home):
+    from docker.errors import NotFound
+
+    from abtest.runners import container
+
+    try:
+        client = container.connect()
+    except AbtestError:
+        pytest.skip("no Docker engine answers")
+    volume = container.volume_name()
+    yield client
+    assert client.containers.list(all=True, filters={"label": f"abtest={volume}"}) == []
+    with suppress(NotFound):
+        client.volumes.get(volume).remove()

@@ -1,0 +1,73 @@
+import shutil
+import subprocess
+
+import pytest
+
+import abtest
+from abtest.trials import profiles
+from tests.project import COST, config
+
+SERVER = """#include <stdio.h>
+volatile long sink;
+__attribute__((noinline)) void steady(void) { for (long i = 0; i < ROUNDS; i++) sink++; }
+__attribute__((noinline)) void grown(void) { for (long i = 0; i < ROUNDS * 0; i++) sink++; }
+int main(int count, char **words)
+{
+	for (;;) {
+		FILE *in = fopen(words[1], "r");
+		fgetc(in), fclose(in);
+		sink = 0, steady(), grown();
+		FILE *out = fopen(words[2], "w");
+		fprintf(out, "cost %ld\\n", sink), fclose(out);
+	}
+}
+"""
+
+
+def served(project, rounds):
+    pipes = "$ABTEST_STATE/in $ABTEST_STATE/out"
+    lines = [f"setup: mkfifo {pipes}; ./app {pipes} &", "run: echo >$ABTEST_STATE/in; cat $ABTEST_STATE/out"]
+    project.commit({"main.c": SERVER, **config(*lines, top=f"build: cc -O1 -DROUNDS={rounds} main.c -o app")})
+    return project.series({"main.c": ("ROUNDS * 0", "ROUNDS * 1")})
+
+
+@pytest.mark.parametrize("image", [None, "c"])
+def test_a_servers_function_grows(project, request, monkeypatch, image):
+    if image:
+        request.getfixturevalue("engine")
+    elif not shutil.which("perf") or subprocess.run(["perf", "stat", "true"], capture_output=True).returncode:
+        pytest.skip("perf is missing or not allowed")
+    monkeypatch.setattr(profiles, "_SAMPLES_WANTED", 100)
+    profile = abtest.profile(served(project, 20_000_000), image=image, metric=COST).scenarios[0].profile
+    grown = next(function for function in profile.functions if function.name == "grown")
+    assert grown.before < 1 and grown.after > 20
+    events = [counter.name for counter in profile.counters] + profile.missing_counters
+    assert {"task-clock", "cache-misses", "stalled-cycles-frontend"} <= set(events)
+
+
+@pytest.mark.skipif(not shutil.which("valgrind"), reason="no valgrind")
+def test_instructions_cover_a_server(project):
+    overall = project.compare(served(project, 2_000_000), metric="instructions", budget="1s", layouts=False)
+    effect = overall.scenarios[0].overall
+    assert effect.after - effect.before == pytest.approx(6 * 2_000_000, rel=0.35)
+
+
+def test_counters_in_perfs_csv_form():
+    """value, unit, event, run time, share of time counted, metric, metric unit: perf-stat(1), CSV FORMAT."""
+    csv = """# started on Fri Jan  2 10:00:00 2026
+
+12.50,msec,task-clock:u,12500000,100.00,0.961,CPUs utilized
+4000,,cpu_core/cycles/u,9000,70.00,,
+1000,,cpu_atom/cycles/u,3000,30.00,,
+9000,,instructions,12500000,100.00,1.80,insn per cycle
+,,,,,0.20,stalled cycles per insn
+<not supported>,,stalled-cycles-backend,0,100.00,,
+<not counted>,,cache-misses,0,0.00,,
+"""
+    assert profiles.counters(csv) == {
+        "task-clock": 12.5,
+        "cycles": 5000,
+        "instructions": 9000,
+        "stalled-cycles-backend": None,
+        "cache-misses": 0,
+    }
