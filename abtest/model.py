@@ -47,6 +47,7 @@ class Relations:
     required: dict[str, Subset] = field(default_factory=dict)  # the text cannot be spliced without these
     guessed: dict[str, Subset] = field(default_factory=dict)  # from identifiers; may be wrong
     mentions: dict[str, frozenset[str]] = field(default_factory=dict)  # identifiers in changed lines
+    moved_from: dict[str, Subset] = field(default_factory=dict)  # these hunks remove code that the key adds
     inert: Subset = frozenset()  # probably documentation or tests
 
 

@@ -34,9 +34,10 @@ def test_no_slowdown_means_no_culprit(project):
     assert (result.scenarios[0].findings, result.status) == ([], 0)
 
 
-def test_work_that_only_moves_blames_nobody(project):
-    project.commit(shell_program(0, 200, 0, 0))
-    finding = only(project.bisect(project.series(shell_program(200, 0, "0 + 0", 60)), **SHELL))
+@pytest.mark.parametrize(("before", "after"), [((1, 200), (200, 2)), ((200, 1), (2, 200))])
+def test_work_that_only_moves_is_not_blamed(project, before, after):
+    project.commit(shell_program(*before, 3, 4))
+    finding = only(project.bisect(project.series(shell_program(*after, 5, 60)), **SHELL))
     assert ids(finding.hunks) == ["0001#4"]
 
 

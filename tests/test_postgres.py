@@ -18,7 +18,7 @@ def measure(project):
     series = project.series({"a": "2\n"})
 
     def one_trial(scenario, **options):
-        (result,) = project.compare(series, scenario=scenario, budget="0.1s", **options).scenarios
+        (result,) = project.compare(series, scenario=scenario, runner="local", budget="0.1s", **options).scenarios
         assert result.overall.trials == 1
         return result
 

@@ -107,6 +107,16 @@ def test_eml_with_attachments(project, folder, encoding, ending):
     message.add_attachment(b"\x89PNG", maintype="image", subtype="png", filename="plot.png")
     (folder.parent / "mail.eml").write_bytes(message.as_bytes(policy=message.policy.clone(linesep=ending)))
     assert trees(folder.parent / "mail.eml") == project.trees
+    (folder.parent / "saved.mbox").write_bytes(b"From a@b Fri Jan  2 10:00:00 2026\n" + message.as_bytes())
+    assert trees(folder.parent / "saved.mbox") == project.trees
+
+
+def test_patches_pasted_into_a_mail(project, folder):
+    message = EmailMessage()
+    message["Subject"] = "faster things"
+    message.set_content("Here:\n\n" + "".join(path.read_text() for path in files(folder)), cte="quoted-printable")
+    (folder.parent / "mail.eml").write_bytes(message.as_bytes())
+    assert trees(folder.parent / "mail.eml") == project.trees
 
 
 @pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])

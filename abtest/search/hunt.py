@@ -110,8 +110,9 @@ class Hunt:
             return False
         groups, whole = self._company(group, context, size, floor)
         own = _NOTHING.union(*groups) - self.low
-        rest = subsets.largest(outcome.rest - group, context)
-        # Slow by itself is not enough: another hunk may undo it, as when work moves from here to there.
+        # Slow by itself is not enough: another hunk may undo it, as when work moves from there to here.
+        sources = _NOTHING.union(*(subsets.moved_from.get(unit, ()) for unit in group)) - self.low
+        rest = subsets.largest(outcome.rest - group - sources, context if sources.isdisjoint(context) else self.low)
         expected = min(size, total)
         if rest != self.low and self.oracle.estimate((rest, outcome.rest), expected) < expected / 4:
             self.offset.append(group)

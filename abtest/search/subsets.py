@@ -20,6 +20,7 @@ class Subsets:
     def __init__(self, units: Sequence[str], relations: Relations, oracle: Oracle, rng: random.Random) -> None:
         self.place = {unit: index for index, unit in enumerate(units)}
         self.required = relations.required
+        self.moved_from = relations.moved_from
         self.guessed = defaultdict(set, {unit: set(needs) for unit, needs in relations.guessed.items()})
         self.mentioned_by = defaultdict(set)
         for unit, names in relations.mentions.items():

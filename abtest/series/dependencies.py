@@ -40,6 +40,7 @@ _INERT = re.compile(
 )
 # A name that many hunks define is a common word, not a link between them.
 _MOST_DEFINERS = 4
+_MOST_SOURCES = 2
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class _Side:
 
     words: frozenset[str]
     defined: frozenset[tuple[str, str]]
+    work: frozenset[str]  # its statements without their spaces, and the names that they call
 
 
 def words(text: str) -> frozenset[str]:
@@ -82,8 +84,25 @@ def relations(hunks: Sequence[Hunk], required: Mapping[str, Iterable[str]]) -> R
             unit: frozenset(n for n in needs if n != unit and n[:4] <= unit[:4]) for unit, needs in guessed.items()
         },
         mentions={hunk.id: added[hunk.id].words | removed[hunk.id].words for hunk in code},
+        moved_from=_moves(code, added, removed),
         inert=inert,
     )
+
+
+def _moves(hunks: Sequence[Hunk], added: dict[str, _Side], removed: dict[str, _Side]) -> dict[str, frozenset[str]]:
+    gone = defaultdict(set)
+    for hunk in hunks:
+        for work in removed[hunk.id].work - added[hunk.id].work:
+            gone[work].add(hunk.id)
+    return {
+        hunk.id: frozenset(
+            source
+            for work in added[hunk.id].work - removed[hunk.id].work
+            if len(gone[work]) <= _MOST_SOURCES
+            for source in gone[work]
+        )
+        for hunk in hunks
+    }
 
 
 def _by_definition(hunks: Sequence[Hunk], sides: dict[str, _Side]) -> dict[tuple[str, str], set[str]]:
@@ -108,4 +127,6 @@ def _side(hunk: Hunk, sign: str) -> _Side:
     if hunk.kind == "renamed" or hunk.kind == ("new" if sign == "+" else "deleted"):
         defined.add((PurePosixPath(hunk.file).stem, ""))  # for #include, import and Makefiles
     named = frozenset(key for key in defined if key[0] not in _KEYWORDS)
-    return _Side(words("\n".join(lines)) | {name for name, _ in named}, named)
+    statements = {"".join(line.split()) for line in lines if words(line)}
+    calls = set(re.findall(r"(\w+)\s*\(", "\n".join(lines))) - _KEYWORDS
+    return _Side(words("\n".join(lines)) | {name for name, _ in named}, named, frozenset(statements | calls))

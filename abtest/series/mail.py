@@ -4,6 +4,7 @@ import email
 import email.policy
 import re
 from dataclasses import dataclass
+from email.parser import BytesHeaderParser
 
 from abtest.errors import AbtestError
 
@@ -27,9 +28,24 @@ def is_mail(data: bytes) -> bool:
 
 def messages(name: str, data: bytes) -> list[Message]:
     try:
-        return [_message(text) for text in _POSTMARK.split(data) if text.strip()]
+        return [_message(text) for text in _split(data)]
     except (ValueError, LookupError, AttributeError, TypeError) as error:  # the header parser's, on garbage
         raise AbtestError(f"{name} is a damaged mail: {error}", "Save the patches from it by hand.") from None
+
+
+def _split(data: bytes) -> list[bytes]:
+    """An attached format-patch file has a postmark too, and must be decoded with the mail that holds it."""
+    if not _POSTMARK.match(data):
+        return [data]
+    starts = [found.start() for found in _POSTMARK.finditer(data)]
+    texts: list[bytes] = []
+    for start, end in zip(starts, [*starts[1:], len(data)], strict=True):
+        boundary = texts and BytesHeaderParser().parsebytes(texts[-1]).get_boundary()
+        if boundary and f"--{boundary}--".encode(errors="replace") not in texts[-1]:
+            texts[-1] += data[start:end]
+        else:
+            texts.append(data[start:end])
+    return texts
 
 
 def _message(text: bytes) -> Message:
@@ -41,6 +57,8 @@ def _message(text: bytes) -> Message:
             continue
         if part.get_filename() or part.get_content_type() != "text/plain":
             attachments.append((part.get_filename() or "attachment", content))
+        elif pasted := _POSTMARK.search(content):
+            attachments.append(("pasted", content[pasted.start() :]))
         else:
             body += content
     return Message(" ".join(str(message.get("Subject", "")).split()), body, attachments)
