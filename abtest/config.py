@@ -3,15 +3,16 @@
 import difflib
 import re
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import yaml
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 
 from abtest import places
 from abtest.errors import AbtestError
-from abtest.model import BUILT_IN_METRICS
+from abtest.model import BUILT_IN_METRICS, Harness
 
+METRIC_WORDS = (*BUILT_IN_METRICS, *get_args(Harness))
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
@@ -22,6 +23,21 @@ def seconds(text: object) -> float:
     if not re.fullmatch(r"([\d.]+\s*(ms|s|sec|m|min|h)\s*)+|[\d.]+", written) or not any(float(n) for n, _ in parts):
         raise ValueError(f"{text!r} is not a time such as 90s, 10m or 1h")
     return sum(float(number) * _UNITS[unit or "s"] for number, unit in parts)
+
+
+def budget(text: object) -> float:
+    try:
+        return seconds(text)
+    except ValueError as error:
+        raise AbtestError(f"--budget: {error}.") from None
+
+
+def size(text: str) -> int:
+    """`500m` or `1.5GB`, in bytes."""
+    found = re.fullmatch(r"(\d+\.?\d*) ?([kmgt]?)(i?b)?", text.strip().lower())
+    if found is None:
+        raise AbtestError(f"{text!r} is not a size such as 500m or 10g.")
+    return int(float(found[1]) * (1 << 10 * " kmgt".index(found[2] or " ")))
 
 
 def _listed(value: object) -> object:
@@ -45,18 +61,25 @@ def _pattern(regex: str) -> str:
 
 
 def _metric(value: object) -> object:
+    if value in get_args(Harness):
+        return {"format": value}
     if isinstance(value, str) and value not in BUILT_IN_METRICS:
-        raise ValueError(
-            f"{value!r} is not {', '.join(BUILT_IN_METRICS)} or {{regex: ...}}.{nearest(value, BUILT_IN_METRICS)}"
-        )
-    if isinstance(value, dict) and "regex" not in value and set(value) <= set(MetricSettings.model_fields):
-        raise ValueError("a printed metric needs `regex`")
+        raise ValueError(f"{value!r} is not {', '.join(METRIC_WORDS)} or {{regex: ...}}.{nearest(value, METRIC_WORDS)}")
+    if (
+        isinstance(value, dict)
+        and ("regex" in value) == ("format" in value)
+        and set(value) <= set(MetricSettings.model_fields)
+    ):
+        raise ValueError("a printed metric needs `regex` or `format`, and not both")
     return {"name": value} if isinstance(value, str) else value
 
 
-Paths = Annotated[list[Annotated[str, AfterValidator(_inside)]], BeforeValidator(_listed)]
+Paths = Annotated[
+    list[Annotated[str, AfterValidator(_inside)]], BeforeValidator(_listed, json_schema_input_type=list[str] | str)
+]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z_][\w.-]*$")]
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+Scalar = Annotated[Text, WithJsonSchema({"type": ["string", "number", "boolean"]})]  # as other readers of YAML see it
 Size = Annotated[str, Field(pattern=r"^\d+([kmgKMG][bB]?)?$")]
 
 
@@ -67,6 +90,8 @@ class _Strict(BaseModel):
 class MetricSettings(_Strict):
     name: str | None = None
     regex: Annotated[str, AfterValidator(_pattern)] | None = None
+    format: Harness | None = None
+    file: Text | None = None  # where the run leaves its output, if it does not print it
     unit: str = ""
     better: Literal["lower", "higher"] = "lower"
 
@@ -80,13 +105,13 @@ class ScenarioSettings(_Strict):
     run: Text | None = None
     check: Text | None = None
     teardown: Text | None = None
-    timeout: Annotated[float, BeforeValidator(seconds)] = 60
+    timeout: Annotated[float, BeforeValidator(seconds, json_schema_input_type=float | str)] = 60
     cores: Annotated[int, Field(ge=1)] = 1
-    params: dict[Name, Text] = {}
+    params: dict[Name, Scalar] = {}
     metric: Annotated[
         list[Annotated[MetricSettings, BeforeValidator(_metric)]],
-        BeforeValidator(_listed),
         Field(min_length=1),
+        BeforeValidator(_listed, json_schema_input_type=list[MetricSettings | str] | MetricSettings | str),
     ] = [MetricSettings(name="wall")]
 
 
@@ -103,10 +128,10 @@ class Settings(_Strict):
     incremental: bool = False
     fetch: Text | None = None
     locks: Paths = []
-    env: dict[Name, Text] = {}
+    env: dict[Name, Scalar] = {}
     container: ContainerSettings = ContainerSettings()
     files: Paths = []
-    params: dict[Name, Text] = {}  # for every scenario
+    params: dict[Name, Scalar] = {}  # for every scenario
     scripts: dict[str, str] = {}  # a script's extension -> the scenario that runs it
     scenarios: dict[str, ScenarioSettings] = {}
 

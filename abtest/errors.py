@@ -27,5 +27,9 @@ class TimedOut(Untestable):
     """A run passed the scenario's timeout."""
 
 
+class SeriesFails(AbtestError):
+    """The series does not build or run, although the base does."""
+
+
 class OutOfBudget(Exception):
     """The measuring time is used up."""

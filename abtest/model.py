@@ -7,6 +7,7 @@ from typing import Literal
 Progress = Callable[[str], None]
 Verdict = Literal["slower", "faster", "same", "not-slower", "inconclusive"]
 Subset = frozenset[str]
+Harness = Literal["google-benchmark", "pytest-benchmark", "go", "pgbench"]
 
 # An interval without bounds still has to be two JSON numbers.
 NO_LOW, NO_HIGH = -100.0, 1e9
@@ -57,6 +58,11 @@ class Metric:
     unit: str
     better: Literal["lower", "higher"] = "lower"
     regex: str | None = None
+    format: Harness | None = None  # with no unit yet, it stands for all of that harness's, or for the one named
+
+    @property
+    def printed(self) -> bool:
+        return bool(self.regex or self.format)
 
 
 WALL = Metric("wall", "s")
@@ -158,6 +164,10 @@ class Effect:
     as_built: "Effect | None" = None  # of the unpadded builds, when this one is across layouts
     placement: bool = False  # only the unpadded builds differ
     more_seconds: float | None = None  # about how much more measuring would settle it
+
+    @property
+    def bounded(self) -> bool:
+        return self.basis in ("typical", "means") and self.high < NO_HIGH
 
 
 UNMEASURED = Effect("inconclusive", 0.0, NO_LOW, NO_HIGH, 0.95, basis="unmeasured")

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from abtest.model import Effect, Hunk, Metric, Notice
 
+Purpose = Literal["halve", "weigh", "confirm", "remainder"]
+
 
 @dataclass(frozen=True)
 class Step:
@@ -16,6 +18,7 @@ class Step:
     size: int | None = None  # bytes of native code and data
     alone: Effect | None = None
     note: str | None = None
+    by_trial: list[float] = field(default_factory=list)  # the step's percent in each trial
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,18 @@ class Remainder:
     effect: Effect
     suspects: list[Hunk] = field(default_factory=list)
     spread: list[FileShare] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One measurement on the search's path."""
+
+    purpose: Purpose
+    count: int  # of hunks
+    first: str
+    last: str
+    percent: float
+    trials: int
 
 
 @dataclass(frozen=True)
@@ -113,6 +128,9 @@ class ScenarioResult:
     cpus: list[int] = field(default_factory=list)
     affinity: list[int] = field(default_factory=list)
     error: str | None = None
+    untestable: bool = False  # the error is the series', not the base's or abtest's
+    path: list[Probe] = field(default_factory=list)
+    ends: list[str] = field(default_factory=list)  # the digests of the base and of the whole series
 
 
 @dataclass(frozen=True)
@@ -143,6 +161,22 @@ class Cost:
 
 
 @dataclass(frozen=True)
+class Difference:
+    name: str
+    original: str
+    here: str
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The experiment that this one repeats."""
+
+    id: str
+    scenarios: list[ScenarioResult]
+    differences: list[Difference]
+
+
+@dataclass(frozen=True)
 class Result:
     id: str
     command: str
@@ -151,6 +185,8 @@ class Result:
     conditions: Conditions
     cost: Cost
     scenarios: list[ScenarioResult]
+    variants: dict[str, str] = field(default_factory=dict)  # what each build's digest stands for
+    replay: Replay | None = None
     format: int = 1
 
 

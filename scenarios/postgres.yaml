@@ -31,17 +31,17 @@ scenarios:
   pgbench:
     description: your own pgbench script; or give its path as --scenario my.sql
     template: sh "$ABTEST_FILES/postgres/pg.sh" create
-    setup: sh "$ABTEST_FILES/postgres/pg.sh" start
-    prepare: '[ -z "$ABTEST_PARAM_RESET" ] || sh "$ABTEST_FILES/postgres/pg.sh" reset'
-    run: sh "$ABTEST_FILES/postgres/pg.sh" pgbench
+    setup: sh "$ABTEST_FILES/postgres/pg.sh" start-pgbench
+    run: set -- pgbench; . "$ABTEST_FILES/postgres/pg.sh"
     teardown: sh "$ABTEST_FILES/postgres/pg.sh" stop
-    params: {script: "", builtin: "", setup: "", scale: "", reset: "", clients: 1, transactions: 200, protocol: simple}
+    params: {script: "", builtin: "", setup: "", scale: "", reset: "", clients: 1, transactions: 100, protocol: simple}
     metric: {regex: '^tps = ([\d.]+)', unit: tps, better: higher}
 
   psql:
     description: a query or script, and the last number that it prints; or --scenario my.psql
     extends: pgbench
-    run: sh "$ABTEST_FILES/postgres/pg.sh" psql
+    setup: sh "$ABTEST_FILES/postgres/pg.sh" start
+    run: set -- psql; . "$ABTEST_FILES/postgres/pg.sh"
     params: {query: ""}
     metric:
       name: last number
@@ -55,12 +55,12 @@ scenarios:
       script: postgres/wal_insert.sql
       setup: postgres/wal_insert.setup.sql
       reset: TRUNCATE numbers
-      transactions: 500
+      transactions: 100
 
   planner_join:
     description: EXPLAIN a seven-way self-join with an EXISTS subquery
     extends: pgbench
-    params: {script: postgres/planner_join.sql, setup: postgres/planner_join.setup.sql, transactions: 8}
+    params: {script: postgres/planner_join.sql, setup: postgres/planner_join.setup.sql, transactions: 2}
 
   alloc_churn:
     description: build and free many small values, timed by the server
@@ -71,7 +71,7 @@ scenarios:
   select_only:
     description: pgbench's select-only load
     extends: pgbench
-    params: {builtin: select-only, scale: 1, transactions: 2000}
+    params: {builtin: select-only, scale: 1, transactions: 300}
 
   tpcb_like:
     description: pgbench's TPC-B-like load
@@ -80,4 +80,4 @@ scenarios:
       builtin: tpcb-like
       scale: 1
       reset: TRUNCATE pgbench_history
-      transactions: 300
+      transactions: 50

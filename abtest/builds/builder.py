@@ -52,7 +52,8 @@ class Builder:
             "clean": clean_key,
             "incremental": digest(clean_key, "incremental") if self.recipe.incremental and not clean else None,
         }
-        for key in filter(None, (keys["clean"], keys["incremental"])):
+        # In this order, so that a resumed experiment gets the build that it had, though a clean one was made since.
+        for key in filter(None, (keys["incremental"], keys["clean"])):
             if found := self.session.call("cached", key=key):
                 return _build(found)
         start = time.monotonic()

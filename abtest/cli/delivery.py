@@ -1,10 +1,10 @@
-"""Run a command's work, write its report wherever it was asked for, and exit."""
+"""Run a command's work, and write its report wherever it was asked for."""
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, TypeVar
 
 from abtest.cli import progress
 from abtest.errors import AbtestError
@@ -12,27 +12,38 @@ from abtest.model import Progress
 from abtest.report import formats
 from abtest.result import Diagnosis, Listing, Result
 
+_Value = TypeVar("_Value", Result, Listing, Diagnosis)
 
-def deliver(
-    options: dict[str, Any], work: Callable[[Progress], Result | Listing | Diagnosis], judge: bool = True
-) -> NoReturn:
-    formats.check(options["format"])
-    outputs = [_output(text) for text in options["output"] or []]  # before an hour is spent
+
+def deliver(options: dict[str, Any], work: Callable[[Progress], _Value], every_format: bool = True) -> _Value:
+    allowed = list(formats.EXTENSIONS.values() if every_format else formats.OF_ANYTHING)
+    outputs: list[tuple[str, Path]] = [_output(text) for text in options["output"] or []]  # before an hour is spent
+    for name in {options["format"], *(name for name, _ in outputs)} - set(allowed):
+        raise AbtestError(f"This command has no format {name!r}.", f"Formats: {', '.join(allowed)}.")
     try:
         with progress.shown() as say:
             value = work(say)
     except KeyboardInterrupt as interrupt:
-        if not hasattr(interrupt, "result"):
-            raise
-        value, judge = interrupt.result, True
+        if hasattr(interrupt, "result"):
+            _write(interrupt.result, options["format"], outputs)
+        raise
     except AbtestError as error:
         if options["format"] == "json":
             sys.stdout.write(formats.render_error(error))
         raise
-    sys.stdout.write(formats.render(value, options["format"]))
+    _write(value, options["format"], outputs)
+    return value
+
+
+def _write(value: Result | Listing | Diagnosis, shown: str, outputs: Sequence[tuple[str, Path]]) -> None:
+    trials = []
+    if isinstance(value, Result) and {shown, *(name for name, _ in outputs)} & set(formats.OF_RAW_RUNS):
+        from abtest.experiments import history
+
+        trials = history.trials(value.id)
+    sys.stdout.write(formats.render(value, shown, trials))
     for name, path in outputs:
-        path.write_text(formats.render(value, name), encoding="utf-8")
-    sys.exit(value.status if judge and isinstance(value, Result) else 0)
+        path.write_text(formats.render(value, name, trials), encoding="utf-8")
 
 
 def _output(text: str) -> tuple[str, Path]:

@@ -1,19 +1,14 @@
 """The commands, and the one handler that turns errors into exit codes."""
 
-import io
-import signal
-import sqlite3
 import sys
-import tempfile
-import traceback
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import abtest
+from abtest.cli import exits
 from abtest.cli.options import EXPERIMENT, OUTPUT, PLACE, SERIES, keywords, taking
-from abtest.errors import AbtestError
 from abtest.experiments.request import Request
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -40,13 +35,21 @@ def _top(
 def _experiment(function: Any, options: dict[str, Any]) -> None:
     from abtest.cli.delivery import deliver
 
-    deliver(options, lambda say: function(**keywords(options), progress=say))
+    result = deliver(options, lambda say: function(**keywords(options), progress=say))
+    errors = [scenario.untestable for scenario in result.scenarios if scenario.error]
+    sys.exit(exits.SKIP if options.get("git_bisect") and errors and all(errors) else result.status)
 
 
-def _chore(function: Any, options: dict[str, Any]) -> None:
+def _chore(function: Any, options: dict[str, Any], every_format: bool = False) -> None:
     from abtest.cli.delivery import deliver
 
-    deliver(options, lambda say: function(Request(**keywords(options), progress=say)), judge=False)
+    deliver(options, lambda say: function(Request(**keywords(options), progress=say)), every_format)
+
+
+def _stored(options: dict[str, Any]) -> Any:
+    from abtest.experiments import history
+
+    return history.find(options["id"], Path(options["repo"] or "."))
 
 
 @app.command()
@@ -57,7 +60,7 @@ def bisect(**options: Any) -> None:
 
 
 @app.command()
-@taking(*EXPERIMENT, "profile")
+@taking(*EXPERIMENT, "profile", "git_bisect")
 def compare(**options: Any) -> None:
     """Measure each patch's step, and the series as a whole."""
     _experiment(abtest.compare, options)
@@ -93,7 +96,7 @@ def report(**options: Any) -> None:
     from abtest.cli.delivery import deliver
     from abtest.experiments import history
 
-    deliver(options, lambda say: history.result_of(history.find(options["id"], Path(options["repo"] or "."))))
+    sys.exit(deliver(options, lambda say: history.result_of(_stored(options))).status)
 
 
 @app.command()
@@ -103,7 +106,53 @@ def resume(**options: Any) -> None:
     from abtest.cli.delivery import deliver
     from abtest.experiments import history
 
-    deliver(options, lambda say: history.resume(history.find(options["id"], Path(options["repo"] or ".")), say))
+    sys.exit(deliver(options, lambda say: history.resume(_stored(options), say)).status)
+
+
+@app.command()
+@taking("id", "repo", "bundle_output")
+def export(**options: Any) -> None:
+    """Write an experiment to one file, for `replay`."""
+    from abtest.experiments import bundles
+
+    stored = _stored(options)
+    path = Path(options["bundle_output"] or f"abtest-{stored.id}.zip")
+    bundles.export(stored, path)
+    print(path)
+
+
+@app.command()
+@taking("bundle", "repo", *PLACE, "budget", *OUTPUT)
+def replay(bundle: str, **options: Any) -> None:
+    """Repeat an exported experiment here, in Docker unless told otherwise."""
+    from abtest.cli.delivery import deliver
+    from abtest.experiments import bundles
+
+    sys.exit(
+        deliver(options, lambda say: bundles.replay(Path(bundle), Request(**keywords(options), progress=say))).status
+    )
+
+
+@app.command()
+def gc(max_size: Annotated[str, typer.Option(metavar="SIZE", help="Of each cache; 0 empties it.")] = "10g") -> None:
+    """Drop the builds that were used longest ago. Experiments stay."""
+    from abtest.cli import progress
+    from abtest.experiments import cleaning
+
+    with progress.shown() as say:
+        caches = list(cleaning.collect(max_size, say))
+    for place, before, after in caches:
+        print(f"The build cache on {place}: {before / 2**20:,.1f} MB, now {after / 2**20:,.1f} MB.")
+
+
+@app.command()
+def schema(of: Annotated[str, typer.Argument(metavar="result|config")]) -> None:
+    """Print the JSON Schema of the report or of abtest.yaml."""
+    import json
+
+    from abtest.experiments import schemas
+
+    print(json.dumps(schemas.of(of), indent=2))
 
 
 @app.command("list")
@@ -155,30 +204,8 @@ def demo(**options: Any) -> None:
     """Bisect a small bundled C program, in under a minute."""
     from abtest.experiments.demo import run
 
-    _chore(run, options)
+    _chore(run, options, every_format=True)
 
 
 def main() -> None:
-    for ending in (signal.SIGINT, signal.SIGTERM):  # a shell starts background jobs with SIGINT ignored
-        signal.signal(ending, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        app(prog_name="abtest")
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except Exception as error:
-        from abtest.report.words import printable
-
-        print(printable(f"abtest: {_explained(error)}"), file=sys.stderr)
-        sys.exit(2)
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, AbtestError):
-        return str(error)
-    if isinstance(error, OSError | sqlite3.Error):
-        return f"{error}\nCheck the disk, its permissions and the engine. `abtest resume` goes on from the last trial."
-    with tempfile.NamedTemporaryFile("w", prefix="abtest-bug-", suffix=".log", delete=False, errors="replace") as log:
-        traceback.print_exception(error, file=log)
-    return f"This is a bug in abtest: {error!r}\nPlease report it, with {log.name}."
+    exits.guarded(lambda: app(prog_name="abtest"))

@@ -33,6 +33,8 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
         None,
     ),
     "id": (Annotated[_ONE, Argument(help="Default: this repository's latest.", show_default=False)], None),
+    "bundle": (Annotated[str, Argument(help="A file from `abtest export`.", show_default=False)], ...),
+    "bundle_output": _option(_ONE, None, _OUT, "FILE", "Default: abtest-ID.zip.", "--output", "-o"),
     "repo": _option(_ONE, None, _SERIES, "DIR", "The repository. Default: the current one."),
     "base": _option(_ONE, None, _SERIES, "REV", "Default: the series' base-commit, else HEAD."),
     "on": _option(_MANY, None, _SERIES, "SERIES", "A prerequisite, applied under every arm."),
@@ -57,10 +59,11 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "no_layouts": _flag("--no-layouts", _HOW, "Measure native code only as built."),
     "no_together": _flag("--no-together", _HOW, "For --metric cpu, run arms in turn, not at once."),
     "gate": _flag("--gate", _HOW, "Stop as soon as the exit status is decided."),
+    "git_bisect": _flag("--git-bisect", _OUT, "Exit as `git bisect run` expects; implies --squash --gate."),
     "profile": _flag("--profile", _HOW, "Also profile the series, or the culprit."),
     "find": _option(_ONE, None, _HOW, "slower|faster|both", "Which changes to explain. Default: slower."),
     "claim": _option(str, ..., _HOW, "TEXT", '"5% faster", "2x faster" or "no slowdown".'),
-    "format": _option(str, "text", _OUT, "text|json", "What goes to stdout."),
+    "format": _option(str, "text", _OUT, "F", "For stdout: text, json, markdown, junit, csv or html."),
     "output": _option(_MANY, None, _OUT, "FILE", "Also write this file; its extension or FORMAT= names the format."),
 }
 
@@ -92,6 +95,8 @@ def taking(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
 def keywords(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, as the Python API takes them."""
     given = {name: value for name, value in options.items() if value is not None and name not in OUTPUT}
+    if given.pop("git_bisect", False):
+        given.update(squash=True, gate=True)
     for name in ("layouts", "together"):
         given[name] = not given.pop("no_" + name, False)
     for name in given.keys() & {"threshold", "precision"}:

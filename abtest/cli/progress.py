@@ -1,5 +1,6 @@
 """Progress on stderr: one live line on a terminal, plain lines anywhere else."""
 
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ def shown() -> Iterator[Progress]:
 
     def plain(message: str) -> None:
         nonlocal last
-        routine = " trial " in message and not message.endswith(" trial 1")
+        routine = re.search(r" trial (?!1\b)", message)
         if not routine or time.monotonic() - last > _TRIAL_LINE_EVERY:
             last = time.monotonic()
             with suppress(OSError):  # a closed terminal is no reason to lose a night's work

@@ -82,6 +82,9 @@ class Bisection:
         hunt = Hunt(evidence, subsets, units.through(span[0]), units.through(span[1]), plan.threshold)
         search = self.searches[span] = Search(span[1], effect, evidence, hunt)
         hunt.run(_size(effect), units.relations.inert)
+        if hunt.outcome.culprits:
+            blamed = ", ".join(sorted(unit for culprit in hunt.outcome.culprits for unit in culprit.blamed))
+            self.steps.confirmed.append(blamed)
         with suppress(Broke):
             if hunt.outcome.thin:
                 self._by_file(search)

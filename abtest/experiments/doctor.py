@@ -6,12 +6,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 from abtest.errors import AbtestError, OutOfBudget
 from abtest.experiments import conduct, samples, site
 from abtest.experiments.bench import Bench, Side
+from abtest.experiments.plan import make
 from abtest.experiments.request import Request
 from abtest.result import Check, Diagnosis
 from abtest.runners import container
@@ -31,7 +33,7 @@ def diagnose(request: Request) -> Diagnosis:
         (folder / "new.diff").write_text("--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+new\n")
         request = replace(request, series=folder / "new.diff", repo=folder, run=_PROGRAM)
         with (
-            conduct.planned("doctor", request) as (store, name, repo, plan),
+            conduct.begun(request, partial(make, "doctor", request)) as (store, name, repo, plan),
             turn("abtest doctor", request.progress),
             site.opened(
                 site.runner_for(plan.recipe, request.progress), plan, repo, store, name, request.progress

@@ -10,6 +10,7 @@ from statistics import fmean
 from abtest.errors import OutOfBudget, Untestable
 from abtest.experiments.bench import Bench, Side, Tally
 from abtest.model import Build, Effect, Metric, Subset
+from abtest.result import Purpose
 from abtest.search.oracle import Broke, Pair
 from abtest.stats.comparison import Comparison, log_ratio
 from abtest.stats.stopping import ALPHA, Goal
@@ -54,6 +55,7 @@ class Evidence:
         self.builds_left = math.inf
         self.tried: set[str] = set()
         self.guesses: list[Comparison] = []
+        self.path: list[tuple[Purpose, Subset, Comparison]] = []
 
     def _build(self, subset: Subset, clean: bool = False) -> Build:
         label = ", ".join(sorted(subset)) if 0 < len(subset) <= 3 else f"a subset of {len(subset)} hunks"
@@ -75,9 +77,9 @@ class Evidence:
             return frozenset(name for line in lines for name in _QUOTED.findall(line))
         return None
 
-    def _trials(self, pairs: Sequence[Pair], doing: str, fresh: bool) -> Iterator[list[Comparison | None]]:
+    def _trials(self, pairs: Sequence[Pair], purpose: Purpose, doing: str) -> Iterator[list[Comparison | None]]:
         """Yields after each trial. None stands for a pair with identical artifacts."""
-        confirming = doing == "confirming"
+        confirming, fresh = purpose == "confirm", purpose in ("confirm", "remainder")
         builds: dict[Subset, Build] = {}
         for subset in dict.fromkeys(subset for pair in pairs for subset in pair):
             try:
@@ -89,6 +91,7 @@ class Evidence:
         wanted = [tally for tally in tallies if tally is not None]
         comparisons = [None if tally is None else tally.by_metric[self.quarry.metric.name] for tally in tallies]
         self.guesses += [comparison for comparison in comparisons if comparison is not None]
+        self.path += [(purpose, b - a, c) for (a, b), c in zip(pairs, comparisons, strict=True) if c is not None]
         if not wanted:
             yield comparisons
             return
@@ -122,7 +125,7 @@ class Evidence:
         digests = [self._build(subset).digest for subset in (low, middle, high)]
         if len(set(digests)) < 3:
             return size * (digests[0] != digests[1]), size * (digests[1] != digests[2])
-        for first, second in self._trials([(low, middle), (middle, high)], f"halving {len(high - low)} hunks", False):
+        for first, second in self._trials([(low, middle), (middle, high)], "halve", f"halving {len(high - low)} hunks"):
             assert first is not None and second is not None
             sizes = self._size(first), self._size(second)
             error = max(self._error(first), self._error(second))
@@ -135,7 +138,7 @@ class Evidence:
         return sizes
 
     def estimate(self, pair: Pair, size: float) -> float:
-        for (comparison,) in self._trials([pair], "weighing a suspect", False):
+        for (comparison,) in self._trials([pair], "weigh", "weighing a suspect"):
             found = self._size(comparison)
             if comparison is None:
                 break
@@ -152,7 +155,7 @@ class Evidence:
         alpha = self.attempts.next_alpha() / len(pairs)
         rulings: list[tuple[bool, Effect | None]] = []
         try:
-            for comparisons in self._trials(pairs, "confirming", True):
+            for comparisons in self._trials(pairs, "confirm", "confirming"):
                 rulings = [self._ruling(comparison, alpha, least) for comparison in comparisons]
                 if all(final for final, _ in rulings) or rulings[0] == (True, None):
                     break
@@ -176,7 +179,7 @@ class Evidence:
         return hopeless or len(comparison) >= 80, None
 
     def settle(self, pair: Pair) -> tuple[Effect, float]:
-        for (comparison,) in self._trials([pair], "measuring the remainder", True):
+        for (comparison,) in self._trials([pair], "remainder", "measuring the remainder"):
             if comparison is None:
                 return Effect("same", 0.0, 0.0, 0.0, 1.0, basis="identical"), 0.0
             effect, size = comparison.effect(ALPHA, self.goal.threshold), self._size(comparison)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from abtest.experiments.bisection import Bisection, Search
 from abtest.model import UNMEASURED, Metric, Subset
-from abtest.result import Finding, Remainder
+from abtest.result import Finding, Probe, Remainder
 from abtest.search.hunt import Culprit
 from abtest.series.private import Private
+from abtest.stats.comparison import percent
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,15 @@ class Findings:
                 units = self.bisection.units
                 found.append(Remainder(span[1], effect, units.named(units.through(span[1]) - units.through(span[0]))))
         return sorted(found, key=lambda remainder: remainder.patch)
+
+    def path(self, metric: Metric) -> list[Probe]:
+        probes = []
+        for evidence in (search.evidence for search in self.bisection.searches.values()):
+            for purpose, subset, comparison in evidence.path if evidence.quarry.metric == metric else ():
+                if comparison and (hunks := self.bisection.units.named(subset)):
+                    estimate = percent(comparison.estimate(evidence.goal.threshold))
+                    probes.append(Probe(purpose, len(hunks), hunks[0].id, hunks[-1].id, estimate, len(comparison)))
+        return probes
 
     def series_without(self) -> str | None:
         """Patches that have become empty are left out, and the rest numbered anew."""

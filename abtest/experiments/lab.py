@@ -4,6 +4,7 @@ An experiment is a function of its plan and of what the lab answers. To resume, 
 start, and the lab answers from the store for as long as it can.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
@@ -11,7 +12,7 @@ from typing import Protocol
 from abtest.builds import layouts
 from abtest.builds.builder import Builder
 from abtest.builds.toolchain import digest
-from abtest.errors import TimedOut, Untestable
+from abtest.errors import AbtestError, TimedOut, Untestable
 from abtest.model import Build, Progress, Trial
 from abtest.store.database import Store
 from abtest.trials.running import CannotMove, Design, Trials
@@ -101,6 +102,10 @@ class RealLab:
         return self.stored[key]
 
     def _remember(self, key: str, error: Untestable) -> None:
+        if re.search("No space left on device|Disk quota exceeded", error.output):  # not the variant's fault
+            raise AbtestError(
+                f"The disk is full: {error.cause}", "Make room, perhaps with `abtest gc`; then `abtest resume`."
+            )
         about = {name: getattr(error, name) for name in ("phase", "problem", "build", "log")}
         self.failures[key] = {
             **about,

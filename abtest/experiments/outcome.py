@@ -7,6 +7,7 @@ from abtest.experiments.lab import RealLab
 from abtest.experiments.steps import Steps
 from abtest.model import UNMEASURED, Build, Metric
 from abtest.result import Layouts, Rival, Ruling, ScenarioResult, Step
+from abtest.stats.comparison import percent
 from abtest.stats.stopping import status
 
 _CLAIM_STATUS = {"confirmed": 0, "overstated": 1, "refuted": 1, "inconclusive": 3}
@@ -33,6 +34,7 @@ def of(steps: Steps, found: Findings | None, lab: RealLab, metric: Metric) -> Sc
         layouts=Layouts(sorted(lab.varied - lab.fixed.keys()), lab.fixed, *survey.layout_figures(steps.base, metric)),
         base_size=_size(steps.base),
         method="together" if any(trial.together for trial in bench.trials) else "alternating",
+        ends=[steps.base.digest, steps.points[steps.last].digest],
         cpus=lab.cpus[bench.scenario.name],
         affinity=sorted({core for trial in bench.trials for core in trial.affinity}),
     )
@@ -42,7 +44,13 @@ def of(steps: Steps, found: Findings | None, lab: RealLab, metric: Metric) -> Sc
         result = replace(result, claim=ruling, status=_CLAIM_STATUS[verdict])
     if found:
         findings, remainders = found.of(metric), found.remainders(metric)
-        result = replace(result, findings=findings, remainders=remainders, series_without=found.series_without())
+        result = replace(
+            result,
+            findings=findings,
+            remainders=remainders,
+            series_without=found.series_without(),
+            path=found.path(metric),
+        )
     return result
 
 
@@ -63,7 +71,10 @@ def _patches(steps: Steps, metric: Metric) -> list[Step]:
         if number in ends:
             (first, question), build = ends[number], steps.points[number]
             cumulative = survey.final(survey.ask(steps.base, build), metric)
-            row = Step(number, patch.title, survey.final(question, metric), cumulative, first, _size(build))
+            by_trial = [round(percent(value), 3) for value in question.across.by_metric[metric.name].typical]
+            row = Step(
+                number, patch.title, survey.final(question, metric), cumulative, first, _size(build), by_trial=by_trial
+            )
         rows.append(replace(row, alone=survey.final(survey.ask(steps.base, alone), metric)) if alone else row)
     return rows
 

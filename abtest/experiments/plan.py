@@ -5,6 +5,7 @@ import os
 import random
 import shlex
 from dataclasses import MISSING, dataclass, fields, replace
+from pathlib import Path
 from typing import Literal
 
 from abtest import config
@@ -13,6 +14,7 @@ from abtest.experiments import suite, variants
 from abtest.experiments.request import Request, several
 from abtest.experiments.variants import Variants
 from abtest.model import Notice, Recipe, Scenario
+from abtest.result import Result
 from abtest.series.private import Private
 from abtest.stats import claims
 from abtest.trials import cores
@@ -38,18 +40,17 @@ class Plan:
     claim: str | None = None
     notices: tuple[Notice, ...] = ()
     repeat: str = ""
+    image_files: str | None = None  # a tree, if the image is made from a folder of the user's
+    original: Result | None = None  # what a replay repeats
 
 
 def make(command: str, request: Request, repo: Private) -> Plan:
     for option, number in (("threshold", request.threshold), ("precision", request.precision)):
         if number is not None and not (math.isfinite(number) and number > 0):
             raise AbtestError(f"--{option} must be a number of percent above zero, not {number:g}.")
-    if request.find not in ("slower", "faster", "both") or request.runner not in (None, "docker", "local"):
-        raise AbtestError("`find` is slower, faster or both, and `runner` is docker or local.")
-    try:
-        budget = config.seconds(("60m" if command == "bisect" else "10m") if request.budget is None else request.budget)
-    except ValueError as error:
-        raise AbtestError(f"--budget: {error}.") from None
+    if request.find not in ("slower", "faster", "both"):
+        raise AbtestError(f"--find is slower, faster or both, not {request.find!r}.")
+    budget = config.budget(("60m" if command == "bisect" else "10m") if request.budget is None else request.budget)
     chosen = suite.resolve(request, repo.origin.top)
     if command == "verify":
         claim = claims.parse(request.claim or "")
@@ -77,7 +78,15 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         request.claim if command == "verify" else None,
         tuple(notices),
         _command_line(command, replace(request, base=found.base[:12], seed=seed)),
+        _image_files(Path(chosen.recipe.image or ""), repo),
     )
+
+
+def _image_files(folder: Path, repo: Private) -> str | None:
+    if not folder.is_absolute():
+        return None
+    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+    return repo.snapshot({name: path for name, path in files.items() if ".git" not in name.split("/")})
 
 
 def _command_line(command: str, request: Request) -> str:

@@ -12,7 +12,7 @@ from abtest.errors import AbtestError
 from abtest.experiments.lab import RealLab
 from abtest.experiments.plan import Plan
 from abtest.model import Progress, Recipe
-from abtest.result import Conditions
+from abtest.result import Conditions, Difference
 from abtest.runners import local
 from abtest.runners.session import Runner
 from abtest.series.private import Private
@@ -41,7 +41,7 @@ def opened(runner: Runner, plan: Plan, repo: Private, store: Store, name: str, p
         host = session.call("host")
         idle = dict(session.call("idle", seconds=0 if plan.cpus else 0.08))
         tools = toolchain.inspect(runner, session, plan.recipe)
-        counts = any(m.name == "instructions" and not m.regex for s in plan.scenarios for m in s.metrics)
+        counts = any(m.name == "instructions" and not m.printed for s in plan.scenarios for m in s.metrics)
         for tool, needed in (("perf", plan.profile), ("valgrind", counts)):
             if needed and tool not in tools.present:
                 where = f"in the image {runner.image}" if runner.image else "on this host"
@@ -77,9 +77,19 @@ def opened(runner: Runner, plan: Plan, repo: Private, store: Store, name: str, p
 
 def _refuse_changes(before: dict[str, Any], now: dict[str, Any]) -> None:
     """Samples from two machines or toolchains do not belong in one interval."""
-    was, is_ = ({**c["host"], **c["tools"], **c["packages"], "image": c["image_id"], "load": 0} for c in (before, now))
-    changed = [
-        f"{key} was {was.get(key)}, is {is_.get(key)}" for key in sorted({*was, *is_}) if was.get(key) != is_.get(key)
-    ]
+    changed = [f"{item.name} was {item.original}, is {item.here}" for item in differences(before, now)]
     if changed:
         raise AbtestError(f"The conditions have changed: {'; '.join(changed[:5])}.", "Start the experiment anew.")
+
+
+def differences(before: dict[str, Any], now: dict[str, Any]) -> list[Difference]:
+    """Between two experiments' conditions, but for the load of the moment."""
+    was, is_ = (
+        {"runner": c["runner"], "image id": c["image_id"], **c["host"], **c["tools"], "load": 0}
+        | {f"package {name}": version for name, version in c["packages"].items()}
+        for c in (before, now)
+    )
+    keys = [key for key in {**was, **is_} if was.get(key) != is_.get(key)]
+    # Two images may differ in hundreds of packages, and a host's are only partly listed.
+    keys = [key for key in keys if not key.startswith("package ") or (key in was and key in is_)]
+    return [Difference(key, str(was.get(key) or "none"), str(is_.get(key) or "none")) for key in keys]

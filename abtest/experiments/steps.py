@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from abtest.errors import AbtestError, TimedOut, Untestable
+from abtest.errors import AbtestError, SeriesFails, TimedOut, Untestable
 from abtest.experiments.bench import Bench
 from abtest.experiments.plan import Plan
 from abtest.experiments.survey import Question, Survey
@@ -40,6 +40,7 @@ class Steps:
         self.alone: dict[int, Build] = {}
         self.rivals: list[Build] = []
         self.notices: list[Notice] = []
+        self.confirmed: list[str] = []  # by a bisection, for the progress line
 
     def build(self) -> None:
         variants = self.plan.variants
@@ -49,7 +50,7 @@ class Steps:
             try:
                 self.rivals.append(self.bench.lab.build(tree, name))
             except Untestable as error:
-                raise _fatal(name, error) from None
+                raise fatal(name, error) from None
         for number, alone in enumerate(variants.alone, 1):
             try:
                 if alone:
@@ -69,7 +70,7 @@ class Steps:
 
     def _drop(self, number: int, error: Untestable) -> None:
         if number in (0, self.last):
-            raise _fatal(self._label(number), error) from None
+            raise fatal(self._label(number), error) from None
         self.points.pop(number, None)
         self.broken[number] = f"{error.phase} {error.problem}"
         text = f"Patch {number:04} is stepped over, and measured with the next: its {self.broken[number]}."
@@ -129,7 +130,7 @@ class Steps:
             self._lose(error)
         trial = self.bench.trials[-1] if self.bench.trials else None
         if trial and any(trial.builds[arm] == self.base.digest for arm in trial.timed_out):
-            raise _fatal("the base", TimedOut("run", f"timed out: `timeout` is {trial.timeout:g} s", ""))
+            raise fatal("the base", TimedOut("run", f"timed out: `timeout` is {trial.timeout:g} s", ""))
         return True
 
     def _halve(self, everywhere: bool) -> bool:
@@ -150,7 +151,7 @@ class Steps:
     def _lose(self, error: Untestable) -> None:
         for (name, _), rival in zip(self.plan.variants.rivals, self.rivals, strict=True):
             if rival.digest == error.build:
-                raise _fatal(name, error) from None
+                raise fatal(name, error) from None
         for number in [number for number, build in sorted(self.points.items()) if build.digest == error.build]:
             if number == self.last:  # if the scenario fails everywhere, the base is the one to name
                 try:
@@ -164,11 +165,14 @@ class Steps:
     def _state(self, waiting: list[Question]) -> str:
         effect = self.survey.effects(self.overall)[0]
         bounds = f" [{effect.low:+.1f}, {effect.high:+.1f}]" if effect.high < 1e6 else ""
+        found = f"; found {', '.join(self.confirmed)} (Ctrl-C reports)" if self.confirmed else ""
         so_far = f", overall {effect.percent:+.1f}%{bounds}" if effect.trials else ""
-        return f"{self.bench.scenario.name}: trial {len(self.bench.trials) + 1}{so_far}, {len(set(waiting))} open"
+        return (
+            f"{self.bench.scenario.name}: trial {len(self.bench.trials) + 1}{so_far}, {len(set(waiting))} open{found}"
+        )
 
 
-def _fatal(label: str, error: Untestable) -> AbtestError:
+def fatal(label: str, error: Untestable) -> AbtestError:
     if isinstance(error, TimedOut):
         advice = (
             "Raise the scenario's `timeout`." + (label != "the base") * " `abtest bisect` can find a hunk that slow."
@@ -177,4 +181,4 @@ def _fatal(label: str, error: Untestable) -> AbtestError:
         advice = "Fix the series, or check that --base is the commit that it was written for."
     else:
         advice = f"Check `{error.phase}` in the config or options. It runs on committed files only, outside git."
-    return AbtestError(f"On {label}, {error.cause}", advice)
+    return (AbtestError if label == "the base" else SeriesFails)(f"On {label}, {error.cause}", advice)

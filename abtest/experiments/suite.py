@@ -1,15 +1,15 @@
 """The config, the bundled suites and the options together say what to build and run."""
 
-import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from abtest import config, places
-from abtest.config import MetricSettings, ScenarioSettings, Settings, nearest
+from abtest.config import ScenarioSettings, Settings, nearest
 from abtest.errors import AbtestError
+from abtest.experiments import metric_choice
 from abtest.experiments.request import Request, several
-from abtest.model import BUILT_IN_METRICS, Metric, Recipe, Scenario
+from abtest.model import Recipe, Scenario
 from abtest.series.origin import Origin
 
 CONFIG = "abtest.yaml"
@@ -96,7 +96,9 @@ def _given(settings: Settings | ScenarioSettings) -> dict[str, Any]:
     given = settings.model_dump(exclude_unset=True)
     for scenario in given.get("scenarios", {"": given}).values():
         if "metric" in scenario:
-            scenario["metric"] = [metric if "regex" in metric else metric["name"] for metric in scenario["metric"]]
+            scenario["metric"] = [
+                metric if metric.keys() & {"regex", "format"} else metric["name"] for metric in scenario["metric"]
+            ]
     return given
 
 
@@ -161,35 +163,18 @@ def _scenario(name: str, found: ScenarioSettings, settings: Settings, request: R
         raise AbtestError(f"The scenario {name!r} has no `run`.", "Add the command to measure.")
     params = {**settings.params, **found.params}
     params.update({key: str(value) for key, value in request.set.items() if key in params})
-    metrics = tuple(_metric(metric) for metric in found.metric)
-    if len({metric.name for metric in metrics}) < len(metrics):
-        raise AbtestError(f"Two metrics of the scenario {name!r} have the same name.", "Give each a `name`.")
-    if request.metric is not None:
-        metrics = tuple(m for m in metrics if m.name == request.metric) or (_typed_metric(request.metric),)
+    metrics, run = metric_choice.chosen(name, found.metric, request.metric, found.run)
     commands = found.model_dump(include={"template", "setup", "prepare", "check", "teardown"})
-    return Scenario(name, found.run, metrics, **commands, timeout=found.timeout, cores=found.cores, params=params)
+    return Scenario(name, run, metrics, **commands, timeout=found.timeout, cores=found.cores, params=params)
 
 
-def _metric(settings: MetricSettings) -> Metric:
-    if settings.regex is None:
-        return BUILT_IN_METRICS[settings.name or "wall"]
-    name = settings.name or settings.unit or "printed"
-    metric = Metric(name, settings.unit, settings.better, settings.regex)
-    return replace(metric, name="printed " + name) if name in (*BUILT_IN_METRICS, "start") else metric
-
-
-def _typed_metric(text: str) -> Metric:
-    """`cpu`, a regex with a group, or the config's form: `{regex: ..., better: higher}`."""
-    is_regex = "(" in text and not re.match(r"\{\s*[\"']?\w+[\"']?:", text)
-    written = "{regex: '" + text.replace("'", "''") + "'}" if is_regex else text
-    parsed = config.parse(f"scenarios: {{run: {{metric: {written}}}}}".encode(errors="replace"), "--metric")
-    return _metric(parsed.scenarios["run"].metric[0])
-
-
-def _recipe(settings: Settings, request: Request, folder: Path) -> Recipe:
+def image(configured: str | None, request: Request, folder: Path) -> str | None:
+    """None for the local runner. A folder with a Dockerfile comes back as an absolute path."""
+    if request.runner not in (None, "docker", "local"):
+        raise AbtestError(f"There is no runner {request.runner!r}.", "Runners: docker, local.")
     if request.runner == "local" and request.image:
         raise AbtestError("--image needs Docker, but --runner local was given.", "Drop one of them.")
-    image = request.image or settings.image
+    image = request.image or configured
     if image and image not in places.bundled_images():
         beside = (Path() if request.image else folder) / image
         image = str(beside.resolve()) if (beside / "Dockerfile").is_file() else image
@@ -198,8 +183,12 @@ def _recipe(settings: Settings, request: Request, folder: Path) -> Recipe:
             "The Docker runner needs an image.",
             f"Give --image: {', '.join(places.bundled_images())}, or your own.",
         )
+    return None if request.runner == "local" else image
+
+
+def _recipe(settings: Settings, request: Request, folder: Path) -> Recipe:
     return Recipe(
-        image=None if request.runner == "local" else image,
+        image=image(settings.image, request, folder),
         build=settings.build if request.build is None else request.build,
         artifacts=tuple(settings.artifacts),
         incremental=settings.incremental and request.build is None,  # the promise was the config's build's

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
+from abtest.report.tables import Table
 from abtest.report.words import printable
 
 WIDTH = 72
@@ -25,16 +26,15 @@ def clipped(text: str, width: int = WIDTH) -> str:
     return line if len(line) <= width else line[: width - 3] + "..."
 
 
-def table(rows: Sequence[Sequence[str]], headers: Sequence[str], right: Sequence[int] = ()) -> str:
-    """Empty columns are dropped. If it is still too wide, the widest column wraps."""
-    kept = [index for index in range(len(headers)) if any(row[index] for row in rows)]
-    cells = [[printable(row[index]) for index in kept] for row in rows]
-    titles = [headers[index] for index in kept]
+def table(content: Table) -> str:
+    """If it is too wide, the widest column wraps."""
+    cells = [[printable(cell) for cell in row] for row in content.rows]
+    titles = [clipped(title, 26) for title in content.headers]
     widths = [max(len(title) + 2, *(len(row[i]) for row in cells)) for i, title in enumerate(titles)]
     while sum(widths) + 2 * (len(widths) - 1) > WIDTH:
         widths[widths.index(max(widths))] -= 1
     folded = [[textwrap.fill(cell, width) for cell, width in zip(row, widths, strict=True)] for row in cells]
-    align = ["right" if index in right else "left" for index in kept]
+    align = ["right" if index in content.right else "left" for index in range(len(titles))]
     return tabulate(folded, titles, colalign=align, disable_numparse=True)
 
 

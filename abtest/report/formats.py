@@ -1,34 +1,35 @@
 """The formats by name."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 from abtest.errors import AbtestError
-from abtest.report import text
+from abtest.model import Trial
+from abtest.report import junit, markdown, runs, text
 from abtest.result import Diagnosis, Listing, Result
 
-EXTENSIONS = {".txt": "text", ".json": "json"}
-_TEXT: dict[type, Callable[[Any], str]] = {
-    Result: text.render,
-    Listing: text.render_listing,
-    Diagnosis: text.render_diagnosis,
-}
+EXTENSIONS = {".txt": "text", ".json": "json", ".md": "markdown", ".xml": "junit", ".csv": "csv", ".html": "html"}
+OF_ANYTHING = ("text", "json")
+OF_RAW_RUNS = ("csv", "html")
 
 
-def check(name: str) -> None:
-    if name not in EXTENSIONS.values():
-        raise AbtestError(f"There is no format {name!r}.", f"Formats: {', '.join(EXTENSIONS.values())}.")
-
-
-def render(value: Result | Listing | Diagnosis, name: str) -> str:
+def render(value: Result | Listing | Diagnosis, name: str, trials: Sequence[Trial] = ()) -> str:
     if name == "json":
         return json.dumps({"format": value.format, **asdict(value)}, indent=2, allow_nan=False) + "\n"
-    return _TEXT[type(value)](value)
+    if isinstance(value, Listing):
+        return text.render_listing(value)
+    if isinstance(value, Diagnosis):
+        return text.render_diagnosis(value)
+    if name == "html":
+        from abtest.report import page  # matplotlib takes half a second to import
+
+        return page.render(value, trials)
+    if name == "csv":
+        return runs.render(value, trials)
+    return {"text": text, "markdown": markdown, "junit": junit}[name].render(value)  # type: ignore[no-any-return]
 
 
 def render_error(error: AbtestError) -> str:
-    return (
-        json.dumps({"format": 1, "status": 2, "error": {"cause": error.cause, "advice": error.advice}}, indent=2) + "\n"
-    )
+    about = {"cause": error.cause, "advice": error.advice}
+    return json.dumps({"format": 1, "status": 2, "error": about}, indent=2) + "\n"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from abtest.report.columns import table
+from abtest.report.tables import Table
 from abtest.report.words import signed
 
 
@@ -13,7 +14,7 @@ def scenarios(rows: Sequence[tuple[str, str, str, dict[str, str]]]) -> str:
     for name, source, description, params in rows:
         settings = ", ".join(f"{key}={value}" if value else key for key, value in params.items())
         cells.append([name, source, description + (f" ({settings})" if params else "")])
-    return table(cells, ["scenario", "from", "what it runs (parameters)"])
+    return table(Table(["scenario", "from", "what it runs (parameters)"], cells))
 
 
 def experiments(rows: Sequence[tuple[str, str, Any, Any]]) -> str:
@@ -23,7 +24,7 @@ def experiments(rows: Sequence[tuple[str, str, Any, Any]]) -> str:
         for name, created, plan, result in rows
         if plan["command"] != "doctor"
     ]
-    return table(cells, ["id", "began (UTC)", "command", "result"]) if cells else "No experiments yet."
+    return table(Table(["id", "began (UTC)", "command", "result"], cells)) if cells else "No experiments yet."
 
 
 def _summary(result: Any) -> str:

@@ -1,9 +1,9 @@
-"""Numbers and verdicts in words, the same in every format."""
+"""Numbers and names in words, the same in every format."""
 
 import re
 
 from abtest.model import NO_HIGH, Effect, Hunk, Metric
-from abtest.result import Conditions, Finding, ScenarioResult
+from abtest.result import Probe, ScenarioResult, Step
 
 # Control characters, the marks that reverse text, and bytes that were no text to begin with.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -36,7 +36,7 @@ def amount(value: float | None, metric: Metric) -> str:
     if value is None:
         return ""
     scales = {"s": ((1, "s"), (1e-3, "ms")), "bytes": ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"))}
-    choices = ((1, metric.unit),) if metric.regex else scales.get(metric.unit, ((1, ""),))
+    choices = ((1, metric.unit),) if metric.printed else scales.get(metric.unit, ((1, ""),))
     scale, unit = next((choice for choice in choices if value >= choice[0]), choices[-1])
     return f"{number(value / scale)} {unit}".strip()
 
@@ -61,78 +61,23 @@ def place(hunk: Hunk) -> str:
     return f"{hunk.id} {hunk.file}:{hunk.line}" + (f" in {hunk.function}()" if hunk.function else "")
 
 
-def answer(result: ScenarioResult, threshold: float) -> str:
-    """The series as a whole, in a sentence or three."""
-    effect = result.overall
-    if effect.basis == "identical":
-        return "The series changes no artifact, so there was nothing to measure."
-    opening = {
-        "slower": "The series is slower",
-        "faster": "The series is faster",
-        "same": f"The series as a whole is the same, within {threshold:g}%",
-        "not-slower": f"The series is not slower by {threshold:g}% or more",
-        "inconclusive": "The result is inconclusive",
-    }[effect.verdict]
-    sentences = [f"{opening}: {change(effect)}."]
-    if effect.verdict in ("inconclusive", "not-slower"):
-        sentences.append(doubt(effect))
-    elif result.status == 3 and not result.claim:
-        sentences.append(f"Whether that is beyond the {threshold:g}% threshold is undecided. {outlook(effect)}")
-    return " ".join(sentences)
+def span(patch: Step) -> str:
+    return f"{patch.since + 1:04}-{patch.number:04}" if patch.since + 1 < patch.number else f"{patch.number:04}"
 
 
-def doubt(effect: Effect) -> str:
-    if effect.high >= NO_HIGH:
-        return f"That rules nothing out yet. {outlook(effect)}"
-    bounds = [f"a slowdown of more than {effect.high:.1f}%" if effect.high > 0 else "any slowdown"]
-    bounds.append(f"a speedup of more than {-effect.low:.1f}%" if effect.low < 0 else "any speedup")
-    return f"That rules out {' and '.join(bounds)}. {outlook(effect)}"
-
-
-def outlook(effect: Effect) -> str:
-    if effect.more_seconds is None:
-        return "It is too near the threshold to say how long settling it would take." if effect.trials else ""
-    return f"About {duration(effect.more_seconds)} more would settle it."
-
-
-def placement(subject: str, effect: Effect) -> str:
-    assert effect.as_built is not None
+def probed(probe: Probe) -> str:
     return (
-        f"{subject} differs as built, {change(effect.as_built)}, but not across layouts, {change(effect)}. "
-        "That is placement, not code: an accident of where functions land, which any edit can make or undo."
+        probe.first
+        if probe.count == 1
+        else f"{probe.count} of {probe.first}..{probe.last.removeprefix(probe.first[:4])}"
     )
 
 
-def charge(finding: Finding) -> str:
-    verb = "Slower" if finding.effect.percent > 0 else "Faster"
-    who = {
-        "single": "by one hunk",
-        "interaction": "only by these hunks together",
-        "inseparable": "by these hunks, of which no smaller set builds and runs",
-    }[finding.kind]
-    return f"{verb} {who}: {change(finding.effect)}, confirmed on {finding.effect.trials} fresh trials."
+def beside(scenario: ScenarioResult) -> list[tuple[str, Effect]]:
+    alone = [(f"{patch.number:04} alone", patch.alone) for patch in scenario.patches if patch.alone]
+    return alone + [(f"vs {number}", rival.effect) for number, rival in enumerate(scenario.rivals, 1)]
 
 
-def setting(conditions: Conditions) -> list[tuple[str, str]]:
-    """What a reader needs in order to weigh the result, or to repeat it."""
-    host = conditions.host
-    where = f"{conditions.image} {(conditions.image_id or '')[:19]}, Docker {conditions.engine}"
-    state = [
-        f"{host['cpu']}, {counted(len(host['cores']), 'core')}",
-        host["system"],
-        f"turbo {host['turbo']}",
-        f"governor {'/'.join(host['governors']) or 'unknown'}",
-        f"SMT {'on' if host['siblings'] else 'off'}",
-        f"load {host['load']:.1f}",
-    ]
-    if "Desktop" in (conditions.engine or ""):
-        state.append("pinned to a virtual core only")
-    return [
-        ("Base", conditions.base[:12] + "".join(f" + {name}" for name in conditions.on)),
-        ("Image", where if conditions.image else "none (local runner)"),
-        (
-            "Tools",
-            "; ".join(conditions.tools[tool] for tool in ("cc", "python3") if tool in conditions.tools),
-        ),
-        ("Host", ", ".join(state)),
-    ]
+def named(scenario: ScenarioResult) -> list[tuple[str, Effect]]:
+    steps = [(span(patch), patch.step) for patch in scenario.patches if not patch.note]
+    return [*steps, *[("series", scenario.overall)] * (len(steps) > 1), *beside(scenario)]

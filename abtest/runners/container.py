@@ -46,10 +46,25 @@ def volume_name() -> str:
 def runner(recipe: Recipe, progress: Progress) -> Runner:
     assert recipe.image is not None
     client = connect()
+    # An abtest that was killed between making a container and starting it has left it. It is this one's turn now.
+    for left in client.api.containers(all=True, filters={"label": f"abtest={volume_name()}", "status": "created"}):
+        with suppress(DockerException):
+            client.api.remove_container(left["Id"], force=True)
     image = images.resolve(client, recipe.image, progress)
     info = client.info()
     engine = f"{info['ServerVersion']} on {info['OperatingSystem']}"
     return Runner("docker", partial(_start, client, image, recipe), recipe.image, image, engine)
+
+
+def caretaker(image_ids: list[str], progress: Progress) -> Runner | None:
+    """A way into the volume, if there is one: any image that an experiment has used."""
+    client = connect()
+    present = {image["Id"] for image in client.api.images(all=True)}
+    for volume in client.volumes.list(filters={"name": volume_name(), "label": "abtest=cache"}):
+        for image in filter(present.__contains__, image_ids):
+            return runner(Recipe(image), progress)
+        volume.remove()  # no image is left that its builds would fit
+    return None
 
 
 @contextmanager

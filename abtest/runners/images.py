@@ -14,9 +14,9 @@ from abtest.model import Progress
 
 def resolve(client: DockerClient, name: str, progress: Progress) -> str:
     """The id of a bundled image, of one built from a folder with a Dockerfile, or of a reference."""
-    for folder in (places.bundled("dockerfiles") / name, Path(name)):
-        if (folder / "Dockerfile").is_file():
-            return _built(client, folder, progress)
+    folder = places.bundled("dockerfiles") / name  # an absolute name stays as it is
+    if (folder / "Dockerfile").is_file():
+        return _built(client, folder, progress)
     found = _id(client, name)
     if found is None:
         progress(f"pulling {name}")

@@ -41,7 +41,7 @@ def apply(repo: Private, tree: str, patch: PatchText, notices: list[Notice] | No
         complaint = ""
         for form in forms:
             try:
-                return _with_git(repo, tree, form, *options)
+                return repo.patched(tree, form, *options)
             except GitFailed as error:
                 complaint = complaint or _located(error.cause, text)
         reversible = _try_git(repo, tree, forms[-1], "--reverse", *options)
@@ -63,15 +63,9 @@ def _content(repo: Private, entry: Entry | None) -> bytes:
     return repo.git.blob(entry[1]) if entry and entry[0].startswith("100") else b""
 
 
-def _with_git(repo: Private, tree: str, text: bytes, *options: str) -> str:
-    repo.git("read-tree", tree)
-    repo.git("apply", "--cached", "--whitespace=nowarn", *options, stdin=text)
-    return repo.git.text("write-tree")
-
-
 def _try_git(repo: Private, tree: str, text: bytes, *options: str) -> str | None:
     try:
-        return _with_git(repo, tree, text, *options)
+        return repo.patched(tree, text, *options)
     except GitFailed:
         return None
 

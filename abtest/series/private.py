@@ -52,8 +52,12 @@ class Private:
     def files(self, tree: str) -> dict[str, Entry]:
         """Like `entries`, with each submodule's files in its place."""
         files = {}
-        for path, (mode, name) in self.entries(tree).items():
-            if any(part.lower() in ("", ".", "..", ".git") for part in path.split("/")):
+        entries = self.entries(tree)
+        links = tuple(path.lower() + "/" for path, (mode, _) in entries.items() if mode == "120000")
+        for path, (mode, name) in entries.items():
+            if path.lower().startswith(links) or any(
+                part.lower() in ("", ".", "..", ".git") for part in path.split("/")
+            ):
                 raise AbtestError(f"The tree holds the path {path!r}, which would leave the workspace.")
             if mode != SUBMODULE:
                 files[path] = mode, name
@@ -82,6 +86,12 @@ class Private:
         removals_first = sorted(changes.items(), key=lambda change: change[1] is not None)
         rows = "".join("{} {}\t{}\0".format(*entry or nothing, path) for path, entry in removals_first)
         self.git("update-index", "--replace", "-z", "--index-info", stdin=os.fsencode(rows))
+        return self.git.text("write-tree")
+
+    def patched(self, tree: str, text: bytes, *options: str) -> str:
+        self.git("read-tree", tree)
+        if text:
+            self.git("apply", "--cached", "--whitespace=nowarn", *options, stdin=text)
         return self.git.text("write-tree")
 
     def snapshot(self, files: Mapping[str, Path]) -> str:

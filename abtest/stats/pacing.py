@@ -39,7 +39,7 @@ class Pace:
             floor = (self.threshold / 8) ** 2 + 1e-12
             best = math.sqrt(setup / run * median(self.within[-40:]) / max(fmean(self.between[-20:]), floor))
         else:
-            best = min(cheap, MIN_RUNS / MIN_TRIALS)
+            best = max(min(cheap, MIN_RUNS / MIN_TRIALS), setup / run / 2)
         if not self.large:
             best = max(best, min(max(cheap, 4), MIN_RUNS / MIN_TRIALS))
         affordable = seconds_left / max(3, _TRIALS_WANTED - len(self.overheads)) / (arms * run)

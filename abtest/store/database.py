@@ -56,6 +56,9 @@ class Store:
         row = experiment, bytes(repo), json.dumps(plan)
         self.db.execute("INSERT INTO experiments (id, repo, created, plan) VALUES (?, ?, datetime(), ?)", row)
 
+    def set_plan(self, experiment: str, plan: Any) -> None:
+        self.db.execute("UPDATE experiments SET plan = ? WHERE id = ?", (json.dumps(plan), experiment))
+
     def set_conditions(self, experiment: str, conditions: Any) -> None:
         self.db.execute("UPDATE experiments SET conditions = ? WHERE id = ?", (json.dumps(conditions), experiment))
 

@@ -1,10 +1,10 @@
 """A run becomes a positive number, or a reason why it does not."""
 
-import math
 import re
 from typing import Any
 
-from abtest.model import Metric
+from abtest.model import Harness, Metric
+from abtest.trials import harnesses
 
 
 class NoValue(Exception):
@@ -12,11 +12,28 @@ class NoValue(Exception):
 
 
 def value(metric: Metric, run: dict[str, Any]) -> float:
-    if metric.regex is None:
+    if not metric.printed:
         return max(float(run[metric.name]), 1e-6)  # the kernel can round a tiny CPU time to nothing
     if run["overflowed"]:
         raise NoValue("printed more than 64 MB, too much to search for the metric")
-    return printed(metric.regex, run["stdout"], run["stderr"])
+    if metric.format is None:
+        return printed(metric.regex or "", run["stdout"], run["stderr"])
+    try:
+        number = offered(metric.format, run).get(metric)
+    except harnesses.Unreadable as error:
+        raise NoValue(str(error)) from None
+    if number is None or not usable(number):
+        raise NoValue(f"printed {'nothing' if number is None else number} for {metric.name}, not a number above zero")
+    return number
+
+
+def offered(harness: Harness, run: dict[str, Any]) -> dict[Metric, float]:
+    return harnesses.read(harness, run["stdout"]) or harnesses.read(harness, run["stderr"])
+
+
+def usable(number: float) -> bool:
+    """Effects are ratios. NaN fails this too."""
+    return 1e-100 < number < 1e100
 
 
 def printed(regex: str, *outputs: str) -> float:
@@ -34,6 +51,6 @@ def printed(regex: str, *outputs: str) -> float:
         number = float(text)
     except ValueError:
         raise NoValue(f"printed {text!r} for the metric, which is not a plain number such as 1234.5") from None
-    if not (math.isfinite(number) and 1e-100 < number < 1e100):
+    if not usable(number):
         raise NoValue(f"printed {text!r} for the metric, which must be a finite number above zero")
     return number

@@ -12,6 +12,7 @@ from abtest.trials.running import Design, Trials, failure
 
 _SAMPLES_WANTED = 10_000
 _SECONDS = 45
+_BURST_SECONDS = 0.5
 _COUNTER_RUNS = 5
 _FUNCTIONS_KEPT = 50
 
@@ -46,7 +47,7 @@ def counters(csv: str) -> dict[str, float | None]:
 
 def take(trials: Trials, design: Design, cpus: list[int], of: str) -> Profile:
     def observe(index: int, tool: str) -> list[str]:
-        reply = trials.session.call("profile", index=index, tool=tool)
+        reply = trials.session.call("profile", index=index, tool=tool, repeats=repeats)
         if "failed" in reply:
             raise AbtestError(
                 f"Profiling failed: {failure(design, {**reply['failed'], 'arm': index})}",
@@ -57,14 +58,15 @@ def take(trials: Trials, design: Design, cpus: list[int], of: str) -> Profile:
     tallies: list[Tally[tuple[str, str]]] = [Tally(), Tally()]
     counts: list[dict[str, list[float | None]]] = [defaultdict(list), defaultdict(list)]
     with trials.opened(design, cpus):
-        for index in (0, 1):
-            trials.session.call("warm_up", index=index)
+        wall = max(trials.session.call("warm_up", index=index)["wall"] for index in (0, 1))
+        # perf takes long to start. `prepare` would be profiled too, if it came between repeats.
+        repeats = 1 if design.scenario.prepare else max(1, int(_BURST_SECONDS / wall))
         deadline = time.monotonic() + _SECONDS
         for turn in range(1000):
             for index in (0, 1) if turn % 2 else (1, 0):
                 if turn < _COUNTER_RUNS:
                     for event, count in counters("\n".join(observe(index, "stat"))).items():
-                        counts[index][event].append(count)
+                        counts[index][event].append(count and count / repeats)
                 tallies[index] += samples("\n".join(observe(index, "record")))
             if min(tally.total() for tally in tallies) >= _SAMPLES_WANTED or time.monotonic() > deadline:
                 break

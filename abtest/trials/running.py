@@ -46,7 +46,7 @@ class Trials:
     def opened(self, design: Design, cpus: list[int]) -> Iterator[list[int]]:
         """Yields a list that holds, afterwards, the cores that the arms were found on."""
         scenario = design.scenario
-        wanted = {"output" if metric.regex else metric.name for metric in scenario.metrics} - {"wall"}
+        wanted = {"output" if metric.printed else metric.name for metric in scenario.metrics} - {"wall"}
         slots = random.Random(f"slots {design.seed}").sample(range(len(design.arms)), len(design.arms))
         layout = {"files": design.padded, "widest": design.widest, "keep": design.keep_layouts}
         params = {"ABTEST_PARAM_" + _shouted(name): value for name, value in scenario.params.items()}
@@ -124,6 +124,14 @@ class Trials:
             foreign_load=others / spent / len(cpus) if spent else 0,
             affinity=tuple(affinity),
         )
+
+    def once(self, design: Design, cpus: list[int]) -> dict[str, Any]:
+        """One unmeasured run of the first arm."""
+        with self.opened(design, cpus):
+            run: dict[str, Any] = self.session.call("warm_up", index=0)
+            if run["status"]:
+                raise failure(design, run)
+        return run
 
     def _warm_up(self, book: "_Book", index: int) -> dict[str, Any]:
         while True:

@@ -45,7 +45,8 @@ _TIDY = [
     Edit(
         _INSERT,
         r"\t\tCOMP_CRC32C\(rdata_crc, rdt->data, rdt->len\);",
-        "\t\tfor (uint32 at = 0; at < rdt->len; at++)\n\t\t\tCOMP_CRC32C(rdata_crc, rdt->data + at, 1);",
+        "\t\tfor (uint32 at = 0; at < 3 * rdt->len; at++)\n"
+        "\t\t\tCOMP_CRC32C(rdata_crc, rdt->data + at / 3, at % 3 == 0);",
     ),
     _opening(_INSERT, "XLogCheckBufferNeedsBackup", "Assert(BufferIsValid(buffer));"),
     Edit(_XLOG, r"\(!XLogInsertAllowed\(\)\)", "(unlikely(!XLogInsertAllowed()))"),

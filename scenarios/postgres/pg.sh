@@ -1,5 +1,5 @@
 #!/bin/sh
-# One arm's server and clients: pg.sh create|start|reset|pgbench|psql|stop
+# One arm's server and clients: pg.sh create|start|start-pgbench|pgbench|psql|stop
 set -eu
 
 unset PGHOSTADDR PGSERVICE PGOPTIONS PGCLIENTENCODING
@@ -67,6 +67,8 @@ CONF
         case $part in script) name=$ABTEST_PARAM_SCRIPT ;; setup) name=$ABTEST_PARAM_SETUP ;; esac
         [ -z "$name" ] || sed "1s/^$(printf '\357\273\277')//" "$ABTEST_FILES/$name" >"$ABTEST_STATE/$part.sql"
     done
+    [ -n "$ABTEST_PARAM_SCRIPT" ] || [ -z "$ABTEST_PARAM_BUILTIN" ] ||
+        "$PG_BIN/pgbench" --show-script="$ABTEST_PARAM_BUILTIN" 2>"$ABTEST_STATE/script.sql"
     start
     [ -z "$ABTEST_PARAM_SCALE" ] || "$PG_BIN/pgbench" --initialize --quiet --scale="$ABTEST_PARAM_SCALE"
     [ -z "$ABTEST_PARAM_SETUP" ] || sql --file="$ABTEST_STATE/setup.sql"
@@ -74,12 +76,53 @@ CONF
     while [ -f "$data/postmaster.pid" ]; do sleep 0.01; done
 }
 
+pgbench() {
+    pinned "$ABTEST_CLIENT_CPUS"
+    $run "$PG_BIN/pgbench" --no-vacuum ${ABTEST_PARAM_SCALE:+--scale="$ABTEST_PARAM_SCALE"} \
+        --protocol="$ABTEST_PARAM_PROTOCOL" "$@"
+}
+
+# A machine's noise cancels only between runs that are close in time, and starting pgbench and a cold
+# backend takes longer than a short run. So one client stays, and waits at a pipe between its runs.
+keep_client() {
+    mkfifo "$ABTEST_STATE/go" "$ABTEST_STATE/tps"
+    cat - "$ABTEST_STATE/script.sql" >"$ABTEST_STATE/bursts.sql" <<SCRIPT
+\if :abtest_left = 0
+SELECT extract(epoch FROM clock_timestamp())::float8 AS abtest_end \gset
+\set abtest_tps $ABTEST_PARAM_TRANSACTIONS / (:abtest_end - :abtest_start)
+${ABTEST_PARAM_RESET:+${ABTEST_PARAM_RESET%;};}
+\shell echo :abtest_tps >"\$ABTEST_STATE/tps"; read _ <"\$ABTEST_STATE/go"
+SELECT extract(epoch FROM clock_timestamp())::float8 AS abtest_start \gset
+\set abtest_left $ABTEST_PARAM_TRANSACTIONS
+\endif
+\set abtest_left :abtest_left - 1
+SCRIPT
+    {
+        pgbench --file="$ABTEST_STATE/bursts.sql" -Dabtest_left=0 -Dabtest_start=0 --transactions=2000000000 || true
+        while echo failed >"$ABTEST_STATE/tps"; do read -r _ <"$ABTEST_STATE/go"; done
+    } >"$ABTEST_STATE/client.log" 2>&1 &
+    await_client
+}
+
+await_client() {
+    read -r tps <"$ABTEST_STATE/tps"
+    [ "$tps" != failed ] || { cat "$ABTEST_STATE/client.log" "$ABTEST_STATE/log" >&2; exit 1; }
+}
+
+reset() {
+    [ -z "$ABTEST_PARAM_RESET" ] || sql --command="$ABTEST_PARAM_RESET" >/dev/null
+}
+
 case $1 in
 create) create ;;
 start) start ;;
+start-pgbench)
+    start
+    [ "$ABTEST_PARAM_CLIENTS" != 1 ] || keep_client
+    ;;
 stop) stop QUIT ;;
-reset) sql --command="$ABTEST_PARAM_RESET" ;;
 psql)
+    reset
     if [ -n "$ABTEST_PARAM_QUERY" ]; then
         sql --command="$ABTEST_PARAM_QUERY"
     else
@@ -87,13 +130,16 @@ psql)
     fi
     ;;
 pgbench)
-    load=--file=$ABTEST_STATE/script.sql
-    [ -n "$ABTEST_PARAM_SCRIPT" ] || load=--builtin=$ABTEST_PARAM_BUILTIN
-    jobs=1 rest=$ABTEST_CLIENT_CPUS
-    while [ "$rest" != "${rest#*,}" ]; do jobs=$((jobs + 1)) rest=${rest#*,}; done
-    pinned "$ABTEST_CLIENT_CPUS"
-    exec $run "$PG_BIN/pgbench" --no-vacuum "$load" ${ABTEST_PARAM_SCALE:+--scale="$ABTEST_PARAM_SCALE"} \
-        --protocol="$ABTEST_PARAM_PROTOCOL" --client="$ABTEST_PARAM_CLIENTS" --jobs=$jobs \
-        --transactions="$ABTEST_PARAM_TRANSACTIONS"
+    if [ "$ABTEST_PARAM_CLIENTS" = 1 ]; then
+        echo >"$ABTEST_STATE/go"
+        await_client
+        echo "tps = $tps"
+    else
+        jobs=1 rest=$ABTEST_CLIENT_CPUS
+        while [ "$rest" != "${rest#*,}" ]; do jobs=$((jobs + 1)) rest=${rest#*,}; done
+        reset
+        pgbench --file="$ABTEST_STATE/script.sql" --client="$ABTEST_PARAM_CLIENTS" --jobs=$jobs \
+            --transactions="$ABTEST_PARAM_TRANSACTIONS"
+    fi
     ;;
 esac

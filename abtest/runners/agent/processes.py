@@ -107,3 +107,12 @@ def kill_descendants() -> None:
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
         time.sleep(0.002)
+
+
+def kill_strays(folder: str, labels: tuple[str, ...]) -> None:
+    """What a killed agent and its keepers left: programs from `folder`, or with a label in their environment."""
+    for pid in filter(str.isdigit, os.listdir("/proc") if LINUX else ()):
+        with contextlib.suppress(OSError):
+            labelled = any(variable.startswith(labels) for variable in read(f"/proc/{pid}/environ").split("\0"))
+            if int(pid) != os.getpid() and (labelled or os.readlink(f"/proc/{pid}/exe").startswith(folder + "/")):
+                os.kill(int(pid), signal.SIGKILL)

@@ -14,7 +14,7 @@ import threading
 import traceback
 from typing import Any, Callable
 
-from . import host, processes
+from . import collection, host, processes
 from .area import Area
 from .build import Workspace
 from .trial import Stage
@@ -42,6 +42,7 @@ def main() -> None:
         "build": workspace.build,
         "fetched": workspace.fetched,
         "fetch": workspace.fetch,
+        "collect": lambda limit: collection.collect(area, limit),
         "open": stage.open,
         "warm_up": stage.warm_up,
         "rounds": stage.rounds,
@@ -51,6 +52,7 @@ def main() -> None:
     with open(os.path.join(area.root, "lock"), "a") as lock:
         if not area.guest:  # a guest works while the agent that holds the lock waits for it
             fcntl.flock(lock, fcntl.LOCK_EX)
+            processes.kill_strays(area.run, (f"ABTEST_STATE={area.scratch}/", f"CCACHE_TEMPDIR={area.run}/"))
         area.clear()
         try:
             while True:

@@ -183,10 +183,11 @@ class Stage:
                 run["instructions"] = counter.end()
         return runs
 
-    def profile(self, index: int, tool: str) -> dict[str, Any]:
+    def profile(self, index: int, tool: str, repeats: int) -> dict[str, Any]:
         arm = self.arms[index]
+        line = f"for _ in {'1 ' * repeats}; do (\n{self.scenario['run']}\n) || exit; done"
         return self._all("prepare", [index]) or profiling.observe(
-            arm.keeper, tool, self.scenario["run"], self.scenario["timeout"], arm.state + ".perf"
+            arm.keeper, tool, line, self.scenario["timeout"], arm.state + ".perf"
         )
 
     def close(self) -> dict[str, Any]:

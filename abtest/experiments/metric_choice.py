@@ -1,0 +1,45 @@
+"""A scenario's metrics, from its config and from --metric."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from abtest import config
+from abtest.config import MetricSettings
+from abtest.errors import AbtestError
+from abtest.model import BUILT_IN_METRICS, Metric
+
+
+def chosen(
+    scenario: str, given: Sequence[MetricSettings], typed: str | None, run: str
+) -> tuple[tuple[Metric, ...], str]:
+    """And the command, made to print the files that they are in."""
+    harnesses = [settings for settings in given if settings.format]
+    if len({_metric(settings).name for settings in given}) < len(given) or len(harnesses) > 1:
+        raise AbtestError(
+            f"The scenario {scenario!r} has two metrics of one name, or two formats.", "Give each a `name`."
+        )
+    if typed is not None:
+        named = [settings for settings in given if _metric(settings).name == typed]
+        is_benchmark = harnesses and typed not in config.METRIC_WORDS and not typed.startswith("{")
+        given = named or [harnesses[0].model_copy(update={"name": typed}) if is_benchmark else _parsed(typed)]
+    files = " ".join(f'"{file}"' for file in dict.fromkeys(settings.file for settings in given) if file)
+    return tuple(map(_metric, given)), f"rm -f {files}; (\n{run}\n) >&2 && cat {files}" if files else run
+
+
+def _metric(settings: MetricSettings) -> Metric:
+    if settings.format:
+        return Metric(settings.name or "", "", format=settings.format)
+    if settings.regex is None:
+        return BUILT_IN_METRICS[settings.name or "wall"]
+    name = settings.name or settings.unit or "printed"
+    metric = Metric(name, settings.unit, settings.better, settings.regex)
+    return replace(metric, name="printed " + name) if name in (*BUILT_IN_METRICS, "start") else metric
+
+
+def _parsed(text: str) -> MetricSettings:
+    """`cpu`, a regex with a group, or the config's form: `{regex: ..., better: higher}`."""
+    is_regex = "(" in text and not re.match(r"\{\s*[\"']?\w+[\"']?:", text)
+    written = "{regex: '" + text.replace("'", "''") + "'}" if is_regex else text
+    parsed = config.parse(f"scenarios: {{run: {{metric: {written}}}}}".encode(errors="replace"), "--metric")
+    return parsed.scenarios["run"].metric[0]

@@ -1,0 +1,31 @@
+"""One test case for each scenario and metric. An undecided one is skipped."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from abtest.report import sentences, text
+from abtest.report.words import printable
+from abtest.result import Result
+
+_TAGS = {1: "failure", 2: "error", 3: "skipped"}
+
+
+def render(result: Result) -> str:
+    statuses = [scenario.status for scenario in result.scenarios]
+    counts = {
+        "tests": len(statuses),
+        "failures": statuses.count(1),
+        "errors": statuses.count(2),
+        "skipped": statuses.count(3),
+    }
+    top = Element("testsuites")
+    suite = SubElement(top, "testsuite", {name: str(count) for name, count in counts.items()})
+    suite.attrib.update(name=f"abtest {result.command}", time=f"{result.cost.seconds:.3f}")
+    for scenario in result.scenarios:
+        case = SubElement(suite, "testcase", classname=printable(scenario.name), name=printable(scenario.metric.name))
+        if scenario.status:
+            message = scenario.error or sentences.answer(scenario, result.conditions.threshold)
+            outcome = SubElement(case, _TAGS[scenario.status], message=printable(message))
+            outcome.text = text.of_scenario(result, scenario)
+    SubElement(suite, "system-out").text = text.render(result)
+    indent(top)
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(top, encoding="unicode") + "\n"

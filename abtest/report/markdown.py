@@ -1,0 +1,65 @@
+"""For a pull request or a job summary."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from abtest.report import sentences, tables, words
+from abtest.report.tables import Table
+from abtest.result import Result, ScenarioResult
+
+
+def render(result: Result) -> str:
+    blocks = [block for scenario in result.scenarios for block in _scenario(result, scenario)]
+    blocks += map(_table, tables.replay(result))
+    blocks.append("\n".join(f"- **Note:** {_text(notice.text)}" for notice in result.warnings))
+    facts = "\n".join(f"- {name}: {_text(value)}" for name, value in sentences.facts(result))
+    blocks += ["<details><summary>Conditions</summary>", facts, _code(result.conditions.repeat, "sh"), "</details>"]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
+    yield f"### {_text(sentences.heading(scenario))}"
+    if scenario.error:
+        yield _code(scenario.error)
+        return
+    yield f"**{_text(sentences.answer(scenario, result.conditions.threshold))}**"
+    yield _table(tables.steps(scenario))
+    yield "\n".join(f"- {name}: {_text(text)}" for name, text in tables.legend(scenario))
+    yield from map(_table, tables.placement(scenario))
+    yield from map(_text, sentences.remarks(scenario))
+    for finding in scenario.findings:
+        yield f"**{_text(sentences.charge(finding))}**"
+        for hunk in finding.hunks:
+            yield from (_text(words.place(hunk)), _code(hunk.diff, "diff"))
+        yield from (
+            _text(f"{title} {', '.join(map(words.place, hunks))}") for title, hunks in sentences.company(finding)
+        )
+    for remainder in scenario.remainders:
+        yield from map(_text, sentences.remainder(remainder, scenario))
+        yield from map(_table, tables.spread(remainder))
+        yield _text(", ".join(map(words.place, remainder.suspects[:20])))
+    if result.command == "bisect" and not scenario.findings:
+        yield sentences.NO_CULPRIT
+    if scenario.profile:
+        yield from map(_text, sentences.profile(scenario.profile))
+        yield from map(_table, tables.profile(scenario.profile))
+
+
+def _text(text: str) -> str:
+    """Also keeps a title from mentioning a person, linking an issue or an address, or starting a list."""
+    escaped = re.sub(r"[\\`*_\[\]<>|&~$!#]|^[-+=]|(?<=^\d)[.)]", r"\\\g<0>", " ".join(words.printable(text).split()))
+    return re.sub(r"(?i)@|\\#(?=\d)|:(?=[/\w])|www(?=\.)", "\\g<0>\N{WORD JOINER}", escaped)
+
+
+def _code(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{words.printable(text).rstrip()}\n{fence}"
+
+
+def _table(table: Table) -> str:
+    def line(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    rule = ["--:" if index in table.right else "---" for index in range(len(table.headers))]
+    cells = ([_text(f"| {cell}").removeprefix("\\|").strip() for cell in row] for row in table.rows)
+    return "\n".join(map(line, (table.headers, rule, *cells)))

@@ -1,0 +1,154 @@
+"""What a report says, the same in every format."""
+
+from collections.abc import Iterator
+
+from abtest.model import NO_HIGH, Effect, Hunk
+from abtest.report.words import change, counted, duration, judged, named, place
+from abtest.result import Finding, Profile, Remainder, Result, ScenarioResult
+
+NO_CULPRIT = "No hunk is blamed."
+
+
+def heading(scenario: ScenarioResult) -> str:
+    return f"{scenario.name}: {scenario.metric.name}, {scenario.metric.better} is better"
+
+
+def headline(result: Result) -> str:
+    """The whole report in one sentence: of the scenario that decides the exit status."""
+    worst = min(result.scenarios, key=lambda s: ([2, 1, 3, 0].index(s.status), not s.findings, -s.overall.percent))
+    if worst.error:
+        return f"The scenario {worst.name} failed."
+    if worst.claim:
+        return f'The claim "{worst.claim.text}" is {worst.claim.verdict}: {change(worst.overall)}.'
+    sentence = _overall(worst.overall, result.conditions.threshold).removesuffix(".")
+    for finding in worst.findings[:1]:
+        who = " with ".join(map(place, finding.hunks[:2])) + " and others" * (len(finding.hunks) > 2)
+        sentence += f"; {who} {'costs' if finding.effect.percent > 0 else 'saves'} {abs(finding.effect.percent):.1f}%"
+    return sentence + "."
+
+
+def _overall(effect: Effect, threshold: float) -> str:
+    if effect.basis == "identical":
+        return "The series changes no artifact, so there was nothing to measure."
+    opening = {
+        "slower": "The series is slower",
+        "faster": "The series is faster",
+        "same": f"The series as a whole is the same, within {threshold:g}%",
+        "not-slower": f"The series is not slower by {threshold:g}% or more",
+        "inconclusive": "The result is inconclusive",
+    }[effect.verdict]
+    return f"{opening}: {change(effect)}."
+
+
+def answer(result: ScenarioResult, threshold: float) -> str:
+    """The series as a whole, in a sentence or three."""
+    effect = result.overall
+    sentences = [_overall(effect, threshold)]
+    if claim := result.claim:
+        sentences.insert(
+            0, f'The claim "{claim.text}" is {claim.verdict}. It needs an interval below {claim.needed:+.1f}%.'
+        )
+    if effect.verdict in ("inconclusive", "not-slower"):
+        sentences.append(doubt(effect))
+    elif result.status == 3 and not result.claim:
+        sentences.append(f"Whether that is beyond the {threshold:g}% threshold is undecided. {outlook(effect)}")
+    return " ".join(sentences)
+
+
+def doubt(effect: Effect) -> str:
+    if effect.high >= NO_HIGH:
+        return f"That rules nothing out yet. {outlook(effect)}"
+    bounds = [f"a slowdown of more than {effect.high:.1f}%" if effect.high > 0 else "any slowdown"]
+    bounds.append(f"a speedup of more than {-effect.low:.1f}%" if effect.low < 0 else "any speedup")
+    return f"That rules out {' and '.join(bounds)}. {outlook(effect)}"
+
+
+def outlook(effect: Effect) -> str:
+    if effect.more_seconds is None:
+        return "It is too near the threshold to say how long settling it would take." if effect.trials else ""
+    return f"About {duration(effect.more_seconds)} more would settle it."
+
+
+def remarks(scenario: ScenarioResult) -> Iterator[str]:
+    yield from (_placement(name.capitalize(), effect) for name, effect in named(scenario) if effect.placement)
+    for patch in scenario.patches if len(scenario.patches) > 1 else ():
+        if patch.step.verdict == "inconclusive" and patch.step.trials:
+            yield f"{patch.number:04} is inconclusive. {doubt(patch.step)}"
+    if scenario.overall.trials:
+        how = "at once on" if scenario.method == "together" else "in turn on"
+        cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
+        spread = scenario.layouts and scenario.layouts.varied and scenario.layouts.spread
+        moved = (
+            f" Layout alone moves one build by {spread:.1f}% (standard deviation)." if isinstance(spread, float) else ""
+        )
+        yield f"Percentages are cost: + is worse. All intervals hold together at 95%. Arms ran {how} {cpus}.{moved}"
+
+
+def _placement(subject: str, effect: Effect) -> str:
+    assert effect.as_built is not None
+    return (
+        f"{subject} differs as built, {change(effect.as_built)}, but not across layouts, {change(effect)}. "
+        "That is placement, not code: an accident of where functions land, which any edit can make or undo."
+    )
+
+
+def charge(finding: Finding) -> str:
+    verb = "Slower" if finding.effect.percent > 0 else "Faster"
+    who = {
+        "single": "by one hunk",
+        "interaction": "only by these hunks together",
+        "inseparable": "by these hunks, of which no smaller set builds and runs",
+    }[finding.kind]
+    return f"{verb} {who}: {change(finding.effect)}, confirmed on {finding.effect.trials} fresh trials."
+
+
+def company(finding: Finding) -> list[tuple[str, list[Hunk]]]:
+    groups = (
+        ("Needed to build or run, and not to blame:", finding.needs),
+        ("The effect shows only on top of:", finding.given),
+    )
+    return [(title, hunks) for title, hunks in groups if hunks]
+
+
+def remainder(left: Remainder, scenario: ScenarioResult) -> Iterator[str]:
+    after_findings = any(finding.patch <= left.patch for finding in scenario.findings)
+    if left.effect.basis != "identical" and (after_findings or not left.suspects):
+        yield f"Unexplained remainder of {left.patch:04}: {judged(left.effect)}."
+    if left.spread:
+        yield "It is spread thinly over many hunks, and no one of them is to blame. By file:"
+    if left.suspects:
+        yield f"Remaining suspects in {left.patch:04}, none of them confirmed:"
+
+
+def profile(taken: Profile) -> Iterator[str]:
+    yield f"Profile of {taken.of}, in runs of its own: {taken.samples[0]:,} and {taken.samples[1]:,} samples."
+    if taken.missing_counters:
+        advice = " --metric instructions counts them with valgrind." * ("instructions" in taken.missing_counters)
+        yield f"This machine lacks the counters {', '.join(taken.missing_counters)}.{advice}"
+
+
+def facts(result: Result) -> list[tuple[str, str]]:
+    """What a reader needs in order to weigh the result, or to repeat it."""
+    conditions, cost, host = result.conditions, result.cost, result.conditions.host
+    spent = f"{counted(cost.builds, 'build')}, {counted(cost.trials, 'trial')}, {counted(cost.runs, 'run')}"
+    where = f"{conditions.image} {(conditions.image_id or '')[:19]}, Docker {conditions.engine}"
+    state = [
+        f"{host['cpu']}, {counted(len(host['cores']), 'core')}",
+        host["system"],
+        f"turbo {host['turbo']}",
+        f"governor {'/'.join(host['governors']) or 'unknown'}",
+        f"SMT {'on' if host['siblings'] else 'off'}",
+        f"load {host['load']:.1f}",
+    ]
+    if "Desktop" in (conditions.engine or ""):
+        state.append("pinned to a virtual core only")
+    return [
+        ("Cost", f"{spent} in {duration(cost.seconds)}; experiment {result.id}"),
+        ("Base", conditions.base[:12] + "".join(f" + {name}" for name in conditions.on)),
+        ("Image", where if conditions.image else "none (local runner)"),
+        (
+            "Tools",
+            "; ".join(conditions.tools[tool] for tool in ("cc", "python3") if tool in conditions.tools) or "none",
+        ),
+        ("Host", ", ".join(state)),
+    ]

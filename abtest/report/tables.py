@@ -1,0 +1,120 @@
+"""The report's tables as cells, the same in every format."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from abtest.model import Effect
+from abtest.report import words
+from abtest.report.words import amount, change, judged
+from abtest.result import Profile, Remainder, Result, ScenarioResult
+
+_FUNCTIONS_SHOWN = 12
+_FILES_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    right: Sequence[int] = ()
+
+    def filled(self) -> "Table":
+        """Without its empty columns."""
+        kept = [index for index in range(len(self.headers)) if any(row[index] for row in self.rows)]
+        return Table(
+            [self.headers[index] for index in kept],
+            [[row[index] for index in kept] for row in self.rows],
+            [place for place, index in enumerate(kept) if index in self.right],
+        )
+
+
+def steps(scenario: ScenarioResult) -> Table:
+    metric, patches = scenario.metric, scenario.patches
+    others = words.beside(scenario)
+    effects = [scenario.overall, *(p.cumulative for p in patches), *(effect for _, effect in others)]
+    base = next((effect.before for effect in effects if effect.before is not None), None)
+
+    def level(effect: Effect) -> str:
+        """From the one base value, so that the column agrees with the percentages."""
+        if base is None or effect.basis in ("unmeasured", "timeout"):
+            return ""
+        return amount(base * (1 + effect.percent / 100) ** (1 if metric.better == "lower" else -1), metric)
+
+    rows = [["base", amount(base, metric), "", "", ""]]
+    for patch in (patch for patch in patches if patch.note != "not built"):
+        total = change(patch.cumulative) if len(patches) > 1 and not patch.note else ""
+        verdict = "" if patch.note else patch.step.verdict
+        rows.append([words.span(patch), level(patch.cumulative), change(patch.step), verdict, total])
+    rows += [[label, level(effect), change(effect), effect.verdict, ""] for label, effect in others]
+    return Table(["", "value", "step", "verdict", "cumulative"], rows, right=[1]).filled()
+
+
+def legend(scenario: ScenarioResult) -> Iterator[tuple[str, str]]:
+    def size(value: int | None) -> str:
+        return f" (size {value - scenario.base_size:+,} B)" if value and scenario.base_size else ""
+
+    if scenario.base_size:
+        yield "base", f"size {scenario.base_size:,} B of native binaries"
+    yield from ((f"{p.number:04}", p.title + size(p.size)) for p in scenario.patches if p.note != "not built")
+    for number, rival in enumerate(scenario.rivals, 1):
+        yield f"vs {number}", f"{rival.name}{size(rival.size)}; against the series {judged(rival.against_series)}"
+
+
+def placement(scenario: ScenarioResult) -> Iterator[Table]:
+    rows = [
+        [name, change(effect), judged(effect.as_built)] for name, effect in words.named(scenario) if effect.as_built
+    ]
+    if rows:
+        yield Table(["", "across layouts", "as built"], rows)
+
+
+def spread(remainder: Remainder) -> Iterator[Table]:
+    rows = [[share.file, str(share.hunks), judged(share.effect)] for share in remainder.spread[:_FILES_SHOWN]]
+    if rows:
+        yield Table(["file", "hunks", "effect"], rows, right=[1])
+
+
+def profile(taken: Profile) -> Iterator[Table]:
+    functions = [
+        [
+            f"({f.binary})" if f.name.startswith("(") else f.name,
+            f"{f.before:.1f}%",
+            f"{f.after:.1f}%",
+            words.signed(f.after - f.before),
+        ]
+        for f in taken.functions[:_FUNCTIONS_SHOWN]
+    ]
+    counters = [
+        [
+            c.name,
+            words.number(c.before),
+            words.number(c.after),
+            words.signed(100 * (c.after / c.before - 1)) + "%" if c.before else "",
+        ]
+        for c in taken.counters
+        if c.before or c.after
+    ]
+    for subject, rows in (("function", functions), ("counter, per run", counters)):
+        if rows:
+            yield Table([subject, "before", "after", "change"], rows, right=[1, 2, 3])
+
+
+def replay(result: Result) -> Iterator[Table]:
+    if result.replay is None:
+        return
+    headers = [f"original ({result.replay.id})", "here"]
+    for there in result.replay.scenarios:
+        for here in (s for s in result.scenarios if (s.name, s.metric) == (there.name, there.metric)):
+            before, after = _outline(there), _outline(here)
+            rows = [[name, before.get(name, ""), after.get(name, "")] for name in {**before, **after}]
+            yield Table([f"{here.name}: {here.metric.name}", *headers], rows)
+    differences = [[item.name, item.original, item.here] for item in result.replay.differences]
+    yield Table(["conditions", *headers], differences or [["all", "the same", "the same"]])
+
+
+def _outline(scenario: ScenarioResult) -> dict[str, str]:
+    outline = {"base": amount(scenario.overall.before, scenario.metric)}
+    outline.update({name: judged(effect) for name, effect in words.named(scenario)})
+    if scenario.findings:
+        outline["to blame"] = ", ".join(hunk.id for finding in scenario.findings for hunk in finding.hunks)
+    return outline | ({"claim": scenario.claim.verdict} if scenario.claim else {})

@@ -1,0 +1,56 @@
+"""One zip file that holds an experiment: `experiment.json`, and each tree as a patch on the one before."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from abtest.errors import AbtestError
+
+FORMAT = 1
+_LIMIT = 1 << 30
+_MANIFEST = "experiment.json"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    plan: Any
+    result: Any
+    trials: Any
+    patches: dict[str, bytes]
+
+
+def write(path: Path, bundle: Bundle) -> None:
+    manifest = {"format": FORMAT, "plan": bundle.plan, "result": bundle.result, "trials": bundle.trials}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(_MANIFEST, json.dumps(manifest))
+        for name, text in bundle.patches.items():
+            archive.writestr(name, text)
+
+
+def read(path: Path) -> Bundle:
+    """Into memory, so that no name in it reaches the disk."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _LIMIT:
+                raise AbtestError(f"{path} unpacks to more than {_LIMIT >> 30} GB, the limit.")
+            manifest = json.loads(archive.read(_MANIFEST))
+            if manifest["format"] > FORMAT:
+                raise AbtestError(
+                    f"{path} has format {manifest['format']}; this abtest reads up to {FORMAT}.", "Upgrade abtest."
+                )
+            patches = {name: archive.read(name) for name in archive.namelist() if name != _MANIFEST}
+            return Bundle(manifest["plan"], manifest["result"], manifest["trials"], patches)
+    except (
+        OSError,
+        EOFError,
+        zipfile.BadZipFile,
+        zlib.error,
+        LookupError,
+        ValueError,
+        TypeError,
+        RuntimeError,
+    ) as error:
+        raise AbtestError(f"{path} is not a readable bundle: {error}", "`abtest export` writes one.") from None
