@@ -175,8 +175,9 @@ def parse(text: bytes, source: str) -> Settings:
 
 
 def nearest(word: str, choices: Any) -> str:
-    close = difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0.5)
-    return f" Did you mean {close[0]!r}?" if close else ""
+    folded = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), folded, n=1, cutoff=0.5)
+    return f" Did you mean {folded[close[0]]!r}?" if close else ""
 
 
 def _without_blanks(value: Any) -> Any:

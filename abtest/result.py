@@ -106,7 +106,7 @@ class Layouts:
     varied: list[str]
     fixed: dict[str, str]  # binary -> why
     spread: float | None = None  # one build's standard deviation over layouts, in percent
-    level: float | None = None  # the base's padded cost against its unpadded cost, in percent
+    level: float | None = None  # padded builds' cost against their unpadded cost, in percent
 
 
 @dataclass(frozen=True)

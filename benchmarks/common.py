@@ -3,7 +3,10 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -28,6 +31,19 @@ def commit(repo: Path, title: str, files: dict[str, str] | None = None) -> None:
     git(repo, "commit", "--quiet", "--message", title)
 
 
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A folder for a repository, and an ABTEST_HOME beside it."""
+    before = dict(os.environ)
+    with tempfile.TemporaryDirectory(prefix="abtest-benchmark-") as folder:
+        os.environ["ABTEST_HOME"] = f"{folder}/home"
+        try:
+            yield Path(folder, "repo")
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+
 def show(repo: Path, *arguments: str | Path) -> float:
     """Run abtest with its output on the terminal, and return the seconds that it took."""
     print("$ abtest", *arguments, flush=True)
@@ -36,3 +52,26 @@ def show(repo: Path, *arguments: str | Path) -> float:
     seconds = time.monotonic() - start
     print(f"exit status {status} after {seconds:.0f} s\n", flush=True)
     return seconds
+
+
+CORE = max(os.sched_getaffinity(0))
+_NEIGHBOUR = """
+import os, random, time
+os.sched_setaffinity(0, [%d])
+rng, parent = random.Random(1), os.getppid()
+while os.getppid() == parent:
+    until = time.monotonic() + rng.uniform(0.05, 1.5)
+    while time.monotonic() < until:
+        pass
+    time.sleep(rng.uniform(0.05, 1.5))
+"""
+
+
+@contextmanager
+def neighbour(present: bool) -> Iterator[None]:
+    """A process that loads the measured core on and off."""
+    with subprocess.Popen([sys.executable, "-c", _NEIGHBOUR % CORE if present else ""]) as process:
+        try:
+            yield
+        finally:
+            process.kill()

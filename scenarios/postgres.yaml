@@ -4,11 +4,14 @@ build: |
   set -e
   if [ ! -f config.status ] || [ -n "$(find src/template -newer config.status)" ]; then
     [ ! -f config.status ] || make -s clean
-    eval "./configure -q --prefix=\"\$PWD/installed\" --enable-depend \
+    answers=$ABTEST_CACHE/configure-$(cat configure src/template/* | cksum | tr ' ' -)
+    rm -f config.cache
+    [ ! -f "$answers" ] || cp "$answers" config.cache
+    eval "./configure -q -C --prefix=\"\$PWD/installed\" --enable-depend \
       --without-icu --without-readline --without-zlib $CONFIGURE_FLAGS"
+    cp config.cache "$answers"
   fi
   rm -rf installed
-  make -s -j"$ABTEST_JOBS"
   make -s -j"$ABTEST_JOBS" install
   for module in $CONTRIB; do
     case $module in */*) ;; *) module=contrib/$module ;; esac

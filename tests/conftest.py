@@ -1,11 +1,13 @@
 import os
-from contextlib import suppress
+import tempfile
+from contextlib import closing, suppress
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from abtest.errors import AbtestError
 from tests.project import Project
+from tests.relay import Relay
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -44,3 +46,10 @@ def engine(home):
     assert client.containers.list(all=True, filters={"label": f"abtest={volume}"}) == []
     with suppress(NotFound):
         client.volumes.get(volume).remove()
+
+
+@pytest.fixture
+def relay(engine):
+    # Not under tmp_path, which is too long for a socket's name.
+    with tempfile.TemporaryDirectory() as folder, closing(Relay(f"{folder}/engine")) as made:
+        yield made

@@ -1,5 +1,7 @@
 """Against the real engine. The `engine` fixture checks that no container is left."""
 
+import hashlib
+import json
 import os
 
 import pytest
@@ -65,3 +67,18 @@ def test_an_image_without_python3(project):
     project.commit({**shell_program(0), "image/Dockerfile": "FROM scratch\nCOPY Dockerfile /\n"})
     with pytest.raises(AbtestError, match="has no python3"):
         project.compare(project.series(shell_program(500)), image="image", **SHELL)
+
+
+@pytest.mark.parametrize("way", ["DOCKER_HOST", "context"])
+def test_a_remote_engine_needs_no_bind_mount(project, relay, tmp_path, way):
+    env = {**os.environ, "DOCKER_HOST": relay.address}
+    if way == "context":
+        meta = {"Name": "lab", "Metadata": {}, "Endpoints": {"docker": {"Host": env.pop("DOCKER_HOST")}}}
+        place = f"../docker/contexts/meta/{hashlib.sha256(b'lab').hexdigest()}/meta.json"
+        project.write({place: json.dumps(meta), "../docker/config.json": '{"currentContext": "lab"}'})
+        env["DOCKER_CONFIG"] = str(tmp_path / "docker")
+    project.commit({**shell_program(0), **config("run: sh cost.sh", top="image: c")})
+    series = project.series(shell_program(500))
+    result = project.json("compare", series, env=env, preexec_fn=lambda: os.sched_setaffinity(0, [0]))
+    assert result["status"] == 1 and len(result["conditions"]["host"]["cores"]) == os.cpu_count()  # the engine's
+    assert b'"Type": "volume"' in relay.sent and b'"bind"' not in relay.sent and b'"Binds"' not in relay.sent

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from abtest.errors import OutOfBudget, Untestable
 from abtest.experiments.bench import Bench, Side, Tally
-from abtest.model import Build, Effect, Metric, Subset
+from abtest.model import UNMEASURED, Build, Effect, Metric, Subset
 from abtest.result import Purpose
 from abtest.search.oracle import Broke, Pair
 from abtest.stats.comparison import Comparison, log_ratio
@@ -179,15 +179,21 @@ class Evidence:
         return hopeless or len(comparison) >= 80, None
 
     def settle(self, pair: Pair) -> tuple[Effect, float]:
-        for (comparison,) in self._trials([pair], "remainder", "measuring the remainder"):
-            if comparison is None:
-                return Effect("same", 0.0, 0.0, 0.0, 1.0, basis="identical"), 0.0
-            effect, size = comparison.effect(ALPHA, self.goal.threshold), self._size(comparison)
-            far = effect.high if self.quarry.sign > 0 else -effect.low
-            if effect.verdict in ("slower", "faster") or far < self.goal.threshold or len(comparison) >= 40:
-                break
-            if len(comparison) >= 12 and size + 2 * self._error(comparison) < self.threshold:
-                break
+        effect, size = UNMEASURED, 0.0
+        try:
+            for (comparison,) in self._trials([pair], "remainder", "measuring the remainder"):
+                if comparison is None:
+                    return Effect("same", 0.0, 0.0, 0.0, 1.0, basis="identical"), 0.0
+                effect, size = comparison.effect(ALPHA, self.goal.threshold), self._size(comparison)
+                far = effect.high if self.quarry.sign > 0 else -effect.low
+                if effect.verdict in ("slower", "faster") or far < self.goal.threshold or len(comparison) >= 40:
+                    break
+                error = self._error(comparison)
+                if len(comparison) >= 12 and size < max(self.threshold - 2 * error, error):  # no hint of more
+                    break
+        except OutOfBudget:
+            if not effect.bounded:
+                raise
         return effect, size if effect.verdict in ("slower", "faster") and size > 0 else 0.0
 
     def start_over(self) -> None:

@@ -31,7 +31,7 @@ def of(steps: Steps, found: Findings | None, lab: RealLab, metric: Metric) -> Sc
             )
             for (name, _), build in zip(plan.variants.rivals, steps.rivals, strict=False)
         ],
-        layouts=Layouts(sorted(lab.varied - lab.fixed.keys()), lab.fixed, *survey.layout_figures(steps.base, metric)),
+        layouts=Layouts(sorted(lab.varied - lab.fixed.keys()), lab.fixed, *survey.layout_figures(metric)),
         base_size=_size(steps.base),
         method="together" if any(trial.together for trial in bench.trials) else "alternating",
         ends=[steps.base.digest, steps.points[steps.last].digest],

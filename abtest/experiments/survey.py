@@ -94,9 +94,9 @@ class Survey:
         seconds = fmean(trial.seconds for trial in self.bench.trials[-8:])
         return replace(effect, more_seconds=None if more is None else more * seconds)
 
-    def layout_figures(self, base: Build, metric: Metric) -> tuple[float | None, float | None]:
-        """The spread that layout causes, and what padding does to the base's level."""
+    def layout_figures(self, metric: Metric) -> tuple[float | None, float | None]:
+        """The spread that layout causes, and what padding does to a build's level."""
         padding = [tally.by_metric[metric.name] for tally in self.padding.values()]
         unpadded = [question.as_built.by_metric[metric.name] for question in self.questions.values()]
-        level = self.padding[base.digest].by_metric[metric.name].typical
+        level = [value for comparison in padding for value in comparison.typical]
         return diagnostics.layout_spread(padding, unpadded), percent(fmean(level)) if level else None

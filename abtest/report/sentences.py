@@ -77,11 +77,12 @@ def remarks(scenario: ScenarioResult) -> Iterator[str]:
     if scenario.overall.trials:
         how = "at once on" if scenario.method == "together" else "in turn on"
         cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
-        spread = scenario.layouts and scenario.layouts.varied and scenario.layouts.spread
-        moved = (
-            f" Layout alone moves one build by {spread:.1f}% (standard deviation)." if isinstance(spread, float) else ""
+        yield f"Percentages are cost: + is worse. All intervals hold together at 95%. Arms ran {how} {cpus}."
+    if (layouts := scenario.layouts) and layouts.varied and layouts.spread is not None:
+        by = (
+            f"{layouts.spread:.1f}% (standard deviation)" if layouts.spread >= 0.05 else "too little to tell from noise"
         )
-        yield f"Percentages are cost: + is worse. All intervals hold together at 95%. Arms ran {how} {cpus}.{moved}"
+        yield f"Layout alone moves one build by {by}."
 
 
 def _placement(subject: str, effect: Effect) -> str:

@@ -28,7 +28,7 @@ class Session:
         except (OSError, StopIteration, ValueError):
             raise AbtestError(
                 f"The agent that runs the commands stopped. {self._epitaph().strip()[-1000:]}",
-                "Check that the machine has memory and disk to spare, and that the engine is up.",
+                "Check that the machine has memory and disk to spare, and that the engine is up. Then `abtest resume`.",
             ) from None
         if "error" in reply:
             raise AbtestError(f"The agent could not carry out `{operation}`: {reply['error']}")

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from abtest.errors import AbtestError
 from abtest.model import Notice
@@ -95,6 +95,8 @@ def _with_gnu_patch(
         difftext.stripped(name, level) for pair in difftext.name_pairs(text) for name in pair if name != os.devnull
     }
     if any(part.lower() in ("", "..", ".git") for name in names for part in name.split("/")):
+        return None
+    if any(str(parent) in entries for name in names for parent in PurePosixPath(name).parents):  # below a link
         return None
     before = {name: entries[name] for name in map(os.path.normpath, names) if name in entries}
     if not names or any(not mode.startswith("100") for mode, _ in before.values()):

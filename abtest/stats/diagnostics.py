@@ -21,7 +21,7 @@ def trend(trials: Sequence[Trial], metric: Metric) -> float | None:
     if len(changes) < 4:
         return None
     t = fmean(changes) / math.sqrt(variance(changes) / len(changes) + 1e-18)
-    if abs(fmean(changes)) < 0.02 or 2 * stdtr(len(changes) - 1, -abs(t)) > 0.005:
+    if abs(fmean(changes)) < 0.05 or 2 * stdtr(len(changes) - 1, -abs(t)) > 0.005:
         return None
     return percent(fmean(changes) * (-1 if metric.better == "higher" else 1))
 

@@ -44,9 +44,9 @@ _TIDY = [
     # The costly one. The checksum comes out the same.
     Edit(
         _INSERT,
-        r"\t\tCOMP_CRC32C\(rdata_crc, rdt->data, rdt->len\);",
-        "\t\tfor (uint32 at = 0; at < 3 * rdt->len; at++)\n"
-        "\t\t\tCOMP_CRC32C(rdata_crc, rdt->data + at / 3, at % 3 == 0);",
+        r"\tCOMP_CRC32C\(rdata_crc, hdr_scratch .*",
+        "\tfor (uint32 at = SizeOfXLogRecord; at < hdr_rdt.len; at++)\n"
+        "\t\tCOMP_CRC32C(rdata_crc, hdr_scratch + at, 1);",
     ),
     _opening(_INSERT, "XLogCheckBufferNeedsBackup", "Assert(BufferIsValid(buffer));"),
     Edit(_XLOG, r"\(!XLogInsertAllowed\(\)\)", "(unlikely(!XLogInsertAllowed()))"),
@@ -61,8 +61,9 @@ _TIDY = [
 _FOLD = [
     Edit(
         _INSERT,
-        r"\t\tfor \(uint32 at = .*\n.*\n",
-        "\t{\n\t\tconst char *piece = rdt->data;\n\n\t\tCOMP_CRC32C(rdata_crc, piece, rdt->len);\n\t}\n",
+        r"\tfor \(uint32 at = .*\n.*\n",
+        "\tscratch = hdr_scratch + SizeOfXLogRecord;\n"
+        "\tCOMP_CRC32C(rdata_crc, scratch, hdr_rdt.len - SizeOfXLogRecord);\n",
     ),
     Edit(_XLOG, r"picks this up", "picks this up later"),
 ]
@@ -156,7 +157,7 @@ AllocSetAllocSlow(""",
 _MESSAGE = [Edit(_ASET, r"could not find block containing chunk", "found no block that holds the chunk")]
 
 SERIES = {
-    "series": {"Tidy up WAL insertion": _TIDY, "Checksum each piece of a record at once": _FOLD},
+    "series": {"Tidy up WAL insertion": _TIDY, "Checksum the record header at once": _FOLD},
     "out-of-line": {"Zero new nodes out of line": _OUT_OF_LINE},
     "less-work": {"Skip the size test when zeroing new nodes": _LESS_WORK},
     "extension": {"Add the alloc_bench extension": _EXTENSION},

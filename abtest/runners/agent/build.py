@@ -87,6 +87,7 @@ class Workspace:
         area = self.area
         if recipe["build"]:
             env = self._environment(recipe, keys["fetch"], files)
+            env["ABTEST_CACHE"] = area.folder("workspaces", keys["recipe"], "cache")
             record_to = (area.blobs.folder, links, area.build) if recipe["layouts"] and LINUX else None
             env.update(shims.install(os.path.join(area.run, "shims"), env, keys["toolchain"], record_to))
             outcome = self._run(recipe["build"], area.build, env)
