@@ -1,3 +1,4 @@
+import fcntl
 import os
 import tempfile
 from contextlib import closing, suppress
@@ -32,15 +33,18 @@ def project(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def engine(home):
+def engine(home, tmp_path_factory):
     from docker.errors import NotFound
 
-    from abtest.runners import container
+    from abtest.runners import container, images
 
     try:
         client = container.connect()
     except AbtestError:
         pytest.skip("no Docker engine answers")
+    with open(tmp_path_factory.getbasetemp().parent / "image.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # two builds of it at once would give two ids
+        images.resolve(client, "c", print)
     volume = container.volume_name()
     yield client
     assert client.containers.list(all=True, filters={"label": f"abtest={volume}"}) == []

@@ -54,7 +54,8 @@ def test_the_series_reader(project, data):
 
 CONFIGS = [
     b"extends: postgres\nenv: &e {A: 1}\nscenarios:\n  a: {extends: psql, params: *e, timeout: 1m}\n",
-    b"files: []\nscenarios:\n  a:\n    run: x\n    cores: 2\n    metric: [cpu, {regex: '(\\d)'}, {format: go, file: f}]\n",
+    b"files: []\nscenarios:\n  a:\n    run: x\n    cores: 2\n"
+    b"    metric: [cpu, {regex: '(\\d)'}, {format: go, file: f}]\n",
 ]
 
 

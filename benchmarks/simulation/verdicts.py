@@ -58,7 +58,7 @@ ROWS = [
     Row("no effect in 10 patches, offsets 2%: any slower or faster", partial(alarm, 10, 2), at_most=6.5),
     *(
         Row(f"true {p:+}%, offsets {o}%: the interval covers it", partial(covered, p, o), at_least=93)
-        for p, o in ((0, 2), (1, 1), (3, 0), (3, 2), (-10, 2))
+        for p, o in ((0, 2), (2, 1), (3, 0), (3, 2), (-10, 2))
     ),
     Row("true +3%, offsets 1%: slower", partial(found, 3, 1), at_least=95),
     Row("true +1.5%, offsets 2%, --threshold 3: exit 1", partial(fails_gate, 1.5, 2), at_most=1),

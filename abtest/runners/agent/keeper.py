@@ -51,8 +51,9 @@ class Keeper:
         _ends.discard(self.channel)
         with contextlib.suppress(OSError):
             os.kill(self.pid, signal.SIGTERM)
+        self.channel.close()  # Python misses a signal that comes just before a blocking read
+        with contextlib.suppress(OSError):
             os.waitpid(self.pid, 0)
-        self.channel.close()
 
 
 def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[int]) -> None:

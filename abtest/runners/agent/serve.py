@@ -79,3 +79,4 @@ def _listen(requests: queue.Queue[bytes]) -> None:
         for line in stream:
             requests.put(line)
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    requests.put(b"")  # should the signal have come just before the wait for a request
