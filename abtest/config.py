@@ -93,7 +93,7 @@ class MetricSettings(_Strict):
     format: Harness | None = None
     file: Text | None = None  # where the run leaves its output, if it does not print it
     unit: str = ""
-    better: Literal["lower", "higher"] = "lower"
+    better: Literal["lower", "higher"] | None = None
 
 
 class ScenarioSettings(_Strict):

@@ -64,6 +64,10 @@ class Metric:
     def printed(self) -> bool:
         return bool(self.regex or self.format)
 
+    @property
+    def is_memory(self) -> bool:
+        return self.unit in ("bytes", "B/op", "allocs/op")
+
 
 WALL = Metric("wall", "s")
 CPU = Metric("cpu", "s")

@@ -1,13 +1,12 @@
 """Find two real regressions, each given as the whole difference between two releases on PyPI."""
 
 import argparse
-import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.common import WORK, commit, scratch, show
+from benchmarks.common import ABTEST, WORK, commit, git, scratch, show
 
 _FASTAVRO = """
 import io
@@ -34,12 +33,16 @@ _CASES = {
 }
 
 
-def _installed(*requirements: str) -> Path:
-    folder = WORK / "releases" / "+".join(requirements)
+_PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+
+
+def _source(name: str, version: str) -> Path:
+    folder = WORK / "releases" / f"{name}-{version}"
     if not folder.exists():
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--no-cache-dir"]
-        pure = {**os.environ, "FASTAVRO_USE_CYTHON": "", "CC": "true", "LDSHARED": "touch"}
-        subprocess.run([*pip, "--target", folder, *requirements], check=True, env=pure)
+        subprocess.run(
+            [*_PIP, "download", "--no-deps", "--no-binary", name, "-d", folder.parent, f"{name}=={version}"], check=True
+        )
+        shutil.unpack_archive(f"{folder}.tar.gz", folder.parent)
     return folder
 
 
@@ -49,20 +52,20 @@ def main() -> None:
     arguments, others = parser.parse_known_args()
     name = arguments.package
     old, new, workload, needs = _CASES[name]
+    libraries = WORK / "releases" / f"for-{name}"
+    if not libraries.exists():
+        subprocess.run([*_PIP, "install", "--target", libraries, *needs], check=True)
     with scratch() as repo:
         for version in (old, new):
-            shutil.rmtree(repo / name, ignore_errors=True)
-            source = _installed(f"{name}=={version}") / name
-            shutil.copytree(source, repo / name, ignore=shutil.ignore_patterns("*.so", "__pycache__"))
+            if repo.exists():
+                git(repo, "rm", "-rq", ".")
+            shutil.copytree(_source(name, version), repo, dirs_exist_ok=True)
+            (repo / ".gitignore").unlink(missing_ok=True)  # it hides the package's metadata
             commit(repo, f"{name} {version}")
-        # jsonschema asks for its own package metadata on import, so every arm gets the same.
-        (metadata,) = _installed(f"{name}=={new}").glob("*.dist-info")
-        shutil.copytree(metadata, repo.parent / "metadata" / metadata.name)
-        os.environ["PYTHONPATH"] = os.pathsep.join(
-            filter(None, [os.environ.get("PYTHONPATH"), str(_installed(*needs)), str(repo.parent / "metadata")])
-        )
         (repo.parent / "workload.py").write_text(workload)
+        (repo / "abtest.yaml").write_text(f"env: {{PYTHONPATH: '{libraries}'}}\n")
         show(repo, "bisect", "HEAD~..", "--scenario", "../workload.py", *others)
+        print(subprocess.check_output([*ABTEST, "hunks", "HEAD~.."], cwd=repo, text=True).splitlines()[0])
 
 
 if __name__ == "__main__":

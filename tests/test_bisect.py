@@ -154,3 +154,17 @@ def test_fast_because_wrong_is_untestable(project):
     project.commit({**program(1, 0), **config("run: sh cost.sh", "check: . ./cost.sh; test $((old + new)) != 0")})
     finding = only(project.bisect(project.series(program(0, 1)), find="faster"))
     assert (ids(finding.hunks), ids(finding.needs)) == (["0001#1"], ["0001#2"])
+
+
+def test_a_timeout_says_nothing_of_memory(project):
+    project.commit({**shell_program(0, 0), **config("run: sh cost.sh", "timeout: 0.3", "metric: rss")})
+    result = project.bisect(project.series(shell_program(1, "$(sleep 100)")))
+    assert (result.status, result.scenarios[0].findings, result.scenarios[0].overall.basis) == (3, [], "unmeasured")
+
+
+def test_subsets_that_hang_use_up_the_budget(project):
+    hang = {"cost.sh": ("echo", "[ $total = 1000 -o $total = 1800 ] || sleep 100; echo")}
+    project.commit({**shell_program(*[0] * 8), **config("run: sh cost.sh", "timeout: 3")})
+    project.commit(hang)
+    result = project.bisect(project.series({"cost.sh": ("+ 0", "+ 100")}), budget="8s")
+    assert "budget" in codes(result) and result.cost.builds <= 5

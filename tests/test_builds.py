@@ -1,5 +1,6 @@
 """Builds are cached and never stale, and each arm runs its own code."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -123,3 +124,26 @@ def test_fetch_runs_once_for_each_state_of_the_locks(project, tmp_path):
     project.commit({"lock": "cost 100\n", **config("run: cat cost", top=top)})
     assert percent(project.compare(project.series({"README": "x\n"}, {"lock": "cost 150\n"}))) == 50
     assert (tmp_path / "fetched").read_text() == "\n\n"
+
+
+@pytest.mark.parametrize("run", ["{top}/app", "cd {top} && ./app", "N=1 env app"])
+def test_running_the_users_own_binary_is_an_error(project, monkeypatch, run):
+    project.commit(c_program("return 0;"))
+    series = project.series(c_program("return 100;"))
+    subprocess.run(C["build"], shell=True, check=True)
+    monkeypatch.setenv("PATH", f"{project.top}:{os.environ['PATH']}")
+    with pytest.raises(AbtestError, match="not its arm's own copy"):
+        project.compare(series, build=C["build"], run=run.format(top=project.top))
+
+
+def test_an_editable_install_of_the_checkout_is_an_error(project, monkeypatch):
+    project.commit({"deep/down/shop.py": "COST = 100\n", "bench.py": PACKAGE["bench.py"]})
+    monkeypatch.setenv("PYTHONPATH", str(project.top / "deep/down"))
+    with pytest.raises(AbtestError, match="deep/down/shop"):
+        project.compare(project.series({"deep/down/shop.py": "COST = 150\n"}), run=f"{sys.executable} -B bench.py")
+
+
+def test_locks_that_match_nothing(project):
+    project.commit({"lock": "", **config("run: echo cost 1", top="fetch: 'true'\nlocks: [./lokc]")})
+    with pytest.raises(AbtestError, match="No committed file matches `locks`"):
+        project.compare(project.series({"lock": "1"}))

@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from abtest.experiments import metric_choice
 from tests.project import C, c_program, codes, config, shell_program
 
 
@@ -105,3 +106,33 @@ def test_a_script_is_a_scenario(project, tmp_path):
     (tmp_path / "my load.sh").write_text("sh cost.sh\n")
     result = project.compare(project.series(shell_program(100, 0)), scenario=tmp_path / "my load.sh", metric=r"(\d+)")
     assert round(result.scenarios[0].overall.percent) == 10
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        (r"tps = ([\d.]+)", ["higher"]),
+        (r"(\d+)\s+MB/s", ["higher"]),
+        (r"{regex: '(\d+)', unit: req/s}", ["higher"]),
+        (r"{regex: 'tps (\d+)', better: lower}", ["lower"]),
+        (r"tps .* latency (\d+) ms", ["lower"]),
+        ("cpu,rss", ["lower", "lower"]),
+    ],
+)
+def test_which_way_a_typed_metric_points(typed, expected):
+    assert [metric.better for metric in metric_choice.chosen("main", [], typed, "run")[0]] == expected
+
+
+def test_a_claim_of_speed_is_not_held_against_memory(project):
+    project.write(config("run: sh cost.sh", r"metric: [{regex: 'cost (\d+)'}, {regex: 'cost (\d)\d+', unit: bytes}]"))
+    result = project.json("verify", project.series(shell_program(999, 0), name="up"), "--claim", "5% faster")
+    assert [(s["claim"] and s["claim"]["verdict"], s["status"]) for s in result["scenarios"]] == [
+        ("refuted", 1),
+        (None, 0),
+    ]
+
+
+def test_a_closed_pipe_changes_neither_the_status_nor_the_files(project, tmp_path):
+    process = project.start("compare", project.series(shell_program(-500, 0)), "--output", tmp_path / "r.txt")
+    process.stdout.close()
+    assert process.wait() == 0 and "faster" in (tmp_path / "r.txt").read_text()

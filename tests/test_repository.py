@@ -54,6 +54,8 @@ def test_a_submodules_update_is_a_hunk(project, tmp_path):
         project.git("-C", "lib", "checkout", "--quiet", revision)
         project.commit({"note": revision})
     assert culprit(project, "HEAD~..", run="sh lib/cost.sh") == ["0001#1"]
+    project.write({"lib/cost.sh": "edited\n"})
+    assert "submodule lib has uncommitted changes" in project.run("hunks").stderr
 
 
 def new_file(path, text="x", mode="100644"):

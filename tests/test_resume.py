@@ -118,3 +118,10 @@ def test_two_at_once_take_turns_and_share_the_cache(project, tmp_path):
     (tmp_path / "go").touch()
     results = [json.loads(process.communicate()[0]) for process in (first, second)]
     assert [(result["status"], result["cost"]["compiled"]) for result in results] == [(1, 2), (1, 0)]
+
+
+def test_what_ended_an_experiment_is_tried_again_and_the_budget_can_grow(project, tmp_path):
+    project.commit({**shell_program(0), **config("run: sh cost.sh", top=f"fetch: test -e {tmp_path}/network")})
+    assert project.run("compare", project.series(shell_program(500)), "--budget", "1ms").returncode == 2
+    (tmp_path / "network").touch()
+    assert [project.json("resume", *more)["status"] for more in ([], [], ["--budget", "1m"])] == [3, 3, 1]

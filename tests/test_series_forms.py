@@ -250,3 +250,28 @@ def test_utf_16_is_named(project, folder):
 def test_squash_and_prerequisite(project, folder):
     first, second = files(folder)
     assert trees(folder, squash=True) == trees(second, on=first) == project.trees[1:]
+
+
+def test_a_branch_that_merged_its_base_does_not_seem_to_undo_it(project, folder):
+    project.git("checkout", "-qb", "topic")
+    project.commit({"typo": "x\n"})
+    project.git("checkout", "-q", "main")
+    project.commit({"b.txt": "fast\n"})
+    project.git("checkout", "-q", "topic")
+    project.git("merge", "-q", "--no-edit", "main")
+    project.commit({"later": "x\n"})
+    assert [[hunk.file for hunk in patch.hunks] for patch in listed("main..topic").patches] == [["typo"], ["later"]]
+    assert "HEAD..main" in refusal("main")
+
+
+def test_a_glob_may_pick_a_part_and_the_report_says_how_it_is_numbered(project):
+    project.commit({})
+    folder = project.series({"a": "1"}, {"b": "1"}, {"c": "1"})
+    assert trees(f"{folder}/000[12]-*") == project.trees[:2]
+    assert "0002-Change-2.patch is 0001 here" in listed(f"{folder}/000[23]-*").warnings[0].text
+
+
+def test_a_hunk_is_named_after_the_old_function_that_it_changes(project):
+    project.commit({"m.py": "def old():\n    return 1\n"})
+    folder = project.series({"m.py": "def fresh():\n    return 1\n\n\ndef old():\n    return fresh()\n"})
+    assert listed(folder).patches[0].hunks[0].function == "old"

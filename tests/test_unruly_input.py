@@ -135,3 +135,10 @@ def test_limits_get_a_quick_refusal(project):
     assert "256 MB, the limit" in project.run("hunks", "../bomb.gz").stderr
     assert "the limit is 2000" in project.run("hunks", "../many").stderr
     assert reader.size("1.5GB") == 3 << 29
+
+
+@pytest.mark.parametrize("printed", ["1,050", "1.2e+06", "-5", "1_000"])
+def test_the_tail_of_a_number_is_not_the_number(printed):
+    assert metrics.printed(r"([\d.]+) ops/s", "run-1: 990 ops/s") == 990
+    with pytest.raises(metrics.NoValue, match="takes only"):
+        metrics.printed(r"([\d.]+) ops/s", f"rate: {printed} ops/s")

@@ -3,12 +3,13 @@
 import time
 from dataclasses import asdict
 from fnmatch import fnmatchcase
+from os.path import normpath
 from pathlib import Path
 from typing import Any
 
 from abtest.builds.sources import EPOCH, Files, Sources
 from abtest.builds.toolchain import Toolchain, digest
-from abtest.errors import Untestable
+from abtest.errors import AbtestError, Untestable
 from abtest.model import Binary, Build, Progress, Recipe
 from abtest.runners.session import Runner
 
@@ -76,7 +77,13 @@ class Builder:
     def _fetch_key(self, files: Files) -> str | None:
         if not self.recipe.fetch:
             return None
-        locks = {path: entry for path, entry in files.items() if any(fnmatchcase(path, p) for p in self.recipe.locks)}
+        locks = {
+            path: entry
+            for path, entry in files.items()
+            if any(fnmatchcase(path, normpath(p)) for p in self.recipe.locks)
+        }
+        if self.recipe.locks and not locks:
+            raise AbtestError(f"No committed file matches `locks`: {', '.join(self.recipe.locks)}.", "Check the paths.")
         # With no lock file to go by, only the base is known to be the same from one experiment to the next.
         return digest(self.toolchain.key, self.recipe.fetch, self.recipe.env, self.files, locks or self.base)
 

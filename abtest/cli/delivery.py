@@ -41,9 +41,12 @@ def _write(value: Result | Listing | Diagnosis, shown: str, outputs: Sequence[tu
         from abtest.experiments import history
 
         trials = history.trials(value.id)
-    sys.stdout.write(formats.render(value, shown, trials))
     for name, path in outputs:
         path.write_text(formats.render(value, name, trials), encoding="utf-8")
+    try:
+        print(formats.render(value, shown, trials), end="", flush=True)
+    except BrokenPipeError:  # `| head` must not change the exit status
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _output(text: str) -> tuple[str, Path]:

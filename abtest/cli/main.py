@@ -11,7 +11,13 @@ from abtest.cli import exits
 from abtest.cli.options import EXPERIMENT, OUTPUT, PLACE, SERIES, keywords, taking
 from abtest.experiments.request import Request
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -100,13 +106,13 @@ def report(**options: Any) -> None:
 
 
 @app.command()
-@taking("id", "repo", *OUTPUT)
+@taking("id", "repo", "budget", *OUTPUT)
 def resume(**options: Any) -> None:
-    """Go on with an experiment that was cut short."""
+    """Go on with an experiment that was cut short, or with a larger --budget in all."""
     from abtest.cli.delivery import deliver
     from abtest.experiments import history
 
-    sys.exit(deliver(options, lambda say: history.resume(_stored(options), say)).status)
+    sys.exit(deliver(options, lambda say: history.resume(_stored(options), say, options["budget"])).status)
 
 
 @app.command()

@@ -49,7 +49,7 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "run": _option(_ONE, None, _WHAT, "CMD", "The command to measure; needs no config."),
     "metric": _option(_ONE, None, _WHAT, "M", "wall, cpu, rss, instructions, a metric's name, or a regex."),
     "set": _option(_MANY, None, _WHAT, "NAME=VALUE", "Override one of a scenario's params."),
-    "runner": _option(_ONE, None, _WHERE, "docker|local", "Default: docker when an image is named."),
+    "runner": _option(_ONE, None, _WHERE, "docker|local", "Default: docker when an image is named, and for replay."),
     "image": _option(_ONE, None, _WHERE, "NAME", "A bundled image, a folder with a Dockerfile, or a reference."),
     "cpus": _option(_ONE, None, _WHERE, "LIST", "Cores to pin to, such as 2,3. Default: the quietest."),
     "threshold": _option(_ONE, None, _HOW, "PCT", "The smallest change that matters. Default: 1."),

@@ -2,8 +2,9 @@
 
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import median
 
 from abtest.errors import OutOfBudget, Untestable
@@ -63,6 +64,7 @@ class Bench:
         patient: bool = False,
         reuse: str | None = None,
         share: float = 1.0,
+        sought: float = 0,
     ) -> Trial:
         """One trial with the sides of `wanted`. Those of `others` whose sides are in it gain by it too.
 
@@ -84,7 +86,7 @@ class Bench:
                 self.scenario, arms, seed, keep_layouts=bool(reuse), together=self.together, patient=patient
             )
             try:
-                trial = self._run(design, left)
+                trial = self._run(design, partial(self.pace.rounds, len(arms), seconds_left=left, sought=sought), left)
             except Untestable:
                 if not self.together:
                     raise
@@ -103,10 +105,14 @@ class Bench:
     def try_out(self, build: Build, patient: bool, share: float) -> None:
         """Raises Untestable unless it gets through set-up, a run and the check."""
         design = Design(self.scenario, (Arm(build),), self._next_seed(), patient=patient)
-        self.spent += self.lab.trial(design, lambda run, overhead: 0, self._left(share)).seconds
+        self._run(design, lambda run, overhead: 0, self._left(share))
 
-    def _run(self, design: Design, left: float) -> Trial:
-        trial = self.lab.trial(design, lambda run, so_far: self.pace.rounds(len(design.arms), run, so_far, left), left)
+    def _run(self, design: Design, rounds: Callable[[float, float], int], left: float) -> Trial:
+        try:
+            trial = self.lab.trial(design, rounds, left)
+        except Untestable as error:
+            self.spent += error.seconds
+            raise
         self.spent += trial.seconds
         return trial
 

@@ -40,6 +40,7 @@ class Bisection:
         self.split = split
         self.attempts = attempts
         self.searches: dict[tuple[int, int], Search] = {}
+        self.cut_short = False
         self.without: Subset | None = None  # the series less its slow hunks, if that works
 
     @cached_property
@@ -47,9 +48,11 @@ class Bisection:
         return self.split()
 
     def run(self) -> None:
-        with suppress(OutOfBudget):
+        try:
             while self._search_next() or self.steps.advance(SEARCH_SHARE):
                 pass
+        except OutOfBudget:
+            self.cut_short = True
         with suppress(OutOfBudget):
             self._find_without()
         while self.steps.advance():  # with what confirming did not need

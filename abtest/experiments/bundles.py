@@ -82,9 +82,9 @@ def _plan(path: Path, request: Request, repo: Private) -> Plan:
             )
     where = [
         word
-        for key in ("runner", "image", "cpus")
+        for key in ("runner", "image", "cpus", "budget")
         if getattr(request, key)
-        for word in (f"--{key}", getattr(request, key))
+        for word in (f"--{key}", str(getattr(request, key)))
     ]
     return replace(
         plan,

@@ -70,20 +70,24 @@ def conduct(store: Store, name: str, repo: Private, plan: Plan, progress: Progre
                 _measure(studies, plan.budget)
             except KeyboardInterrupt:
                 interrupted = True
+            if studies[0].error and all(study.error for study in studies):
+                raise studies[0].error
         if plan.profile and not interrupted:
             for study in studies:
                 study.take_profile(runner)
     results = [study.results() for study in studies]
     scenarios = [result for group in results for result in group]
-    if studies[0].error and all(study.error for study in studies):
-        raise studies[0].error
     warnings = [*plan.notices, *notices.about_layouts(here.lab.fixed)]
     for study, group in zip(studies, results, strict=True):
         warnings += [] if study.error else notices.about_scenario(study.steps, group, here.lab.labels)
     if interrupted:
         warnings.append(Notice("interrupted", f"Interrupted. `abtest resume {name}` goes on from the last trial."))
     elif any(study.out_of_budget for study in studies):
-        warnings.append(Notice("budget", f"The budget of {plan.budget:g} s ended first. Raise --budget to go further."))
+        warnings.append(
+            Notice(
+                "budget", f"The budget ended first. `abtest resume {name} --budget {2 * plan.budget:g}s` doubles it."
+            )
+        )
     worst = min((scenario.status for scenario in scenarios), key=[2, 1, 3, 0].index)
     status = INTERRUPTED if interrupted else worst
     warnings = list(dict.fromkeys(warnings))

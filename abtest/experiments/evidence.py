@@ -77,7 +77,9 @@ class Evidence:
             return frozenset(name for line in lines for name in _QUOTED.findall(line))
         return None
 
-    def _trials(self, pairs: Sequence[Pair], purpose: Purpose, doing: str) -> Iterator[list[Comparison | None]]:
+    def _trials(
+        self, pairs: Sequence[Pair], purpose: Purpose, doing: str, size: float = 0
+    ) -> Iterator[list[Comparison | None]]:
         """Yields after each trial. None stands for a pair with identical artifacts."""
         confirming, fresh = purpose == "confirm", purpose in ("confirm", "remainder")
         builds: dict[Subset, Build] = {}
@@ -103,6 +105,7 @@ class Evidence:
                     patient=self.quarry.patient,
                     reuse=None if fresh else f"{self.care} {number}",
                     share=1.0 if confirming else SEARCH_SHARE,
+                    sought=size / 100,
                 )
             except Untestable as error:
                 raise Broke(next(s for s, build in builds.items() if build.digest == error.build)) from None
@@ -125,7 +128,9 @@ class Evidence:
         digests = [self._build(subset).digest for subset in (low, middle, high)]
         if len(set(digests)) < 3:
             return size * (digests[0] != digests[1]), size * (digests[1] != digests[2])
-        for first, second in self._trials([(low, middle), (middle, high)], "halve", f"halving {len(high - low)} hunks"):
+        for first, second in self._trials(
+            [(low, middle), (middle, high)], "halve", f"halving {len(high - low)} hunks", size
+        ):
             assert first is not None and second is not None
             sizes = self._size(first), self._size(second)
             error = max(self._error(first), self._error(second))
@@ -138,7 +143,7 @@ class Evidence:
         return sizes
 
     def estimate(self, pair: Pair, size: float) -> float:
-        for (comparison,) in self._trials([pair], "weigh", "weighing a suspect"):
+        for (comparison,) in self._trials([pair], "weigh", "weighing a suspect", size):
             found = self._size(comparison)
             if comparison is None:
                 break

@@ -1,6 +1,7 @@
 """Experiments in the store: find one, show it again, or go on with it."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -35,13 +36,16 @@ def result_of(stored: Stored) -> Result:
     return TypeAdapter(Result).validate_python(stored.result)
 
 
-def resume(stored: Stored, progress: Progress) -> Result:
+def resume(stored: Stored, progress: Progress, budget: str | None = None) -> Result:
+    from abtest import config
     from abtest.experiments import conduct
     from abtest.experiments.plan import Plan
 
-    if stored.result and stored.result["status"] not in (2, conduct.INTERRUPTED):
+    if stored.result and stored.result["status"] not in (2, conduct.INTERRUPTED) and budget is None:
         return result_of(stored)
     plan = TypeAdapter(Plan).validate_python(stored.plan)
+    if budget is not None:
+        plan = replace(plan, budget=max(plan.budget, config.budget(budget)))
     with closing(Store(places.data())) as store:
         folder = store.folder_of(stored.id) / "trees"
         with closing(Private(folder, Origin(Path(plan.repo)))) as repo:

@@ -5,6 +5,7 @@ start, and the lab answers from the store for as long as it can.
 """
 
 import re
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
@@ -51,6 +52,7 @@ class RealLab:
         self.tried: set[str] = set()
         self.labels: dict[str, str] = {}  # by digest
         self.done: list[Trial] = []
+        self.recent: list[str] = []  # the failures since the last trial
         self.varied: set[str] = set()
         self.fixed: dict[str, str] = self.failures.get("fixed", {})
 
@@ -83,6 +85,7 @@ class RealLab:
         builds = [arm.build for arm in design.arms]
         key = digest(design.scenario.name, design.seed, [(arm.build.digest, arm.layout) for arm in design.arms])
         self._fail_again(key)
+        start = time.monotonic()
         while True:
             paths = self.varying(builds)
             design = replace(design, padded=tuple(paths), widest=layouts.widest_gap(builds, paths))
@@ -95,8 +98,10 @@ class RealLab:
                 self.fixed[error.args[0]] = error.args[1]
                 self.store.add_failure(self.name, "fixed", self.fixed)
             except Untestable as error:
+                error.seconds = time.monotonic() - start
                 self._remember(key, error)
                 raise
+        self.recent.clear()
         self.varied.update(paths)
         self.done.append(self.stored[key])
         return self.stored[key]
@@ -106,13 +111,19 @@ class RealLab:
             raise AbtestError(
                 f"The disk is full: {error.cause}", "Make room, perhaps with `abtest gc`; then `abtest resume`."
             )
-        about = {name: getattr(error, name) for name in ("phase", "problem", "build", "log")}
+        about = {name: getattr(error, name) for name in ("phase", "problem", "build", "log", "seconds")}
         self.failures[key] = {
             **about,
             "output": error.output[-20_000:],
             "timed_out": isinstance(error, TimedOut),
         }
         self.store.add_failure(self.name, key, self.failures[key])
+        self.recent.append(key)
+
+    def forgive(self) -> None:
+        """What ended the experiment may have been the network or the memory, so resuming tries it again."""
+        for key in self.recent:
+            self.store.drop_failure(self.name, key)
 
     def _fail_again(self, key: str) -> None:
         if key in self.failures:

@@ -9,6 +9,9 @@ from abtest.config import MetricSettings
 from abtest.errors import AbtestError
 from abtest.model import BUILT_IN_METRICS, Metric
 
+# A rate's name next to the regex's group.
+_RATE = re.compile(r"(?i)([tqrf]ps|throughput|/s(ec)?)(\W|\\s)*\(|\)(\W|\\s)*(\w*/s(ec)?|[tqrf]ps|\w+ per sec\w*)\b")
+
 
 def chosen(
     scenario: str, given: Sequence[MetricSettings], typed: str | None, run: str
@@ -22,7 +25,7 @@ def chosen(
     if typed is not None:
         named = [settings for settings in given if _metric(settings).name == typed]
         is_benchmark = harnesses and typed not in config.METRIC_WORDS and not typed.startswith("{")
-        given = named or [harnesses[0].model_copy(update={"name": typed}) if is_benchmark else _parsed(typed)]
+        given = named or ([harnesses[0].model_copy(update={"name": typed})] if is_benchmark else _parsed(typed))
     files = " ".join(f'"{file}"' for file in dict.fromkeys(settings.file for settings in given) if file)
     return tuple(map(_metric, given)), f"rm -f {files}; (\n{run}\n) >&2 && cat {files}" if files else run
 
@@ -33,13 +36,23 @@ def _metric(settings: MetricSettings) -> Metric:
     if settings.regex is None:
         return BUILT_IN_METRICS[settings.name or "wall"]
     name = settings.name or settings.unit or "printed"
-    metric = Metric(name, settings.unit, settings.better, settings.regex)
+    is_rate = _RATE.search(settings.regex) or _RATE.search(f") {settings.unit}")
+    metric = Metric(name, settings.unit, settings.better or ("higher" if is_rate else "lower"), settings.regex)
     return replace(metric, name="printed " + name) if name in (*BUILT_IN_METRICS, "start") else metric
 
 
-def _parsed(text: str) -> MetricSettings:
-    """`cpu`, a regex with a group, or the config's form: `{regex: ..., better: higher}`."""
-    is_regex = "(" in text and not re.match(r"\{\s*[\"']?\w+[\"']?:", text)
-    written = "{regex: '" + text.replace("'", "''") + "'}" if is_regex else text
-    parsed = config.parse(f"scenarios: {{run: {{metric: {written}}}}}".encode(errors="replace"), "--metric")
-    return parsed.scenarios["run"].metric[0]
+def _parsed(text: str) -> list[MetricSettings]:
+    """`cpu` or `cpu,rss`, a regex with a group, or the config's form: `{regex: ..., better: higher}`."""
+    if re.match(r"\[?\{\s*[\"']?\w+[\"']?:", text):
+        written = text
+    elif "(" in text:
+        written = "{regex: '" + text.replace("'", "''") + "'}"
+    elif re.fullmatch(r"\[?\w[\w, -]*\]?", text):
+        written = f"[{text.strip('[]')}]"
+    else:
+        raise AbtestError(f"--metric {text}: a regex needs a group around the number.", "For example: 'cost (\\d+)'.")
+    try:
+        parsed = config.parse(f"scenarios: {{run: {{metric: {written}}}}}".encode(errors="replace"), "--metric")
+    except AbtestError as error:
+        raise AbtestError(re.sub(r", line 1(: scenarios\.run\.metric)?", "", error.cause)) from None
+    return parsed.scenarios["run"].metric

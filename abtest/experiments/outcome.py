@@ -38,7 +38,7 @@ def of(steps: Steps, found: Findings | None, lab: RealLab, metric: Metric) -> Sc
         cpus=lab.cpus[bench.scenario.name],
         affinity=sorted({core for trial in bench.trials for core in trial.affinity}),
     )
-    if steps.claim:
+    if steps.claim and steps.claimed(metric):
         verdict = steps.claim.judge(overall, metric, plan.threshold)
         ruling = Ruling(steps.claim.text, verdict, steps.claim.bar(metric, plan.threshold))
         result = replace(result, claim=ruling, status=_CLAIM_STATUS[verdict])

@@ -54,7 +54,7 @@ def make(command: str, request: Request, repo: Private) -> Plan:
     chosen = suite.resolve(request, repo.origin.top)
     if command == "verify":
         claim = claims.parse(request.claim or "")
-        for metric in (metric for scenario in chosen.scenarios for metric in scenario.metrics):
+        for metric in (metric for scenario in chosen.scenarios for metric in scenario.metrics if not metric.format):
             claim.bar(metric, request.threshold)
     notices: list[Notice] = []
     found = variants.gather(repo, request, notices)

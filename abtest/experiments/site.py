@@ -71,8 +71,13 @@ def opened(runner: Runner, plan: Plan, repo: Private, store: Store, name: str, p
             store.set_conditions(name, {**asdict(conditions), "cpus": cpus})
         sources = Sources(session, repo.files, repo.git.blob)
         builder = Builder(runner, sources, tools, plan.recipe, variants.start, plan.files, store.folder_of(name))
-        trials = Trials(session, plan.recipe.env, sources.listing(repo.files(plan.files)))
-        yield Site(RealLab(builder, trials, cpus, store, name, progress), conditions)
+        trials = Trials(session, plan.recipe.env, sources.listing(repo.files(plan.files)), plan.repo)
+        lab = RealLab(builder, trials, cpus, store, name, progress)
+        try:
+            yield Site(lab, conditions)
+        except AbtestError:
+            lab.forgive()
+            raise
 
 
 def _refuse_changes(before: dict[str, Any], now: dict[str, Any]) -> None:

@@ -94,7 +94,7 @@ $artifacts
 
 scenarios:
   main:
-    # The command to measure. Runs of 20 to 500 ms give the tightest intervals for the time.
+    # The command to measure. Runs of 10 to 100 ms give the tightest intervals for the time.
     $run
     # wall, cpu, rss, instructions, or a number that the command prints:
     # metric: {regex: '([\\d.]+) ops/s', unit: ops/s, better: higher}

@@ -109,8 +109,14 @@ class Steps:
             return [self.overall, *waiting]
         return [] if self.plan.gate else waiting
 
+    def claimed(self, metric: Metric) -> bool:
+        """A claim of speed says nothing of the memory that is measured beside it."""
+        return not metric.is_memory or all(other.is_memory for other in self.bench.scenario.metrics)
+
     def _decided(self, overall: Effect, metric: Metric) -> bool:
-        if self.claim is None or self.claim.gain is None:
+        if self.overall.across.by_metric[metric.name].blind:
+            return True
+        if self.claim is None or self.claim.gain is None or not self.claimed(metric):
             return self.survey.goal.decided(overall)
         # Whether there is any gain tells "overstated" from "refuted".
         ruled = self.claim.judge(overall, metric, self.plan.threshold) != "inconclusive"
@@ -180,5 +186,6 @@ def fatal(label: str, error: Untestable) -> AbtestError:
     elif label != "the base":
         advice = "Fix the series, or check that --base is the commit that it was written for."
     else:
-        advice = f"Check `{error.phase}` in the config or options. It runs on committed files only, outside git."
+        advice = f"Check `{error.phase}` in the config or options. It runs outside git, on committed files; "
+        advice += "give others under `files`, or a script as --scenario PATH."
     return (AbtestError if label == "the base" else SeriesFails)(f"On {label}, {error.cause}", advice)

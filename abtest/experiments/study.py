@@ -49,7 +49,7 @@ class Study:
             except AbtestError as error:
                 kind = SeriesFails if isinstance(error, SeriesFails) else AbtestError
                 self.error = kind(f"Scenario {self.scenario.name}: {error.cause}", error.advice)
-            self.out_of_budget = False
+            self.out_of_budget = bool(self.bisection and self.bisection.cut_short)
 
     def _subject(self) -> tuple[str, Build, Build] | None:
         if self.bisection is None:
@@ -68,7 +68,7 @@ class Study:
             plain = tuple(metric for metric in self.scenario.metrics if metric.printed or metric.name != "instructions")
             design = Design(replace(self.scenario, metrics=plain), (Arm(before), Arm(after)), self.steps.plan.seed)
             with runner.start("profile") as session:
-                trials = Trials(session, self.lab.trials.env, self.lab.trials.files)
+                trials = Trials(session, self.lab.trials.env, self.lab.trials.files, self.lab.trials.checkout)
                 try:
                     self.profile = profiles.take(trials, design, self.lab.cpus[self.scenario.name], label)
                 except AbtestError as error:

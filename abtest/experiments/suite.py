@@ -1,5 +1,6 @@
 """The config, the bundled suites and the options together say what to build and run."""
 
+import glob
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,8 @@ def resolve(request: Request, top: Path) -> Suite:
         chosen = {"run": ScenarioSettings(run=request.run)}
     else:
         chosen = {name: _find(name, settings, request, files) for name in names or own.scenarios}
+    if request.setup_script and set(names) <= set(settings.scenarios):
+        raise AbtestError("--setup-script goes with a script given as --scenario.", "Else put `setup` in the config.")
     if not chosen:
         raise AbtestError(
             f"There is no scenario to run: {path} {'names none' if has_config else 'does not exist'}.",
@@ -111,7 +114,11 @@ def _merged(under: Any, over: Any) -> Any:
 def _files(settings: Settings, folder: Path) -> dict[str, Path]:
     files = {}
     for pattern in settings.files:
-        matches = [folder / pattern] if (folder / pattern).exists() else sorted(folder.glob(pattern))
+        matches = (
+            [folder / pattern]
+            if (folder / pattern).exists()
+            else [folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True))]
+        )
         if not matches:
             raise AbtestError(
                 f"`files` lists {pattern!r}, which is not in {folder.resolve()}.",

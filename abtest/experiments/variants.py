@@ -26,7 +26,13 @@ class Variants:
 
 
 def gather(repo: Private, request: Request, notices: list[Notice]) -> Variants:
-    series = loading.read(repo, several(request.series), request.series_version, notices)
+    series = loading.read(repo, several(request.series), request.series_version, notices, request.squash)
+    for place, text in enumerate(series.patches if not request.squash else (), 1):
+        if text.number not in (None, place):
+            notices.append(
+                Notice("renumbered", f"Patches are numbered by their place: {text.name} is {place:04} here.")
+            )
+            break
     under = [loading.read(repo, [source], None, notices) for source in several(request.on)]
     first = under[0] if under and (under[0].base or series.trees) else series
     base = loading.starting_commit(repo, request.base, first if first.base else series, notices)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from abtest.model import Hunk
 from abtest.report import sentences, tables, words
 from abtest.report.tables import Table
 from abtest.result import Result, ScenarioResult
@@ -30,14 +31,12 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
     for finding in scenario.findings:
         yield f"**{_text(sentences.charge(finding))}**"
         for hunk in finding.hunks:
-            yield from (_text(words.place(hunk)), _code(hunk.diff, "diff"))
-        yield from (
-            _text(f"{title} {', '.join(map(words.place, hunks))}") for title, hunks in sentences.company(finding)
-        )
+            yield from (_places([hunk]), _code(hunk.diff, "diff"))
+        yield from (f"{title} {_places(hunks)}" for title, hunks in sentences.company(finding))
     for remainder in scenario.remainders:
         yield from map(_text, sentences.remainder(remainder, scenario))
         yield from map(_table, tables.spread(remainder))
-        yield _text(", ".join(map(words.place, remainder.suspects[:20])))
+        yield _places(remainder.suspects[:20])
     if result.command == "bisect" and not scenario.findings:
         yield sentences.NO_CULPRIT
     if scenario.profile:
@@ -49,6 +48,10 @@ def _text(text: str) -> str:
     """Also keeps a title from mentioning a person, linking an issue or an address, or starting a list."""
     escaped = re.sub(r"[\\`*_\[\]<>|&~$!#]|^[-+=]|(?<=^\d)[.)]", r"\\\g<0>", " ".join(words.printable(text).split()))
     return re.sub(r"(?i)@|\\#(?=\d)|:(?=[/\w])|www(?=\.)", "\\g<0>\N{WORD JOINER}", escaped)
+
+
+def _places(hunks: Sequence[Hunk]) -> str:
+    return ", ".join(f"`{' '.join(words.printable(words.place(hunk)).replace('`', '?').split())}`" for hunk in hunks)
 
 
 def _code(text: str, language: str = "") -> str:

@@ -79,10 +79,8 @@ def remarks(scenario: ScenarioResult) -> Iterator[str]:
         cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
         yield f"Percentages are cost: + is worse. All intervals hold together at 95%. Arms ran {how} {cpus}."
     if (layouts := scenario.layouts) and layouts.varied and layouts.spread is not None:
-        by = (
-            f"{layouts.spread:.1f}% (standard deviation)" if layouts.spread >= 0.05 else "too little to tell from noise"
-        )
-        yield f"Layout alone moves one build by {by}."
+        spread = f"Layout alone moves one build by about {layouts.spread:.1f}% (standard deviation)."
+        yield spread if layouts.spread >= 0.05 else "No spread from layout alone shows above the noise."
 
 
 def _placement(subject: str, effect: Effect) -> str:

@@ -1,6 +1,7 @@
 """Find the hunks of one step that carry its effect. Guesses are cheap; only confirmation blames."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from abtest.model import Effect, Subset
@@ -91,7 +92,8 @@ class Hunt:
         if outcome.thin or not size:
             outcome.suspects = _NOTHING
         if not size:
-            self._reconsider()
+            with suppress(Broke):
+                self._reconsider()
 
     def _remainder(self) -> float:
         self.outcome.suspects = self.outcome.rest - self.low

@@ -110,14 +110,17 @@ def _start(header: bytes, sign: bytes) -> int:
 
 
 def _function(path: str, rows: list[bytes], sides: dict[bytes, tuple[list[bytes], int]]) -> str | None:
-    """That of the first changed line that is in one."""
-    for row, line in enumerate(rows[:40]):
-        if line[:1] in sides and line[1:].strip():
-            lines, start = sides[line[:1]]
-            offset = sum(earlier[:1] in (b" ", line[:1]) for earlier in rows[1:row])
-            if name := enclosing(path, lines, start + offset):
+    """That of the first changed line that is in one; a function that is new only if no old one changes."""
+    first = None
+    at = {sign: start for sign, (_, start) in sides.items()}
+    for line in rows[1:100]:
+        if line[:1] in sides and line[1:].strip() and (name := enclosing(path, sides[line[:1]][0], at[line[:1]])):
+            if name != first and any(name.rpartition(".")[2].encode() in old for old in sides[b"-"][0]):
                 return name
-    return None
+            first = first or name
+        for sign in at:
+            at[sign] += line[:1] in (b" ", sign)
+    return first
 
 
 def _edits(hunk: str, rows: list[bytes], at: int) -> list[Edit]:

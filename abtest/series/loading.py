@@ -27,12 +27,16 @@ class Series:
     trees: tuple[str, ...] = ()  # for commits: the tree of `base`, and the tree after each
 
 
-def read(repo: Private, sources: Sequence[str], version: int | None, notices: list[Notice]) -> Series:
+def read(
+    repo: Private, sources: Sequence[str], version: int | None, notices: list[Notice], squash: bool = False
+) -> Series:
     name = " ".join(sources)
     if not sources:
         return _uncommitted(repo, notices)
     if len(sources) == 1 and ".." in name and not Path(name).exists() and not _looks_like_path(name):
         base, commits = repo.origin.commits(name)
+        if squash and len(commits) > 1:
+            commits = [(commits[-1][0], f"{len(commits)} patches as one")]
         _check_count(name, len(commits))
         return _of_trees(repo, name, base, [(repo.tree_of(commit), title) for commit, title in commits])
     reader = Reader()
@@ -46,12 +50,18 @@ def read(repo: Private, sources: Sequence[str], version: int | None, notices: li
         else:
             raise AbtestError(
                 f"{source} does not exist.",
-                "SERIES is a folder, patch files, or a range such as main..topic.",
+                f"For that branch or commit, write HEAD..{source}."
+                if repo.origin.find(source)
+                else "SERIES is a folder, patch files, or a range such as main..topic.",
             )
         # Files named one by one are taken as they come.
-        patches += arranged(source, found, version, notices) if len(found) > 1 or Path(source).is_dir() else found
+        whole = paths == [source] or source == "-"  # a glob may pick a part of a series
+        patches += (
+            arranged(source, found, version, notices, whole) if len(found) > 1 or Path(source).is_dir() else found
+        )
     if not any(patch.text for patch in patches):
-        raise AbtestError(f"{name} holds no patches.", "Patch files end in .patch or .diff; name others one by one.")
+        advice = "In a folder, patch files end in .patch or .diff; name others one by one."
+        raise AbtestError(f"{name} holds no diff.", advice)
     _check_count(name, len(patches))
     named = next((patch.base for patch in patches if patch.base), None)
     return Series(name, named, tuple(patch for patch in patches if patch.text or patch.number))

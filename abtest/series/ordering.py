@@ -7,7 +7,9 @@ from abtest.model import Notice
 from abtest.series.reading import PatchText
 
 
-def arranged(source: str, patches: list[PatchText], version: int | None, notices: list[Notice]) -> list[PatchText]:
+def arranged(
+    source: str, patches: list[PatchText], version: int | None, notices: list[Notice], whole: bool
+) -> list[PatchText]:
     """For what came in a folder, an archive or a mailbox. Cover letters stay in, first."""
     if any(patch.listed for patch in patches):
         return patches
@@ -29,7 +31,8 @@ def arranged(source: str, patches: list[PatchText], version: int | None, notices
                 f"{source} holds two series: {_shown(first)} and {_shown(second)} are both number {first.number}.",
                 advice,
             )
-    _check_whole(source, real)
+    if whole:
+        _check_whole(source, real)
     return numbered + loose
 
 

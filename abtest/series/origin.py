@@ -1,7 +1,9 @@
 """The user's repository, which abtest only reads."""
 
+import re
 import shutil
 import tempfile
+from bisect import bisect_left
 from pathlib import Path
 
 from abtest.errors import AbtestError
@@ -49,7 +51,12 @@ class Origin:
         rows = lines.decode(errors="replace").removeprefix("commit ").split("\ncommit ") if lines else []
         if not rows:
             raise AbtestError(f"The range {text} holds no commits.", "A range is written BASE..TIP.")
-        return base, [(commit, title.strip()) for commit, _, title in (row.partition("\n") for row in rows)]
+        commits = [(commit, title.strip()) for commit, _, title in (row.partition("\n") for row in rows)]
+        # A commit from before the branch merged the base would seem to undo all that the base has gained.
+        first = bisect_left(commits, True, key=lambda row: self.git.attempt("merge-base", base, row[0]) == base)
+        if first:
+            commits[: first + 1] = [(commits[first][0], f"{first + 1} commits, up to the merge of the base")]
+        return base, commits
 
     def uncommitted(self, objects: Path) -> str:
         """The tree of the tracked files as they are now. New objects go to `objects`."""
@@ -61,6 +68,9 @@ class Origin:
             git = Git(self.top, {"GIT_INDEX_FILE": str(copy), "GIT_OBJECT_DIRECTORY": str(objects)})
             quiet = ("-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=")
             git(*quiet, "add", "--update")
+            status = git.text(*quiet, "diff-files", "--ignore-submodules=untracked")
+            for path in re.findall(r"(?m)^:160000 .*?\t(.*)", status):
+                raise AbtestError(f"The submodule {path} has uncommitted changes.", "Commit them inside it.")
             return git.text(*quiet, "write-tree")
 
     def untracked(self) -> list[str]:

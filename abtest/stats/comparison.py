@@ -56,7 +56,7 @@ class Comparison:
         self.levels: list[float] = []  # per trial: the first arm's median
         self.mean_levels: list[float] = []
         self.censored = False  # an arm timed out
-        self.blind = False  # both did
+        self.blind = False  # both did, or time says nothing of this metric
 
     def add(self, trial: Trial, before: int, after: int) -> None:
         if before in trial.timed_out or after in trial.timed_out:
@@ -64,7 +64,8 @@ class Comparison:
             rounds = max(1, *map(len, trial.values["wall"]))
             first, second = (trial.values["wall"][arm] or [trial.timeout] * rounds for arm in (before, after))
             self.censored = True
-            self.blind = before in trial.timed_out and after in trial.timed_out
+            counted = self.metric.is_memory or self.metric.name == "instructions"
+            self.blind = counted or {before, after} <= set(trial.timed_out)
         else:
             first, second = (trial.values[self.metric.name][arm] for arm in (before, after))
             if self.metric.better == "higher":

@@ -32,7 +32,10 @@ def layout_spread(against_unpadded: Sequence[Comparison], unpadded: Sequence[Com
     A padded arm against its own unpadded build varies by layout and by all else; two unpadded arms by all else.
     """
     padded, plain = ([variance(c.typical) for c in group if len(c) >= 3] for group in (against_unpadded, unpadded))
-    return percent(math.sqrt(max(0, fmean(padded) - fmean(plain)))) if padded and plain else None
+    if not (padded and plain):
+        return None
+    # From so few trials, a smaller excess is as likely to be the machine's noise.
+    return percent(math.sqrt(fmean(padded) - fmean(plain))) if fmean(padded) > 3 * fmean(plain) else 0.0
 
 
 def is_placement(across_layouts: Effect, as_built: Effect) -> bool:

@@ -7,6 +7,7 @@ from abtest.model import Trial
 from abtest.stats.comparison import MIN_RUNS, MIN_TRIALS, Comparison, log_ratio, variance
 
 _MOST = 200
+_LARGE = 0.15
 # An interval needs this many trials before it stops shrinking faster than their square root.
 _TRIALS_WANTED = 12
 
@@ -19,7 +20,7 @@ class Pace:
         self.overheads: list[float] = []  # seconds per arm
         self.within: list[float] = []  # the variance that one round adds to a pair's difference
         self.between: list[float] = []  # the variance that no number of rounds removes
-        self.large = False
+        self.size = 0.0  # the smallest effect that the last trial measured, as a log ratio
 
     def learn(self, trial: Trial, comparisons: list[Comparison]) -> None:
         self.overheads.append(trial.overhead / len(trial.builds))
@@ -28,10 +29,14 @@ class Pace:
         if rounds > 1:
             self.within += [comparison.errors[-1] * rounds for comparison in measured]
         self.between += [max(0, variance(c.typical) - fmean(c.errors)) for c in measured if len(c) >= 3]
-        self.large = all(abs(fmean(c.typical)) > max(0.15, 5 * self.threshold) for c in comparisons if c)
+        self.size = min((abs(fmean(c.typical)) for c in comparisons if c), default=0)
 
-    def rounds(self, arms: int, run: float, overhead: float, seconds_left: float) -> int:
-        """`run` is one run's seconds, and `overhead` what this trial has cost so far."""
+    def rounds(self, arms: int, run: float, overhead: float, seconds_left: float, sought: float = 0) -> int:
+        """`run` is one run's seconds, and `overhead` what this trial has cost so far.
+
+        `sought` is the size of the effect, where a search knows it.
+        """
+        size = sought or self.size
         setup = median(self.overheads[-8:]) if self.overheads else overhead / arms
         cheap = max(setup, 0.15) / run  # rounds that cost no more than being ready for them
         if self.between and self.within:
@@ -40,7 +45,9 @@ class Pace:
             best = math.sqrt(setup / run * median(self.within[-40:]) / max(fmean(self.between[-20:]), floor))
         else:
             best = max(min(cheap, MIN_RUNS / MIN_TRIALS), setup / run / 2)
-        if not self.large:
+        if size > max(_LARGE, 2 * self.threshold):  # enough for one trial to show it by five standard errors
+            best = min(best, median(self.within[-40:] or [0]) / (size / 5) ** 2)
+        else:
             best = max(best, min(max(cheap, 4), MIN_RUNS / MIN_TRIALS))
         affordable = seconds_left / max(3, _TRIALS_WANTED - len(self.overheads)) / (arms * run)
         return max(2, 2 * round(min(best, affordable, _MOST) / 2))  # even, so that the order balances

@@ -71,6 +71,9 @@ class Store:
     def add_failure(self, experiment: str, key: str, failure: Any) -> None:
         self.db.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", (experiment, key, json.dumps(failure)))
 
+    def drop_failure(self, experiment: str, key: str) -> None:
+        self.db.execute("DELETE FROM failures WHERE experiment = ? AND key = ?", (experiment, key))
+
     def trials(self, experiment: str) -> dict[str, Trial]:
         rows = self.db.execute("SELECT key, samples FROM trials WHERE experiment = ? ORDER BY rowid", (experiment,))
         return {key: Trial(**json.loads(samples)) for key, samples in rows}

@@ -6,6 +6,10 @@ from typing import Any
 from abtest.model import Harness, Metric
 from abtest.trials import harnesses
 
+# The rest of a number such as 1,050 or 1.2e+06 or -5, of which a regex has caught a part.
+_GOES_ON = re.compile(r"([,.]|[eE][-+]?)[0-9][0-9,.]*")
+_BEGAN = re.compile(r"([0-9][0-9,.]*(['_,.]|[eE][-+]?)|(?<![\w-])-)\Z")
+
 
 class NoValue(Exception):
     pass
@@ -44,9 +48,12 @@ def printed(regex: str, *outputs: str) -> float:
         raise NoValue(f"printed nothing that matches the metric's regex {regex}")
     last = matches[-1]
     text = last[pattern.groups] or ""
-    more = re.compile(r"(,[0-9]|\.[0-9]|[eE][-+]?[0-9])[0-9,.]*").match(last.string, last.end())
-    if more and last.end(pattern.groups) == last.end():
-        raise NoValue(f"printed {text + more[0]!r}, of which the metric's regex takes only {text!r}")
+    start, end = last.span(pattern.groups)
+    more = _GOES_ON.match(last.string, end) if end == last.end() else None
+    lead = _BEGAN.search(last.string, max(0, start - 40), start) if start == last.start() else None
+    if more or lead:
+        whole = (lead[0] if lead else "") + text + (more[0] if more else "")
+        raise NoValue(f"printed {whole!r}, of which the metric's regex takes only {text!r}")
     try:
         number = float(text)
     except ValueError:

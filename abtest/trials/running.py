@@ -37,7 +37,8 @@ class CannotMove(Exception):
 
 
 class Trials:
-    def __init__(self, session: Session, env: dict[str, str], files: Mapping[str, object]) -> None:
+    def __init__(self, session: Session, env: dict[str, str], files: Mapping[str, object], checkout: str) -> None:
+        self.checkout = checkout
         self.session = session
         self.env = env
         self.files = files
@@ -62,6 +63,7 @@ class Trials:
             ],
             scenario={
                 **asdict(scenario),
+                "checkout": self.checkout,
                 "wanted": sorted(wanted | ({"stdout"} if "output" in wanted else set())),
             },
             cpus=cpus,
@@ -138,9 +140,9 @@ class Trials:
             run: dict[str, Any] = self.session.call("warm_up", index=index)
             if run["stranger"]:
                 raise AbtestError(
-                    f"The scenario loaded {run['stranger']}, which is not its arm's own copy of the project.",
-                    "Every arm would measure that same code. Run the project by a path below $PWD, or set "
-                    "PYTHONPATH or LD_LIBRARY_PATH to one under `env`.",
+                    f"The scenario uses {run['stranger']}, which is not its arm's own copy of the project.",
+                    "Every arm would measure that same code. Run the project by a relative path, or set "
+                    "PYTHONPATH or LD_LIBRARY_PATH below $PWD under `env`.",
                 )
             if book.values(run, tries=1 if run["phase"] == "check" else _WARM_UP_TRIES) or index not in book.alive:
                 return run

@@ -29,9 +29,9 @@ import atexit, os, sys
 
 def _report():
     with open({report!r}, "a") as file:
-        for name in {names!r}:
-            path = getattr(sys.modules.get(name), "__file__", None)
-            if path:
+        for name, module in list(sys.modules.items()):
+            path = vars(module).get("__file__") if isinstance(module, type(sys)) else None
+            if path and (name in {names!r} or os.path.realpath(path) in {originals!r}):
                 print(os.path.realpath(path), file=file)
 
 atexit.register(_report)
@@ -46,7 +46,7 @@ except ImportError:
 
 def python_modules(paths: Iterable[str]) -> dict[str, str]:
     """The project's top-level packages and modules, each with the folder that holds it."""
-    pattern = re.compile(r"(?:(src|lib)/)?(\w+)(?:/__init__)?\.py")
+    pattern = re.compile(r"(?:(src|lib|python)/)?(\w+)(?:/__init__)?\.py")
     taken = _NOT_THE_PROJECT.union(getattr(sys, "stdlib_module_names", ()))
     return {m[2]: m[1] or "" for m in map(pattern.fullmatch, paths) if m and m[2] not in taken}
 
@@ -57,14 +57,18 @@ def python_path(arm: str, paths: Iterable[str], modules: dict[str, str]) -> list
     return sorted({os.path.join(arm, folder) for name, folder in modules.items() if name not in installed})
 
 
-def witnesses(folder: str, env: dict[str, str], modules: dict[str, str], libraries: set[str]) -> dict[str, str]:
-    """Variables that make a run leave word in `folder` of what it loaded."""
+def witnesses(
+    folder: str, env: dict[str, str], modules: dict[str, str], libraries: set[str], originals: set[str]
+) -> dict[str, str]:
+    """Variables that make a run leave word in `folder` of what it loaded. `originals` are in the user's checkout."""
     os.makedirs(folder)
     os.chmod(folder, 0o777)  # a scenario may change user
     extra = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": folder + "/loader"} if libraries else {}
-    if modules:
+    if modules or originals:
         with open(folder + "/sitecustomize.py", "w", encoding="utf-8") as file:
-            file.write(_WITNESS.format(report=folder + "/python", names=sorted(modules), folder=folder))
+            file.write(
+                _WITNESS.format(report=folder + "/python", names=set(modules), originals=originals, folder=folder)
+            )
         extra["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")]))
     return extra
 
@@ -87,9 +91,20 @@ def stranger(folder: str, homes: tuple[str, ...], libraries: set[str], servers: 
 
 def stranger_on_path(line: str, env: dict[str, str], arm: str, programs: set[str]) -> str | None:
     """`run: app` finds the machine's app, where `./app` was meant."""
-    word = (line.split() or [""])[0]
-    found = shutil.which(word, path=env.get("PATH")) if word in programs else None
-    return found if found and os.path.isabs(found) and not found.startswith(arm) else None
+    for word in re.findall(r"""(?<![^\s;&|('"])[\w./+-]+""", line):
+        found = shutil.which(word, path=env.get("PATH")) if os.path.basename(word) in programs else None
+        if found and os.path.isabs(found) and not found.startswith(arm):
+            return str(found)
+    return None
+
+
+def stranger_in_checkout(line: str, checkout: str, differing: set[str]) -> str | None:
+    """The user's shell has turned `$PWD/app` into a path that is the same for every arm."""
+    for found in re.finditer(re.escape(checkout) + r"""(/[^\s'":;]*)?(?![\w.-])""", line):
+        named = os.path.normpath(found[0]) + "/"
+        if any(f"{checkout}/{path}/".startswith(named) for path in differing):
+            return found[0]
+    return None
 
 
 def library_name(path: str) -> str:

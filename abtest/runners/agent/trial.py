@@ -140,7 +140,9 @@ class Stage:
         remove(witness)
         changed = self.differing.intersection(arm.artifacts.links)
         libraries = {own_code.library_name(path) for path in changed if ".so" in path}
-        extra = own_code.witnesses(witness, arm.env, arm.modules, libraries)
+        checkout, line = self.scenario["checkout"], self.scenario["run"]
+        originals = {f"{checkout}/{path}" for path in self.differing if path.endswith(".py")}
+        extra = own_code.witnesses(witness, arm.env, arm.modules, libraries, originals)
         (outcome,) = self._runs([index], ["stdout", "threads", *self.scenario["wanted"]], extra)
         if not outcome["status"]:
             outcome = self._all("check", [index]).get("failed", outcome)
@@ -148,7 +150,10 @@ class Stage:
         homes = (arm.folder + "/", arm.state + "/", self.area.files + "/")
         programs = {os.path.basename(path) for path in changed}
         stranger = own_code.stranger(witness, homes, libraries, servers) or own_code.stranger_on_path(
-            self.scenario["run"], arm.env, arm.folder, programs
+            line, arm.env, arm.folder, programs
+        )
+        stranger = stranger or own_code.stranger_in_checkout(
+            f"{self.scenario['setup']} {line}", checkout, self.differing
         )
         return {**outcome, "stranger": stranger, "servers": bool(servers)}
 
