@@ -1,10 +1,14 @@
 """A real git repository to run abtest on. Its programs print their cost, so that no test depends on timing."""
 
 import json
+import os
 import subprocess
 import sys
+import tempfile
 
 import abtest
+import abtest.experiments.bundles
+from abtest.cli.main import main
 
 COST = r"cost ([\d.]+)"
 SPACER = "\n" * 8  # keeps two changes in separate hunks
@@ -56,10 +60,13 @@ class Project:
         return subprocess.Popen([sys.executable, "-m", "abtest", *map(str, arguments)], **{**pipes, **options})
 
     def run(self, *arguments, **options):
-        with self.start(*arguments, **options) as process:
-            out, err = process.communicate()
+        if options:
+            with self.start(*arguments, **options) as process:
+                (out, err), status = process.communicate(), process.wait()
+        else:
+            status, out, err = _forked(self.top, arguments)
         assert "Traceback" not in err and "bug in abtest" not in err, err
-        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
+        return subprocess.CompletedProcess(arguments, status, out, err)
 
     def json(self, *arguments, **options):
         done = self.run(*arguments, "--format", "json", **options)
@@ -75,6 +82,28 @@ class Project:
     def _options(self, options):
         printed = {"metric": COST} if "run" in options else {}
         return {"repo": self.top, "seed": 1, "budget": "120s", **printed, **options}
+
+
+def _forked(folder, arguments):
+    """The command line in a copy of this process, which saves importing the libraries again."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        pid = os.fork()
+        if not pid:
+            status = 99
+            try:
+                os.chdir(folder)
+                sys.argv, sys.stdout, sys.stderr = ["abtest", *map(str, arguments)], out, err
+                main()
+            except SystemExit as ended:
+                status = ended.code or 0
+            finally:
+                out.flush()
+                err.flush()
+                os._exit(status)
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        out.seek(0)
+        err.seek(0)
+        return status, out.read(), err.read()
 
 
 def shell_program(*costs):

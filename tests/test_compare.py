@@ -124,7 +124,7 @@ def test_which_way_a_typed_metric_points(typed, expected):
 
 
 def test_a_claim_of_speed_is_not_held_against_memory(project):
-    project.write(config("run: sh cost.sh", r"metric: [{regex: 'cost (\d+)'}, {regex: 'cost (\d)\d+', unit: bytes}]"))
+    project.commit(config("run: sh cost.sh", r"metric: [{regex: 'cost (\d+)'}, {regex: 'cost (\d)\d+', unit: bytes}]"))
     result = project.json("verify", project.series(shell_program(999, 0), name="up"), "--claim", "5% faster")
     assert [(s["claim"] and s["claim"]["verdict"], s["status"]) for s in result["scenarios"]] == [
         ("refuted", 1),

@@ -26,8 +26,8 @@ def test_examples(project, name):
         {**c_program("return 0;", "return 100;"), "Makefile": makefile, **config("run: ./app", top="build: make")}
     )
     first, second = c_program("return 200;", "return 100;"), c_program("return 200;", "return 0;")
-    project.series(first, second, name="project/series")
-    project.series(second, name="project/rival")
+    for folder in (project.series(first, second), project.series(second, name="rival")):
+        folder.rename(project.top / folder.name)
     project.git("checkout", "--quiet", "-b", "topic")
     project.git("am", "--quiet", *sorted((project.top / "series").iterdir()))
     project.git("checkout", "--quiet", "main")

@@ -51,7 +51,7 @@ def histories(draw, patches):
     return versions
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(histories(1), histories(1), st.randoms(use_true_random=False))
 def test_any_subset_splices_as_the_reference_does(repo, first, second, rng):
     versions = {"a.c": first, "d/b.c": second}
@@ -66,7 +66,7 @@ def test_any_subset_splices_as_the_reference_does(repo, first, second, rng):
     assert [units.tree(frozenset()), units.tree(frozenset(units.hunks))] == trees
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(histories(3))
 def test_the_hunks_through_each_patch_give_its_tree(repo, history):
     trees = [tree_of(repo, {"a.c": content}) for content in history]

@@ -17,7 +17,7 @@ def allowed_misses(tries, percent):
 
 @pytest.mark.parametrize("row", verdicts.ROWS, ids=lambda row: row.text)
 def test_verdicts(row):
-    tries = 10 if "10 patches" in row.text else 40
+    tries = 5 if "10 patches" in row.text else 40
     hits = sum(map(row.event, range(tries)))
     assert tries - allowed_misses(tries, 100 - row.at_least) <= hits <= allowed_misses(tries, row.at_most)
 

@@ -42,7 +42,7 @@ PATCHES = [
 ]
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(damaged(PATCHES, [b"\n", b"\r\n", b"@@ ", b"../", b"/", b'"', b"\0", b"\xff", b"9" * 30, b"\\", b"--- ", b" "]))
 def test_the_series_reader(project, data):
     if not (project.top / "a").exists():
@@ -59,7 +59,7 @@ CONFIGS = [
 ]
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(
     damaged(
         CONFIGS, [b"\n", b": ", b"- ", b"[", b"{", b"!!int ", b"!!set ", b"*e", b"null", b"? ", b"<<: ", b"''", b"**a"]

@@ -38,14 +38,18 @@ def digest(*parts: object) -> str:
 
 
 def inspect(runner: Runner, session: Session, recipe: Recipe) -> Toolchain:
+    names = ["cc", "ccache", "python3"]
+    if recipe.build or recipe.fetch:
+        names += ["c++", "clang", "ld", "make", "rustc", "go"]
+        names += [name for name in ("cmake", "meson") if name in (recipe.build or "")]  # slow to ask
     if runner.image_id:
-        found = session.call("tools", variables=".*")
+        found = session.call("tools", names=names, variables=".*")
         key = digest(_CACHE_FORMAT, runner.image_id)
         return Toolchain(key, found["versions"], found["packages"], found["present"], sorted(found["env"]))
     text = " ".join([recipe.build or "", recipe.fetch or "", *recipe.env.values()])
     named = set(re.findall(r"\$[{(]?(\w+)", text)) - {"PWD"}
     affecting = "|".join([_AFFECTING, *sorted(named)])
-    found = session.call("tools", variables=f"{affecting}|{_HARMLESS}")
+    found = session.call("tools", names=names, variables=f"{affecting}|{_HARMLESS}")
     env = {name: value for name, value in found["env"].items() if re.fullmatch(affecting, name)}
     key = digest(_CACHE_FORMAT, str(places.cache()), found["versions"], found["packages_digest"], env)
     packages = {name: version for name, version in found["packages"].items() if _NOTABLE.fullmatch(name)}

@@ -63,7 +63,7 @@ class Hunt:
         self.low = low
         self.threshold = 100 * math.log1p(threshold / 100)
         self.outcome = Outcome(rest=high, suspects=high - low)
-        self.offset: list[Subset] = []
+        self.offset: list[tuple[Subset, Subset]] = []  # groups, each with the hunks that its code came from
         subsets.known.update({low: True, high: True})
 
     def run(self, size: float, inert: Subset = _NOTHING, floor: Subset = _NOTHING, once: bool = False) -> None:
@@ -117,7 +117,7 @@ class Hunt:
         rest = subsets.largest(outcome.rest - group - sources, context if sources.isdisjoint(context) else self.low)
         expected = min(size, total)
         if rest != self.low and self.oracle.estimate((rest, outcome.rest), expected) < expected / 4:
-            self.offset.append(group)
+            self.offset.append((group, sources))
             outcome.rest = rest
             return True
         culprit = self._confirmed(groups, whole, size, least)
@@ -180,8 +180,8 @@ class Hunt:
     def _reconsider(self) -> None:
         """Of two hunks that each suffice, taking out the first changes nothing while the second is there."""
         outcome = self.outcome
-        for group in self.offset if outcome.culprits else []:
-            whole = outcome.rest | group
+        for group, sources in self.offset if outcome.culprits else []:
+            whole = outcome.rest | group | sources
             least = max(self.threshold, 100 * math.log1p(abs(outcome.culprits[-1].effect.percent) / 100) / 4)
             if self.subsets.works(whole) and self.oracle.estimate((outcome.rest, whole), 2 * least) > least:
                 culprit = self._confirmed([group], self.subsets.smallest(group, whole), 2 * least, least)

@@ -9,16 +9,16 @@ from benchmarks.postgres import series, source
 _FILES = {
     "bench.yaml": "extends: postgres\nenv: {CONTRIB: alloc_bench}\n",
     "load.setup.sql": "CREATE EXTENSION alloc_bench;\n",
-    "load.psql": "SELECT alloc_bench(100) AS mean_ms;\n",
+    "load.psql": "SELECT alloc_bench(40) AS mean_ms;\n",
 }
 _C = ["allocator/", "--on", "extension/", "--config", "bench.yaml", "--scenario", "load.psql"]
 _CASES = {
     "main": [["bisect", "series/", "--scenario", "wal_insert"]],
     "a": [
-        ["bisect", "series/", "--scenario", "wal_insert", "--find", "both", "--alone", "--profile", "--threshold", "2"]
+        ["bisect", "series/", "--scenario", "wal_insert", "--find", "both", "--alone", "--profile", "--threshold", "3"]
     ],
-    "b": [["compare", "out-of-line/", "--vs", "less-work/", "--scenario", "planner_join", "--threshold", "2"]],
-    "c": [["verify", *_C, "--claim", "5% faster", "--threshold", "2"], ["profile", *_C, "--threshold", "2", "--gate"]],
+    "b": [["compare", "out-of-line/", "--vs", "less-work/", "--scenario", "planner_join", "--threshold", "3"]],
+    "c": [["verify", *_C, "--claim", "15% faster", "--threshold", "3"], ["profile", *_C, "--threshold", "3", "--gate"]],
 }
 
 

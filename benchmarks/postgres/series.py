@@ -26,6 +26,7 @@ _INSERT = "src/backend/access/transam/xloginsert.c"
 _XLOG = "src/backend/access/transam/xlog.c"
 _HEAP = "src/backend/access/heap/heapam.c"
 _NODES = "src/include/nodes/nodes.h"
+_MCXT = "src/backend/utils/mmgr/mcxt.c"
 _ASET = "src/backend/utils/mmgr/aset.c"
 
 _TIDY = [
@@ -121,20 +122,24 @@ alloc_bench(PG_FUNCTION_ARGS)
     ),
 ]
 _FAST_PATH = [
+    *(
+        Edit(_MCXT, rf"(?m)^(void(?: \*)?)\n{name}(\(.*\))", rf"\1 {name}_slow\2;\n\n\1\n{name}_slow\2")
+        for name in ("palloc", "pfree")
+    ),
     Edit(
         _ASET,
-        r"(?m)^static void \*\nAllocSetAlloc\(",
-        """\
-static void *AllocSetAllocSlow(MemoryContext context, Size size);
+        r"\Z",
+        """
+extern void *palloc_slow(Size size);
+extern void pfree_slow(void *pointer);
 
-/* Reusing a chunk needs no stack frame, so keep it apart from all that does. */
-static void *
-AllocSetAlloc(MemoryContext context, Size size)
+/* Reusing a small chunk needs no stack frame and no indirect call. */
+void *
+palloc(Size size)
 {
-#ifndef MEMORY_CONTEXT_CHECKING
-	AllocSet	owner = (AllocSet) context;
+	AllocSet	owner = (AllocSet) CurrentMemoryContext;
 
-	if (likely(size <= owner->allocChunkLimit))
+	if (likely(IsA(owner, AllocSetContext) && size <= owner->allocChunkLimit))
 	{
 		AllocChunk *head = &owner->freelist[AllocSetFreeIndex(size)];
 		AllocChunk	reused = *head;
@@ -143,16 +148,31 @@ AllocSetAlloc(MemoryContext context, Size size)
 		{
 			*head = (AllocChunk) reused->aset;
 			reused->aset = owner;
+			owner->header.isReset = false;
 			return AllocChunkGetPointer(reused);
 		}
 	}
-#endif
-	return AllocSetAllocSlow(context, size);
+	return palloc_slow(size);
 }
 
-static pg_noinline void *
-AllocSetAllocSlow(""",
-    )
+void
+pfree(void *pointer)
+{
+	AllocChunk	given = AllocPointerGetChunk(pointer);
+	AllocSet	owner = given->aset;
+
+	if (likely(IsA(owner, AllocSetContext) && given->size <= owner->allocChunkLimit))
+	{
+		AllocChunk *head = &owner->freelist[AllocSetFreeIndex(given->size)];
+
+		given->aset = *head;
+		*head = given;
+	}
+	else
+		pfree_slow(pointer);
+}
+""",
+    ),
 ]
 _MESSAGE = [Edit(_ASET, r"could not find block containing chunk", "found no block that holds the chunk")]
 
@@ -161,7 +181,7 @@ SERIES = {
     "out-of-line": {"Zero new nodes out of line": _OUT_OF_LINE},
     "less-work": {"Skip the size test when zeroing new nodes": _LESS_WORK},
     "extension": {"Add the alloc_bench extension": _EXTENSION},
-    "allocator": {"Split the fast path out of AllocSetAlloc": _FAST_PATH, "Reword an allocator error": _MESSAGE},
+    "allocator": {"Give palloc and pfree a fast path": _FAST_PATH, "Reword an allocator error": _MESSAGE},
 }
 
 

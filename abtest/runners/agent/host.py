@@ -14,7 +14,6 @@ from typing import Any
 
 from .processes import LINUX, TICK, read
 
-_TOOLS = ("cc", "c++", "clang", "ld", "make", "cmake", "meson", "ccache", "python3", "rustc", "go")
 
 
 def cores() -> list[int]:
@@ -47,10 +46,10 @@ def describe(root: str = "") -> dict[str, Any]:
     }
 
 
-def tools(variables: str) -> dict[str, Any]:
+def tools(names: list[str], variables: str) -> dict[str, Any]:
     """Versions, and the environment variables whose names match `variables`."""
     with ThreadPoolExecutor(4) as pool:
-        versions = dict(zip(_TOOLS, pool.map(_version, _TOOLS)))
+        versions = dict(zip(names, pool.map(_version, names)))
     packages = dict(re.findall(r"^Package: (.*)\n(?:.+\n)*?Version: (.*)", read("/var/lib/dpkg/status"), re.MULTILINE))
     return {
         "versions": {name: version for name, version in versions.items() if version},

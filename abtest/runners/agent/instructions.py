@@ -36,7 +36,10 @@ class Counter:
     def end(self) -> int:
         """The instructions since the last call."""
         for pid in self.keeper.ask("servers"):
-            self.keeper.run(f"vgdb {self.pipes} --pid={pid} --max-invoke-ms=1 dump", 30)
+            # vgdb breaks into a server that does not answer in time, which is safe only once it is asleep.
+            outcome = self.keeper.run(f"vgdb {self.pipes} --pid={pid} --max-invoke-ms=100 dump", 30)
+            if outcome["status"] and pid in self.keeper.ask("servers"):
+                raise OSError(f"valgrind could not count the server process {pid}: {outcome['stderr']}")
         total = 0
         for path in glob.glob(glob.escape(self.folder) + "/count.*"):
             total += sum(map(int, re.findall(r"^totals: (\d+)", read(path), re.MULTILINE)))
