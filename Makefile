@@ -1,21 +1,22 @@
-# Each target makes its own virtualenv.
+# Each target makes the virtualenv that it needs.
 PYTHON ?= python3
+EXTRAS = test,lint
 
 .PHONY: demo test lint
 
 demo: .venv/demo/ready
 	.venv/demo/bin/abtest demo
 
-test: .venv/test/ready
-	.venv/test/bin/pytest -n auto
+test: .venv/checks/ready
+	.venv/checks/bin/pytest -n auto
 
-lint: .venv/lint/ready
-	.venv/lint/bin/ruff check .
-	.venv/lint/bin/ruff format --check .
-	.venv/lint/bin/mypy --strict
-	.venv/lint/bin/lint-imports
+lint: .venv/checks/ready
+	.venv/checks/bin/ruff check .
+	.venv/checks/bin/ruff format --check .
+	.venv/checks/bin/mypy --strict
+	.venv/checks/bin/lint-imports
 
 .venv/%/ready: pyproject.toml
 	$(PYTHON) -m venv .venv/$*
-	.venv/$*/bin/pip install --quiet --disable-pip-version-check --editable '.$(if $(filter demo,$*),,[$*])'
+	.venv/$*/bin/pip install --quiet --disable-pip-version-check --no-compile --editable '.$(if $(filter demo,$*),,[$(EXTRAS)])'
 	touch $@

@@ -100,8 +100,7 @@ class Bisection:
         """The same search, over the lines of one hunk, for a part that carries at least half of its effect."""
         (unit,) = culprit.groups[0]
         edits = {edit.id: edit for edit in self.units.edits[unit]}
-        if len(edits) == 1:
-            search.marks[unit] = self.units.edits[unit][0].rows
+        search.marks[unit] = tuple(sorted(row for edit in edits.values() for row in edit.rows))
         if len(edits) < 2:
             return
         plan, outer = self.steps.plan, search.evidence
@@ -111,7 +110,7 @@ class Bisection:
         relations = dependencies.relations(self.units.edits_as_hunks(unit), {})
         subsets = Subsets([*low, *edits], relations, evidence, random.Random(plan.seed))
         hunt = Hunt(evidence, subsets, low, low.union(edits), plan.threshold, least_share=0.5)
-        hunt.run(_size(culprit.effect), floor=low, once=True)
+        hunt.run(_size(culprit.effect), floor=low, narrowing=True)
         for narrowed in hunt.outcome.culprits:
             search.marks[unit] = tuple(sorted(row for name in narrowed.blamed for row in edits[name].rows))
 

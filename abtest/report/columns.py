@@ -1,5 +1,6 @@
 """Fit text into the 72 columns of a mail."""
 
+import re
 import shlex
 import textwrap
 from collections.abc import Sequence
@@ -33,9 +34,14 @@ def table(content: Table) -> str:
     widths = [max(len(title) + 2, *(len(row[i]) for row in cells)) for i, title in enumerate(titles)]
     while sum(widths) + 2 * (len(widths) - 1) > WIDTH:
         widths[widths.index(max(widths))] -= 1
-    folded = [[textwrap.fill(cell, width) for cell, width in zip(row, widths, strict=True)] for row in cells]
+    folded = [[_folded(cell, width) for cell, width in zip(row, widths, strict=True)] for row in cells]
     align = ["right" if index in content.right else "left" for index in range(len(titles))]
     return tabulate(folded, titles, colalign=align, disable_numparse=True)
+
+
+def _folded(cell: str, width: int) -> str:
+    """Before an interval rather than inside it."""
+    return textwrap.fill(re.sub(r", (?=[-+]\d)", ",\0", cell), width).replace("\0", " ")
 
 
 def command(words: Sequence[str]) -> str:

@@ -66,17 +66,20 @@ class Hunt:
         self.offset: list[tuple[Subset, Subset]] = []  # groups, each with the hunks that its code came from
         subsets.known.update({low: True, high: True})
 
-    def run(self, size: float, inert: Subset = _NOTHING, floor: Subset = _NOTHING, once: bool = False) -> None:
-        """`size` is the step's. Partners are sought down to `floor`, which must work."""
+    def run(self, size: float, inert: Subset = _NOTHING, floor: Subset = _NOTHING, narrowing: bool = False) -> None:
+        """`size` is the step's. Partners are sought down to `floor`, which must work.
+
+        When `narrowing`, the whole is confirmed already, and one attempt is made to find a part of it.
+        """
         outcome = self.outcome
         failures = faded = 0
-        while size and failures < (1 if once else _ATTEMPTS):
+        while size and failures < (1 if narrowing else _ATTEMPTS):
             # Documentation and tests come under suspicion only when the code has been searched in vain.
             code = outcome.rest - (inert - self.low)
             high = code if not failures and code != self.low and self.subsets.works(code) else outcome.rest
             try:
-                progress = self._attempt(high, size, floor)
-                if progress and once:
+                progress = self._attempt(high, size, floor, narrowing)
+                if progress and narrowing:
                     return
                 if progress:
                     size = self._remainder()
@@ -101,14 +104,14 @@ class Hunt:
         self.outcome.remainder, size = self.oracle.settle((self.low, self.outcome.rest))
         return size
 
-    def _attempt(self, high: Subset, total: float, floor: Subset) -> bool:
+    def _attempt(self, high: Subset, total: float, floor: Subset, narrowing: bool) -> bool:
         """Returns whether some hunks were taken out."""
         outcome, subsets = self.outcome, self.subsets
         least = max(self.threshold, self.least_share * total)
         context, group, size = self._halve(high, total, least)
         if size < least and group != high - self.low:
             raise _Faded
-        if len(group) > _MOST_INSEPARABLE:
+        if len(group) > _MOST_INSEPARABLE or (narrowing and group == high - self.low):
             return False
         groups, whole = self._company(group, context, size, floor)
         own = _NOTHING.union(*groups) - self.low
