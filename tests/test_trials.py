@@ -87,7 +87,9 @@ SPIN = "i=0; while [ $i -lt ${n}00 ]; do i=$((i + 1)); done"
 )
 def test_built_in_metrics_see_a_fivefold_cost(project, metric, run, method):
     project.commit({"n": "n=20\n"})
-    scenario = project.compare(project.series({"n": "n=100\n"}), run=f". ./n; {run}", metric=metric, threshold=20).scenarios[0]
+    scenario = project.compare(
+        project.series({"n": "n=100\n"}), run=f". ./n; {run}", metric=metric, threshold=20
+    ).scenarios[0]
     assert (scenario.overall.verdict, scenario.method) == ("slower", method) and scenario.overall.percent > 100
 
 

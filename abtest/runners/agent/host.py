@@ -15,7 +15,6 @@ from typing import Any
 from .processes import LINUX, TICK, read
 
 
-
 def cores() -> list[int]:
     return sorted(os.sched_getaffinity(0)) if LINUX else list(range(os.cpu_count() or 1))
 
