@@ -8,7 +8,7 @@ demo: .venv/demo/ready
 	.venv/demo/bin/abtest demo
 
 test: .venv/checks/ready
-	.venv/checks/bin/pytest -n auto
+	.venv/checks/bin/pytest -n auto --dist worksteal
 
 lint: .venv/checks/ready
 	.venv/checks/bin/ruff check .

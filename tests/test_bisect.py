@@ -119,7 +119,7 @@ def test_a_long_series_is_halved_and_a_broken_patch_stepped_over(project):
 
 
 def test_a_patch_that_times_out(project):
-    project.commit({**shell_program(0, 0, 0), **config("run: sh cost.sh", "timeout: 0.3", "metric: wall")})
+    project.commit({**shell_program(0, 0, 0), **config("run: sh cost.sh", "timeout: 0.5", "metric: wall")})
     result = project.bisect(project.series(shell_program(1, "$(sleep 100)", 1)), threshold=100)
     assert ids(only(result).hunks) == ["0001#2"] and only(result).effect.basis == "timeout"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from abtest import config as settings
-from tests.project import c_program, config
+from tests.project import config, shell_program
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = {path.name: path.read_text() for path in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]}
@@ -21,11 +21,9 @@ def blocks(language, page):
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if blocks("console", page)])
 def test_examples(project, name):
-    makefile = "app: main.c\n\t$(CC) main.c -o app\n"
-    project.commit(
-        {**c_program("return 0;", "return 100;"), "Makefile": makefile, **config("run: ./app", top="build: make")}
-    )
-    first, second = c_program("return 200;", "return 100;"), c_program("return 200;", "return 0;")
+    makefile = "app: cost.sh\n\tinstall cost.sh app\n"
+    project.commit({**shell_program(0, 100), "Makefile": makefile, **config("run: ./app", top="build: make")})
+    first, second = shell_program(200, 100), shell_program(200, 0)
     for folder in (project.series(first, second), project.series(second, name="rival")):
         folder.rename(project.top / folder.name)
     project.git("checkout", "--quiet", "-b", "topic")

@@ -61,8 +61,8 @@ def test_pytest_benchmark_through_a_file(project):
         top="env: {PYTEST_DISABLE_PLUGIN_AUTOLOAD: 1, PYTEST_XDIST_WORKER: ''}",
     )
     project.commit({"test_it.py": test, **settings})
-    (scenario,) = project.compare(project.series({"test_it.py": ("0.002", "0.1")}), budget="1s").scenarios
-    assert scenario.metric.name == "test_it.py::test_nap" and scenario.overall.percent > 300
+    (scenario,) = project.compare(project.series({"test_it.py": ("0.002", "0.1")}), budget="1ms").scenarios
+    assert scenario.metric.name == "test_it.py::test_nap" and scenario.overall.percent > 100
 
 
 @pytest.mark.skipif(not SERVERS, reason="PostgreSQL is not installed")

@@ -20,11 +20,11 @@ def headline(result: Result) -> str:
         return f"The scenario {worst.name} failed."
     if worst.claim:
         return f'The claim "{worst.claim.text}" is {worst.claim.verdict}: {change(worst.overall)}.'
-    sentence = _overall(worst.overall, result.conditions.threshold).removesuffix(".")
     for finding in worst.findings[:1]:
         who = " with ".join(map(place, finding.hunks[:2])) + " and others" * (len(finding.hunks) > 2)
-        sentence += f"; {who} {'costs' if finding.effect.percent > 0 else 'saves'} {abs(finding.effect.percent):.1f}%"
-    return sentence + "."
+        does = f"{'costs' if finding.effect.percent > 0 else 'saves'} {abs(finding.effect.percent):.1f}%"
+        return f"{who} {does}; the series as a whole is {worst.overall.verdict}, {change(worst.overall)}."
+    return _overall(worst.overall, result.conditions.threshold)
 
 
 def _overall(effect: Effect, threshold: float) -> str:

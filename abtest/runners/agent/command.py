@@ -47,7 +47,8 @@ class _Watch:
 
     def schedule(self) -> None:
         often = "threads" in self.wanted or self.servers
-        signal.setitimer(signal.ITIMER_REAL, _FAST_TICK if often else _SLOW_TICK)
+        # It repeats by itself too, since Python misses a signal that comes just before a blocking wait.
+        signal.setitimer(signal.ITIMER_REAL, _FAST_TICK if often else _SLOW_TICK, _SLOW_TICK)
 
     def look(self) -> None:
         for output in self.outputs:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import re
+import time
 from shlex import quote
 
 from .keeper import Keeper
@@ -36,12 +37,21 @@ class Counter:
     def end(self) -> int:
         """The instructions since the last call."""
         for pid in self.keeper.ask("servers"):
-            # vgdb breaks into a server that does not answer in time, which is safe only once it is asleep.
-            outcome = self.keeper.run(f"vgdb {self.pipes} --pid={pid} --max-invoke-ms=100 dump", 30)
-            if outcome["status"] and pid in self.keeper.ask("servers"):
-                raise OSError(f"valgrind could not count the server process {pid}: {outcome['stderr']}")
+            self._dump(pid)
         total = 0
         for path in glob.glob(glob.escape(self.folder) + "/count.*"):
             total += sum(map(int, re.findall(r"^totals: (\d+)", read(path), re.MULTILINE)))
             os.unlink(path)
         return total
+
+    def _dump(self, pid: int) -> None:
+        """A server that has only just been started cannot be asked yet."""
+        deadline = time.monotonic() + 30
+        while pid in self.keeper.ask("servers"):
+            # vgdb breaks into a server that does not answer in time, which is safe only once it is asleep.
+            outcome = self.keeper.run(f"vgdb {self.pipes} --pid={pid} --max-invoke-ms=100 dump", 30)
+            if not outcome["status"]:
+                return
+            if time.monotonic() > deadline:
+                raise OSError(f"valgrind could not count the server process {pid}: {outcome['stderr']}")
+            time.sleep(0.1)
