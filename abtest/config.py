@@ -158,6 +158,10 @@ def load(path: Path) -> Settings:
 
 
 def parse(text: bytes, source: str) -> Settings:
+    before, space, _ = text.partition("\N{NO-BREAK SPACE}".encode())
+    if space:  # pasted from a web page; neither YAML nor the shell takes it for a space
+        line = before.count(b"\n") + 1
+        raise AbtestError(f"{source}, line {line}: a no-break space.", "Type a plain one, or \\xa0 in a regex.")
     try:
         root = yaml.compose(text, _Loader)
         _refuse_repeats(root, source)

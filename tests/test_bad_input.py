@@ -67,6 +67,7 @@ def test_a_config_reads_the_same_however_it_was_saved(saved):
     [
         (CONFIG + "    timout: 5\n", "line 6: unknown key 'timout'. Did you mean 'timeout'"),
         ("biuld: make\n", "line 1: unknown key 'biuld'. Did you mean 'build'"),
+        (CONFIG.replace("run: ", "run:\xa0"), "line 4: a no-break space"),
         ("run: ./app\n", "belongs to a scenario"),
         (CONFIG + "build: other\n", "line 6: 'build' is given twice"),
         (CONFIG + "\tcores: 2\n", "line 6"),
