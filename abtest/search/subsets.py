@@ -1,7 +1,7 @@
 """Find subsets that build and run, when hunks depend on each other in ways only partly known."""
 
 import random
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
@@ -12,6 +12,8 @@ from abtest.search.oracle import Oracle
 EXHAUSTIVE = 5
 # A name that more hunks mention than this points at none of them.
 _RARE = 8
+# A program that stops at its first error reveals one need a try.
+_MOST_ERRORS = 20
 
 
 class Subsets:
@@ -21,6 +23,7 @@ class Subsets:
         self.place = {unit: index for index, unit in enumerate(units)}
         self.required = relations.required
         self.moved_from = relations.moved_from
+        self.inert = relations.inert
         self.guessed = defaultdict(set, {unit: set(needs) for unit, needs in relations.guessed.items()})
         self.mentioned_by = defaultdict(set)
         for unit, names in relations.mentions.items():
@@ -30,6 +33,9 @@ class Subsets:
         self.rng = rng
         self.known: dict[Subset, bool] = {}
         self.lessons = 0
+        self.missed: dict[Subset, set[str]] = defaultdict(
+            set
+        )  # by a failed subset: absent hunks that its error hints at
 
     def ordered(self, units: Iterable[str]) -> list[str]:
         return sorted(units, key=self.place.__getitem__)
@@ -51,7 +57,10 @@ class Subsets:
         """Hunks that speak of a name in the error probably need the absent hunks that do too."""
         for name in sorted(names):
             units = self.mentioned_by.get(name, set())
-            for unit in units & subset if len(units) <= _RARE else ():
+            if len(units) > _RARE:
+                continue
+            self.missed[subset] |= units - subset
+            for unit in units & subset:
                 self.lessons += not units - subset <= self.guessed[unit]
                 self.guessed[unit] |= units - subset
 
@@ -118,7 +127,12 @@ class Subsets:
 
     def smallest(self, keep: Subset, working: Subset) -> Subset:
         """A working subset of `working` that holds `keep` and as little else as can be found."""
-        return self._towards(working, keep)
+        # Guesses pile up in a large patch, where the errors alone lead to a far smaller set.
+        grown = self.plus(frozenset(), keep, working | keep, guessing=False)
+        for _ in range(_MOST_ERRORS):
+            if not self.works(grown):
+                grown = self.plus(grown, self.missed[grown], working, guessing=False)
+        return self._towards(self._towards(working, grown), keep)
 
     def largest(self, within: Subset, working: Subset) -> Subset:
         """A working superset of `working` that holds as much of `within` as can be found."""
@@ -133,6 +147,8 @@ class Subsets:
             goal = self.plus(frozenset(), goal, everything, guessing=False)
         else:
             goal = self.minus(goal, self.place.keys() - goal, current, guessing=False)
+        if self.known.get(goal):
+            return goal
         limit = len(self.known) + 12 + 6 * len(everything).bit_length()
 
         def moved(group: list[str], guessing: bool) -> Subset:
@@ -154,9 +170,10 @@ class Subsets:
         before = None
         while current != before:
             before = current
-            groups = [self.ordered(current ^ goal)]
+            # Large groups first, so that little is left should the limit come.
+            groups = deque(map(self.ordered, ((current ^ goal) & self.inert, (current ^ goal) - self.inert)))
             while groups and len(self.known) < limit:
-                group = [unit for unit in groups.pop() if unit in current ^ goal]
+                group = [unit for unit in groups.popleft() if unit in current ^ goal]
                 tries = (moved(group, guessing) for guessing in (True, False)[: 2 if len(group) == 1 else 1])
                 found = next(filter(self.works, tries), None) if group else current
                 if found is not None:

@@ -125,7 +125,7 @@ def _side(hunk: Hunk, sign: str) -> _Side:
         elif found := _LOCAL.search(line):
             defined.add((found[found.lastindex or 0], wide))
     if hunk.kind == "renamed" or hunk.kind == ("new" if sign == "+" else "deleted"):
-        defined.add((PurePosixPath(hunk.file).stem, ""))  # for #include, import and Makefiles
+        defined.add((PurePosixPath(hunk.file).stem.partition("-")[0], ""))  # for #include, import and Makefiles
     named = frozenset(key for key in defined if key[0] not in _KEYWORDS)
     statements = {"".join(line.split()) for line in lines if words(line)}
     calls = set(re.findall(r"(\w+)\s*\(", "\n".join(lines))) - _KEYWORDS

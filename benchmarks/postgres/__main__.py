@@ -1,9 +1,11 @@
-"""Run the main job, or one of the three cases of docs/postgres.md, in Docker."""
+"""Run the main job, time it against a cold build, or run one of the three cases of docs/postgres.md, in Docker."""
 
 import argparse
+import subprocess
+import time
 from pathlib import Path
 
-from benchmarks.common import show
+from benchmarks.common import git, scratch, show
 from benchmarks.postgres import series, source
 
 _FILES = {
@@ -12,14 +14,25 @@ _FILES = {
     "load.psql": "SELECT alloc_bench(40) AS mean_ms;\n",
 }
 _C = ["allocator/", "--on", "extension/", "--config", "bench.yaml", "--scenario", "load.psql"]
+_MAIN = ["bisect", "series/", "--scenario", "wal_insert"]
 _CASES = {
-    "main": [["bisect", "series/", "--scenario", "wal_insert"]],
-    "a": [
-        ["bisect", "series/", "--scenario", "wal_insert", "--find", "both", "--alone", "--profile", "--threshold", "3"]
-    ],
+    "main": [_MAIN],
+    "speed": [["compare", "nothing/", "--scenario", "wal_insert"], _MAIN],  # the first only builds the base
+    "a": [[*_MAIN, "--find", "both", "--alone", "--profile", "--threshold", "3"]],
     "b": [["compare", "out-of-line/", "--vs", "less-work/", "--scenario", "planner_join", "--threshold", "3"]],
     "c": [["verify", *_C, "--claim", "15% faster", "--threshold", "3"], ["profile", *_C, "--threshold", "3", "--gate"]],
 }
+
+
+def _cold_build(repo: Path) -> float:
+    """The seconds that the suite's configure and make take on the host, with no abtest and no ccache."""
+    options = "--enable-depend --without-icu --without-readline --without-zlib"
+    with scratch() as copy:
+        git(repo, "clone", "--quiet", ".", copy)
+        start = time.monotonic()
+        line = f"./configure -q --prefix=$PWD/installed {options} && make -s -j$(nproc) install"
+        subprocess.run(line, shell=True, cwd=copy, check=True, stdout=subprocess.DEVNULL)
+        return time.monotonic() - start
 
 
 def main() -> None:
@@ -32,8 +45,10 @@ def main() -> None:
         series.write(repo, name)
     for name, text in _FILES.items():
         (repo / name).write_text(text)
-    for command in _CASES[arguments.case]:
-        show(repo, *command, *others)
+    seconds = [show(repo, *command, *others) for command in _CASES[arguments.case]]
+    if arguments.case == "speed":
+        cold = _cold_build(repo)
+        print(f"The bisect took {seconds[-1]:.0f} s and a cold build {cold:.0f} s: {seconds[-1] / cold:.1f} times")
 
 
 if __name__ == "__main__":
