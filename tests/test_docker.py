@@ -54,6 +54,12 @@ def test_a_container_sees_nothing_of_the_user(project, monkeypatch):
     assert project.compare(project.series(shell_program(500))).status == 1
 
 
+def test_only_fetch_has_a_network_and_what_it_brings_reaches_the_runs(project):
+    top = 'image: c\nfetch: ls /sys/class/net >$ABTEST_DEPS/seen\nbuild: test "$(ls /sys/class/net)" = lo'
+    project.commit({**shell_program(0), **config("run: sh cost.sh", "check: grep -vx lo $ABTEST_DEPS/seen", top=top)})
+    assert project.compare(project.series(shell_program(500))).status == 1
+
+
 def test_a_failed_build_and_a_timeout(project):
     project.commit({**shell_program(0), **config("run: setsid sleep 99 & sleep 99", "timeout: 0.3", top="image: c")})
     series = project.series(shell_program(500))
