@@ -145,9 +145,6 @@ def facts(result: Result) -> list[tuple[str, str]]:
         ("Cost", f"{spent} in {duration(cost.seconds)}; experiment {result.id}"),
         ("Base", conditions.base[:12] + "".join(f" + {name}" for name in conditions.on)),
         ("Image", where if conditions.image else "none (local runner)"),
-        (
-            "Tools",
-            "; ".join(conditions.tools[tool] for tool in ("cc", "python3") if tool in conditions.tools) or "none",
-        ),
+        ("Tools", "; ".join(filter(None, map(conditions.tools.get, ("cc", "rustc", "go", "python3")))) or "none"),
         ("Host", ", ".join(state)),
     ]
