@@ -1,4 +1,4 @@
-"""Print the tables of docs/method.md. Exits 1 if a row misses its target."""
+"""Print the tables of docs/performance.md. Exits 1 if a row misses its target."""
 
 import argparse
 import sys
