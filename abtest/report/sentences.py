@@ -23,7 +23,8 @@ def headline(result: Result) -> str:
     for finding in worst.findings[:1]:
         who = " with ".join(map(place, finding.hunks[:2])) + " and others" * (len(finding.hunks) > 2)
         does = f"{'costs' if finding.effect.percent > 0 else 'saves'} {abs(finding.effect.percent):.1f}%"
-        return f"{who} {does}; the series as a whole is {worst.overall.verdict}, {change(worst.overall)}."
+        verdict = {"same": "the same", "not-slower": "not slower"}.get(worst.overall.verdict, worst.overall.verdict)
+        return f"{who} {does}; the series as a whole is {verdict}, {change(worst.overall)}."
     return _overall(worst.overall, result.conditions.threshold)
 
 

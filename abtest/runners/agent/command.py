@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
+import shutil
 import signal
 import tempfile
 import time
@@ -18,6 +20,7 @@ _SLOW_TICK, _FAST_TICK = 0.25, 0.004
 # A child inherits its parent's peak memory. So a small shell forks the command and leaves, and the
 # command starts once it is this process's to wait for.
 _DETACHED = '(read _ <&8; exec /bin/sh -c "$0" 8<&- 9>&-) & echo $! >&9'
+_PLAIN_WORDS = re.compile(r"[\w./+-]+( +[\w./+=:,@-]+)*", re.ASCII)
 
 
 class _Watch:
@@ -77,13 +80,14 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
         watch = _Watch((out, err), timeout, wanted)
         signal.signal(signal.SIGALRM, watch.tick)
         cpu_before = processes.cpu_seconds() if "cpu" in wanted else 0
+        program = _program(line, env)
         watch.schedule()
         try:
             start = time.perf_counter()
             if "rss" in wanted and processes.LINUX:
                 watch.group, pid = _spawn_detached(line, env, actions)
             else:
-                watch.group = pid = _spawn(["-c", line], env, actions)
+                watch.group = pid = _spawn_line(line, program, env, actions)
             _, status, usage = os.wait4(pid, 0)
             wall = time.perf_counter() - start
         except BaseException:
@@ -111,11 +115,21 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
         }
 
 
-def _spawn(arguments: list[str], env: dict[str, str], actions: list[tuple[Any, ...]]) -> int:
+def _program(line: str, env: dict[str, str]) -> str | None:
+    """What a line of plain words runs. Starting a shell for it would add a millisecond to every sample."""
+    return shutil.which(line.split()[0], path=env.get("PATH", "")) if _PLAIN_WORDS.fullmatch(line.strip()) else None
+
+
+def _spawn_line(line: str, program: str | None, env: dict[str, str], actions: list[tuple[Any, ...]]) -> int:
+    if program:
+        with contextlib.suppress(OSError):  # the shell runs a script that has no #!, or says what is wrong
+            return _spawn(program, line.split(), env, actions)
+    return _spawn("/bin/sh", ["sh", "-c", line], env, actions)
+
+
+def _spawn(program: str, arguments: list[str], env: dict[str, str], actions: list[tuple[Any, ...]]) -> int:
     ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
-    return os.posix_spawn(
-        "/bin/sh", ["sh", *arguments], env, file_actions=actions, setpgroup=0, setsigdef=ignored_by_python
-    )
+    return os.posix_spawn(program, arguments, env, file_actions=actions, setpgroup=0, setsigdef=ignored_by_python)
 
 
 def _spawn_detached(line: str, env: dict[str, str], actions: list[tuple[Any, ...]]) -> tuple[int, int]:
@@ -125,7 +139,7 @@ def _spawn_detached(line: str, env: dict[str, str], actions: list[tuple[Any, ...
     moves = [(os.POSIX_SPAWN_DUP2, a, b) for a, b in ((wait, 200), (tell, 201), (200, 8), (201, 9))]
     closes = [(os.POSIX_SPAWN_CLOSE, 200), (os.POSIX_SPAWN_CLOSE, 201)]
     try:
-        shell = _spawn(["-c", _DETACHED, line], env, [*actions, *moves, *closes])
+        shell = _spawn("/bin/sh", ["sh", "-c", _DETACHED, line], env, [*actions, *moves, *closes])
         os.waitpid(shell, 0)
         return shell, int(os.read(hear, 32))
     finally:
