@@ -8,6 +8,8 @@ import sys
 import pytest
 
 from abtest.errors import AbtestError
+from abtest.runners.agent.blobs import Blobs
+from abtest.runners.agent.folders import Entry, Folder
 from tests.project import C, c_program, config
 
 HEADER = {
@@ -147,3 +149,15 @@ def test_locks_that_match_nothing(project):
     project.commit({"lock": "", **config("run: echo cost 1", top="fetch: 'true'\nlocks: [./lokc]")})
     with pytest.raises(AbtestError, match="No committed file matches `locks`"):
         project.compare(project.series({"lock": "1"}))
+
+
+def test_a_file_that_differs_only_in_time_is_dated_and_not_written_again(tmp_path):
+    blobs, file = Blobs(str(tmp_path / "blobs")), tmp_path / "arm" / "data"
+    folder, blob = Folder(str(file.parent), blobs, "/build"), blobs.put(b"same")
+    folder.become({"data": Entry(0o100644, blob, 10**9)})
+    with file.open() as held:
+        folder.become({"data": Entry(0o100644, blob, 2 * 10**9)})
+        assert (os.fstat(held.fileno()).st_nlink, file.stat().st_mtime) == (1, 2)
+    file.write_text("spoilt by a run")
+    folder.become({"data": Entry(0o100644, blob, 3 * 10**9)})
+    assert file.read_text() == "same"

@@ -17,7 +17,8 @@ _C = ["allocator/", "--on", "extension/", "--config", "bench.yaml", "--scenario"
 _MAIN = ["bisect", "series/", "--scenario", "wal_insert"]
 _CASES = {
     "main": [_MAIN],
-    "speed": [["compare", "nothing/", "--scenario", "wal_insert"], _MAIN],  # the first only builds the base
+    # The first only builds the base. The figure is true once for each cache, which then holds the other builds too.
+    "speed": [["compare", "nothing/", "--scenario", "wal_insert"], _MAIN],
     "a": [[*_MAIN, "--find", "both", "--alone", "--profile", "--threshold", "3"]],
     "b": [["compare", "out-of-line/", "--vs", "less-work/", "--scenario", "planner_join", "--threshold", "3"]],
     "c": [["verify", *_C, "--claim", "15% faster", "--threshold", "3"], ["profile", *_C, "--threshold", "3", "--gate"]],

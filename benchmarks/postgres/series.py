@@ -177,7 +177,7 @@ pfree(void *pointer)
 _MESSAGE = [Edit(_ASET, r"could not find block containing chunk", "found no block that holds the chunk")]
 
 SERIES = {
-    "nothing": {"Add a note": [Edit("NOTE", None, "No build reads this.\n")]},
+    "nothing": {"Add a note": [Edit("README", r"\Z", "No build reads this.\n")]},
     "series": {"Tidy up WAL insertion": _TIDY, "Checksum the record header at once": _FOLD},
     "out-of-line": {"Zero new nodes out of line": _OUT_OF_LINE},
     "less-work": {"Skip the size test when zeroing new nodes": _LESS_WORK},

@@ -27,9 +27,12 @@ def listing_of(plain: dict[str, list[int | str]]) -> Listing:
 
 def remove(path: str) -> None:
     if os.path.isdir(path) and not os.path.islink(path):
-        for _ in walk(path):  # opens up folders that a build left read-only
-            pass
-        shutil.rmtree(path)
+        try:
+            shutil.rmtree(path)
+        except PermissionError:
+            for _ in walk(path):  # opens up folders that a build left read-only
+                pass
+            shutil.rmtree(path)
     elif os.path.lexists(path):
         os.unlink(path)
 
@@ -65,14 +68,26 @@ class Folder:
             if stat.S_ISDIR(status.st_mode):
                 with contextlib.suppress(OSError):  # succeeds once it is empty
                     os.rmdir(os.path.join(self.path, path))
-            elif self.written.get(path) == (listing.get(path), _stamp(status)):
-                kept[path] = self.written[path]
+            elif path in listing and self._holds(path, listing[path], status):
+                kept[path] = self._dated(path, listing[path])
             else:
                 os.unlink(os.path.join(self.path, path))
         self.written = kept
         for path, entry in listing.items():
             if path not in kept:
                 self.write(path, entry)
+
+    def _holds(self, path: str, entry: Entry, status: os.stat_result) -> bool:
+        """But for its time, which `make install` gives anew to every file of every build."""
+        known = self.written.get(path)
+        return known is not None and known == (entry._replace(mtime=known[0].mtime), _stamp(status))
+
+    def _dated(self, path: str, entry: Entry) -> tuple[Entry, tuple[int, ...]]:
+        if self.written[path][0] == entry:
+            return self.written[path]
+        target = os.path.join(self.path, path)
+        os.utime(target, ns=(entry.mtime, entry.mtime), follow_symlinks=False)
+        return entry, _stamp(os.lstat(target))
 
     def write(self, path: str, entry: Entry, content: bytes | None = None) -> None:
         """RUNPATHs, virtualenvs and links that name the build path come to name this folder."""
