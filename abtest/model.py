@@ -71,6 +71,7 @@ class Metric:
 
 WALL = Metric("wall", "s")
 CPU = Metric("cpu", "s")
+QUEUED = "wait for the core"  # a table of a trial whose wall times are net of it
 BUILT_IN_METRICS = {m.name: m for m in (WALL, CPU, Metric("rss", "bytes"), Metric("instructions", "instructions"))}
 
 

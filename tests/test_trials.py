@@ -3,12 +3,15 @@
 import os
 import random
 import sqlite3
+import subprocess
 import sys
 from collections import Counter
 
 import pytest
 
 from abtest.errors import AbtestError
+from abtest.experiments import history
+from abtest.model import QUEUED
 from abtest.runners.agent.keeper import Keeper
 from abtest.trials import cores, order
 from tests.project import SHELL, codes, config, shell_program
@@ -114,6 +117,28 @@ def test_built_in_metrics_see_a_fivefold_cost(project, metric, run, method):
         project.series({"n": "n=100\n"}), run=f". ./n; {run}", metric=metric, threshold=20
     ).scenarios[0]
     assert (scenario.overall.verdict, scenario.method) == ("slower", method) and scenario.overall.percent > 100
+
+
+@pytest.fixture
+def busy_core():
+    core = max(os.sched_getaffinity(0))
+    spin = ["taskset", "-c", str(core), "sh", "-c", "while :; do :; done"]
+    neighbours = [subprocess.Popen(spin) for _ in range(3)]
+    yield str(core)
+    for neighbour in neighbours:
+        neighbour.kill()
+        neighbour.wait()
+
+
+@pytest.mark.parametrize(("after", "taken_off"), [(f"{SPIN} ", True), (f"({SPIN}); true", False)])
+def test_waits_for_a_busy_core_are_taken_off_wall_times_for_all_arms_or_none(project, busy_core, after, taken_off):
+    project.commit({"work.sh": f"n=200; {SPIN}"})
+    series = project.series({"work.sh": f"n=200; {after}"})
+    result = project.compare(series, run="sh work.sh", metric="wall", cpus=busy_core, budget="1s")
+    values = history.trials(result.id)[0].values
+    assert (QUEUED in values) == taken_off
+    for walls, cpus in zip(values["wall"], values["cpu"], strict=True):
+        assert (sum(walls) < 2.5 * sum(cpus)) == taken_off  # with the waits, about four times
 
 
 def test_rss_leaves_out_the_agent(project, series):

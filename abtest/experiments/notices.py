@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, median
 
 from abtest.experiments.steps import Steps
-from abtest.model import CPU, WALL, Notice, Trial
+from abtest.model import CPU, QUEUED, WALL, Notice, Trial
 from abtest.result import ScenarioResult
 from abtest.stats import diagnostics
 from abtest.stats.comparison import MIN_RUNS
@@ -54,7 +54,9 @@ def _of_runs(steps: Steps, trials: Sequence[Trial], result: ScenarioResult) -> I
     # Work that the kernel does for an arm, such as writing back pages, also shows as others' load.
     load = fmean([trial.foreign_load for trial in trials], [t.seconds - t.overhead + 1e-9 for t in trials])
     if load > _BUSY and sum(trial.seconds - trial.overhead for trial in trials) > 1:
-        yield Notice("busy_core", f"other work took {load:.0%} of the measured cores. Stop it, or choose other --cpus.")
+        text = f"other work took {load:.0%} of the measured cores. Stop it, or choose other --cpus."
+        net = any(QUEUED in trial.values for trial in trials)
+        yield Notice("busy_core", text + " Waiting for the core was taken off the wall times." * net)
     threads = round(median(trial.threads for trial in trials))
     if threads > len(cpus):
         text = f"{threads} threads were runnable on {len(cpus)} core{'s' * (len(cpus) > 1)}, so they took turns."

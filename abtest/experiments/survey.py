@@ -74,13 +74,18 @@ class Survey:
         self._effects.clear()
 
     def _wants_as_built(self, question: Question) -> bool:
-        """In the first trials, then now and then while it looks as if the unpadded builds differ."""
+        """In the first trials, then now and then while it looks as if only the unpadded builds differ."""
         if not self.bench.lab.varying(question.builds) or any(e.basis == "timeout" for e in self.effects(question)):
             return False
         if len(question.as_built) <= MIN_TRIALS:
             return True
-        unsettled = [e.as_built for e in self.effects(question) if e.as_built and not self.goal.settled(e.as_built)]
-        suspicious = any(abs(effect.percent) >= self.goal.threshold for effect in unsettled)
+        unsettled = [
+            (e, e.as_built) for e in self.effects(question) if e.as_built and not self.goal.settled(e.as_built)
+        ]
+        suspicious = any(
+            abs(as_built.percent) >= self.goal.threshold and across.verdict not in ("slower", "faster")
+            for across, as_built in unsettled
+        )
         return bool(unsettled) and len(question.across) % (2 if suspicious else 8) == 0
 
     def final(self, question: Question, metric: Metric, for_status: bool = False) -> Effect:

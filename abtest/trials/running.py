@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any
 
 from abtest.errors import AbtestError, TimedOut, Untestable
-from abtest.model import CPU, WALL, Arm, Scenario, Trial
+from abtest.model import CPU, QUEUED, WALL, Arm, Scenario, Trial
 from abtest.runners.session import Session
 from abtest.trials import cores, metrics, order
 
@@ -108,12 +108,15 @@ class Trials:
                 count -= len(reply["rounds"])
                 spent, others = spent + reply["seconds"], others + reply["others"]
         total = time.monotonic() - start
+        values = {name: book.table(name) for name in book.metrics}
+        if WALL in design.scenario.metrics and not servers and book.kept_waiting():
+            values.update({WALL.name: book.table("own wall"), QUEUED: book.table(QUEUED)})
         return Trial(
             design.scenario.name,
             design.seed,
             builds=tuple(arm.build.digest for arm in design.arms),
             layouts=tuple(arm.layout for arm in design.arms),
-            values={name: book.table(name) for name in book.metrics},
+            values=values,
             seconds=total,
             overhead=total - spent,
             starts=book.table("start"),
@@ -166,8 +169,10 @@ class _Book:
             return None
         if not run["status"]:
             try:
+                queued = run["queued"]
                 return {
                     "start": run["start"],
+                    **({} if queued is None else {QUEUED: queued, "own wall": max(run["wall"] - queued, 1e-6)}),
                     **{name: metrics.value(m, run) for name, m in self.metrics.items()},
                 }
             except metrics.NoValue as error:
@@ -182,6 +187,11 @@ class _Book:
         good = {arm: values for arm, values in found.items() if values}
         if good.keys() >= set(self.alive):
             self.rounds.append(good)
+
+    def kept_waiting(self) -> bool:
+        """Other work kept a run off its core, and the wait of every run of every arm is known."""
+        runs = [run for row in self.rounds for run in row.values()]
+        return all(QUEUED in run for run in runs) and any(run[QUEUED] > 0.002 + run["wall"] / 10 for run in runs)
 
     def table(self, name: str) -> list[list[float]]:
         arms = range(len(self.design.arms))

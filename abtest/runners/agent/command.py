@@ -88,8 +88,9 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
                 watch.group, pid = _spawn_detached(line, env, actions)
             else:
                 watch.group = pid = _spawn_line(line, program, env, actions)
+            wall, running, queued = _await(pid, start)
             _, status, usage = os.wait4(pid, 0)
-            wall = time.perf_counter() - start
+            wall = wall or time.perf_counter() - start
         except BaseException:
             watch.kill()
             raise
@@ -106,6 +107,8 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
             "overflowed": watch.overflowed,
             "start": start,
             "wall": wall,
+            # Other threads and processes of the run would have waits that are not known, and cause some.
+            "queued": queued if running > 0.99 * (usage.ru_utime + usage.ru_stime) - 1e-4 else None,
             "cpu": processes.cpu_seconds() - cpu_before if "cpu" in wanted else usage.ru_utime + usage.ru_stime,
             "rss": usage.ru_maxrss * (1024 if processes.LINUX else 1) + watch.server_memory,
             # The median: a pipeline or a client and its server overlap now and then.
@@ -113,6 +116,16 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
             "stdout": _end_of(out, keep),
             "stderr": _end_of(err, keep),
         }
+
+
+def _await(pid: int, start: float) -> tuple[float, float, float]:
+    """The seconds until it ends, and those that its first thread spent on a core and waiting for one; or zeros."""
+    if not processes.LINUX:
+        return 0, 0, 0
+    os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    wall = time.perf_counter() - start
+    running, queued = processes.read(f"/proc/{pid}/schedstat").split()[:2] or ("0", "0")
+    return wall, int(running) / 1e9, int(queued) / 1e9
 
 
 def _program(line: str, env: dict[str, str]) -> str | None:
