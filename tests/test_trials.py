@@ -123,7 +123,7 @@ def test_built_in_metrics_see_a_fivefold_cost(project, metric, run, method):
 def busy_core():
     core = max(os.sched_getaffinity(0))
     spin = ["taskset", "-c", str(core), "sh", "-c", "while :; do :; done"]
-    neighbours = [subprocess.Popen(spin) for _ in range(3)]
+    neighbours = [subprocess.Popen(spin, start_new_session=True) for _ in range(3)]  # Linux may share by session
     yield str(core)
     for neighbour in neighbours:
         neighbour.kill()
@@ -132,13 +132,32 @@ def busy_core():
 
 @pytest.mark.parametrize(("after", "taken_off"), [(f"{SPIN} ", True), (f"({SPIN}); true", False)])
 def test_waits_for_a_busy_core_are_taken_off_wall_times_for_all_arms_or_none(project, busy_core, after, taken_off):
-    project.commit({"work.sh": f"n=200; {SPIN}"})
-    series = project.series({"work.sh": f"n=200; {after}"})
+    project.commit({"work.sh": f"n=600; {SPIN}"})
+    series = project.series({"work.sh": f"n=600; {after}"})
     result = project.compare(series, run="sh work.sh", metric="wall", cpus=busy_core, budget="1s")
     values = history.trials(result.id)[0].values
     assert (QUEUED in values) == taken_off
     for walls, cpus in zip(values["wall"], values["cpu"], strict=True):
-        assert (sum(walls) < 2.5 * sum(cpus)) == taken_off  # with the waits, about four times
+        assert (sum(walls) < 2.5 * sum(cpus)) == taken_off  # with the waits, four times or more
+
+
+HELPER = """#include <signal.h>
+#include <unistd.h>
+int main(void) {
+    int helped = 0;
+    signal(SIGCHLD, %s);
+    long rounds = helped && !fork() ? %d : 40000000;
+    for (volatile long i = 0; i < rounds; i++) {}
+}
+"""
+
+
+@pytest.mark.parametrize(("on_child", "rounds"), [("SIG_DFL", 10_000_000), ("SIG_IGN", 34_000_000)])
+def test_a_wait_for_the_runs_own_helper_stays_in_its_wall_time(project, on_child, rounds):
+    project.commit({"main.c": HELPER % (on_child, rounds)})
+    series = project.series({"main.c": ("helped = 0", "helped = 1")})
+    result = project.compare(series, build="cc main.c -o app", run="./app", metric="wall", layouts=False, budget="1s")
+    assert {QUEUED in trial.values for trial in history.trials(result.id)} == {False}
 
 
 def test_rss_leaves_out_the_agent(project, series):

@@ -109,7 +109,7 @@ class Trials:
                 spent, others = spent + reply["seconds"], others + reply["others"]
         total = time.monotonic() - start
         values = {name: book.table(name) for name in book.metrics}
-        if WALL in design.scenario.metrics and not servers and book.kept_waiting():
+        if WALL in design.scenario.metrics and threads == 1 and not servers and book.kept_waiting():
             values.update({WALL.name: book.table("own wall"), QUEUED: book.table(QUEUED)})
         return Trial(
             design.scenario.name,

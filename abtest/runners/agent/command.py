@@ -98,7 +98,8 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
             signal.signal(signal.SIGALRM, signal.SIG_IGN)
             signal.setitimer(signal.ITIMER_REAL, 0)
         watch.look()
-        processes.reap()
+        left_behind = processes.reap()
+        alone = not left_behind and running > 0.99 * (usage.ru_utime + usage.ru_stime) - 1e-4
         keep = OUTPUT_LIMIT if "output" in wanted else _TAIL if status or "merged" in wanted else 0
         busy = sorted(filter(None, watch.runnable))
         return {
@@ -108,7 +109,7 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
             "start": start,
             "wall": wall,
             # Other threads and processes of the run would have waits that are not known, and cause some.
-            "queued": queued if running > 0.99 * (usage.ru_utime + usage.ru_stime) - 1e-4 else None,
+            "queued": queued if alone else None,
             "cpu": processes.cpu_seconds() - cpu_before if "cpu" in wanted else usage.ru_utime + usage.ru_stime,
             "rss": usage.ru_maxrss * (1024 if processes.LINUX else 1) + watch.server_memory,
             # The median: a pipeline or a client and its server overlap now and then.

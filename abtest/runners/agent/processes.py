@@ -90,10 +90,14 @@ def allowed_cores() -> list[int]:
     return sorted(cores)
 
 
-def reap() -> None:
+def reap() -> bool:
+    """Whether there was any child, living or dead."""
+    found = False
     with contextlib.suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
+            found = True
+        return True
+    return found
 
 
 def kill_descendants() -> None:
