@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from abtest.report import formats
+from abtest.report import formats, sentences
 from tests.project import SHELL, SPACER, C, c_program, codes, config, ids, shell_program
 
 
@@ -106,8 +106,9 @@ def test_a_thin_spread_is_reported_by_file(project):
 def test_steps_that_cancel_are_each_explained(project, find, expected):
     project.commit(shell_program(0, 0, 100))
     series = project.series(shell_program(100, 1, 100), shell_program(100, 2, 0))
-    findings = project.bisect(series, find=find, **SHELL).scenarios[0].findings
-    assert sorted(hunk.id for finding in findings for hunk in finding.hunks) == expected
+    result = project.bisect(series, find=find, **SHELL)
+    assert sorted(hunk.id for finding in result.scenarios[0].findings for hunk in finding.hunks) == expected
+    assert "the series as a whole is the same," in sentences.headline(result)
 
 
 def test_a_long_series_is_halved_and_a_broken_patch_stepped_over(project):
