@@ -141,6 +141,19 @@ def test_waits_for_a_busy_core_are_taken_off_wall_times_for_all_arms_or_none(pro
         assert (sum(walls) < 2.5 * sum(cpus)) == taken_off  # with the waits, four times or more
 
 
+def test_the_agents_own_wait_for_a_busy_core_is_not_part_of_a_run(project, busy_core):
+    project.commit({"work.sh": f"n=200; {SPIN}"})
+    series = project.series({"work.sh": f"n=201; {SPIN}"})
+    result = project.compare(series, run="sh work.sh", metric="wall", cpus=busy_core, precision=0.01, budget="5s")
+    walls, cpus = (
+        [value for trial in history.trials(result.id) for row in trial.values[name] for value in row]
+        for name in ("wall", "cpu")
+    )
+    # The agent would see most runs end several scheduler slices late. No speed matters here.
+    late = [wall - cpu > 0.002 for wall, cpu in zip(walls, cpus, strict=True)]
+    assert sum(late) < len(late) / 3, (sum(late), len(late))
+
+
 HELPER = """#include <signal.h>
 #include <unistd.h>
 int main(void) {

@@ -36,6 +36,7 @@ class _Watch:
         self.timed_out = self.overflowed = False
         self.runnable: list[int] = []
         self.server_memory = 0
+        self.kept_waiting = 0.0  # this process, for a core, until it last went to sleep
         for pid in self.servers:
             processes.reset_peak_memory(pid)
 
@@ -47,6 +48,7 @@ class _Watch:
             self.kill()
         self.look()
         self.schedule()
+        self.kept_waiting = processes.scheduled(os.getpid())[1]
 
     def schedule(self) -> None:
         often = "threads" in self.wanted or self.servers
@@ -88,7 +90,7 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
                 watch.group, pid = _spawn_detached(line, env, actions)
             else:
                 watch.group = pid = _spawn_line(line, program, env, actions)
-            wall, running, queued = _await(pid, start)
+            wall, running, queued = _await(pid, start, watch)
             _, status, usage = os.wait4(pid, 0)
             wall = wall or time.perf_counter() - start
         except BaseException:
@@ -119,14 +121,17 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
         }
 
 
-def _await(pid: int, start: float) -> tuple[float, float, float]:
+def _await(pid: int, start: float, watch: _Watch) -> tuple[float, float, float]:
     """The seconds until it ends, and those that its first thread spent on a core and waiting for one; or zeros."""
     if not processes.LINUX:
         return 0, 0, 0
+    watch.kept_waiting = processes.scheduled(os.getpid())[1]
     os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
     wall = time.perf_counter() - start
-    running, queued = processes.read(f"/proc/{pid}/schedstat").split()[:2] or ("0", "0")
-    return wall, int(running) / 1e9, int(queued) / 1e9
+    # On a busy core, this process too must wait its turn before it can read the clock.
+    late = processes.scheduled(os.getpid())[1] - watch.kept_waiting
+    running, queued = processes.scheduled(pid)
+    return wall, running, queued + max(0, min(late, wall - running - queued))
 
 
 def _program(line: str, env: dict[str, str]) -> str | None:

@@ -34,6 +34,12 @@ def read(path: str) -> str:
         return ""
 
 
+def scheduled(pid: int) -> tuple[float, float]:
+    """The seconds that its first thread has spent on a core, and waiting for one."""
+    running, queued = read(f"/proc/{pid}/schedstat").split()[:2] or ("0", "0")
+    return int(running) / 1e9, int(queued) / 1e9
+
+
 def threads(pid: int) -> list[int]:
     try:
         return [int(name) for name in os.listdir(f"/proc/{pid}/task")]
