@@ -17,9 +17,9 @@ _HUNKS, _WEIGHT, _ROUNDS = 32, 100, 1500
 _JUDGE = f"""
 import subprocess, sys
 from pathlib import Path
-from benchmarks.precision import hyperfine
+from benchmarks import hyperfine
 subprocess.run("{programs.BUILD} && mv app ../after", shell=True, check=True)
-before, after = hyperfine(Path("../before"), Path("../after"), int(sys.argv[1]))
+before, after = hyperfine.means(Path("../before"), Path("../after"), int(sys.argv[1]))
 sys.exit(after / before > 1.02)
 """
 
@@ -56,6 +56,7 @@ def main() -> None:
             path = f"PYTHONPATH={Path(__file__).parent.parent}"
             printed = git(repo, "bisect", "run", "env", path, sys.executable, "-c", _JUDGE, arguments.runs)
             theirs = [int(re.findall(r"Hunk (\d+)", printed)[-1])]
+            print(f"  hunk {guilty}: abtest named {ours}, and git bisect {theirs}", flush=True)
             for name, named, took in (
                 ("abtest", ours, middle - start),
                 ("git bisect", theirs, time.monotonic() - middle),

@@ -1,8 +1,6 @@
 """What abtest itself costs: between runs, within a run, at start-up, and on a large patch."""
 
-import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -12,7 +10,8 @@ from statistics import median
 
 import abtest
 from abtest.experiments import history
-from benchmarks.common import ABTEST, CORE, commit, scratch
+from benchmarks import hyperfine
+from benchmarks.common import ABTEST, commit, scratch
 
 
 def _seconds_and_bytes(command: list[str | Path], folder: Path) -> tuple[float, int]:
@@ -21,18 +20,6 @@ def _seconds_and_bytes(command: list[str | Path], folder: Path) -> tuple[float, 
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     return time.perf_counter() - start, usage.ru_maxrss * 1024
-
-
-def _hyperfine(program: Path, image: str | None) -> float:
-    """In the same image, whose file system decides how long loading the C library takes."""
-    tool = shutil.which("hyperfine")
-    mounts = [f"--volume={path}:{path}:ro" for path in (tool, program)]
-    inside = ["docker", "run", "--rm", "--network=none", *mounts, image] if image else []
-    options = ["-N", "--runs=1000", "--style=none", "--export-json=/dev/stdout"]
-    done = subprocess.run(
-        [*inside, "taskset", "-c", str(CORE), tool, *options, program], check=True, capture_output=True
-    )
-    return json.loads(done.stdout)["results"][0]["median"]
 
 
 def _runs(repo: Path) -> None:
@@ -46,7 +33,7 @@ def _runs(repo: Path) -> None:
             rows = zip(trial.starts, trial.values["wall"], strict=True)
             runs = sorted(run for starts, walls in rows for run in zip(starts, walls, strict=True))
             gaps += [following - start - wall for (start, wall), (following, _) in pairwise(runs)]
-        theirs = _hyperfine(repo.parent / "true", result.conditions.image_id)
+        theirs = hyperfine.results([repo.parent / "true"], 1000, result.conditions.image_id)[0]["median"]
         print(
             f"{result.conditions.runner}: {1000 * median(gaps):.2f} ms between runs; a trivial command takes",
             f"{1000 * result.scenarios[0].overall.before:.2f} ms, and {1000 * theirs:.2f} ms under hyperfine -N",

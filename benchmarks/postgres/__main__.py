@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from benchmarks.common import git, scratch, show
-from benchmarks.postgres import series, source
+from benchmarks.postgres import breakdown, series, source
 
 _FILES = {
     "bench.yaml": "extends: postgres\nenv: {CONTRIB: alloc_bench}\n",
@@ -48,6 +48,7 @@ def main() -> None:
         (repo / name).write_text(text)
     seconds = [show(repo, *command, *others) for command in _CASES[arguments.case]]
     if arguments.case == "speed":
+        breakdown.show(repo)
         cold = _cold_build(repo)
         print(f"The bisect took {seconds[-1]:.0f} s and a cold build {cold:.0f} s: {seconds[-1] / cold:.1f} times")
 
