@@ -4,14 +4,22 @@ import argparse
 import math
 import subprocess
 import time
+from pathlib import Path
 from statistics import fmean
 
 import abtest
 from benchmarks import hyperfine, programs
 from benchmarks.common import CORE, commit, neighbour, scratch
 
-_ROUNDS, _TRUTH = 33_000_000, 2
+_SECONDS, _TRUTH, _PILOT_ROUNDS = 0.1, 2, 30_000_000
 _PRECISION = {"cpu": 0.3, "wall": 0.6}
+
+
+def _program(repo: Path, name: str, rounds: int) -> Path:
+    """Committed for abtest, and built beside the repository for hyperfine."""
+    commit(repo, name, programs.spinner(rounds))
+    subprocess.run(f"{programs.BUILD} && mv app ../{name}", shell=True, cwd=repo, check=True)
+    return repo.parent / name
 
 
 def main() -> None:
@@ -22,10 +30,9 @@ def main() -> None:
     parser.add_argument("--only", choices=("quiet", "loaded"))
     arguments = parser.parse_args()
     with scratch() as repo:
-        apps = repo.parent / "before", repo.parent / "after"
-        for app, rounds in zip(apps, (_ROUNDS, _ROUNDS * (100 + _TRUTH) // 100), strict=True):
-            commit(repo, app.name, programs.spinner(rounds))
-            subprocess.run(f"{programs.BUILD} && mv app {app}", shell=True, cwd=repo, check=True)
+        pilot = _program(repo, "pilot", _PILOT_ROUNDS)
+        rounds = round(_PILOT_ROUNDS * _SECONDS / hyperfine.results([pilot], 20)[0]["median"])
+        apps = _program(repo, "before", rounds), _program(repo, "after", rounds * (100 + _TRUTH) // 100)
         pair = sum(hyperfine.means(*apps, 10))
         for state in [arguments.only] if arguments.only else ["quiet", "loaded"]:
             ours, theirs, seconds = [], [], []
