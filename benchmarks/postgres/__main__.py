@@ -1,6 +1,7 @@
 """Run the main job, time it against a cold build, or run one of the three cases of docs/postgres.md, in Docker."""
 
 import argparse
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -41,6 +42,8 @@ def main() -> None:
     parser.add_argument("case", choices=_CASES)
     parser.add_argument("--source", type=Path, help="a folder with PostgreSQL 15's source; default: Debian's")
     arguments, others = parser.parse_known_args()
+    if arguments.case == "speed" and not (shutil.which("bison") and shutil.which("flex")):
+        parser.error("the cold build needs bison and flex on this host")
     repo = source.checkout(arguments.source)
     for name in series.SERIES:
         series.write(repo, name)
