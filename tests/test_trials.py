@@ -142,8 +142,9 @@ def test_waits_for_a_busy_core_are_taken_off_wall_times_for_all_arms_or_none(pro
 
 
 def test_the_agents_own_wait_for_a_busy_core_is_not_part_of_a_run(project, busy_core):
-    project.commit({"work.sh": f"n=200; {SPIN}"})
-    series = project.series({"work.sh": f"n=201; {SPIN}"})
+    # Longer than a scheduler slice, and over before the agent's timer first wakes it.
+    project.commit({"work.sh": f"n=80; {SPIN}"})
+    series = project.series({"work.sh": f"n=81; {SPIN}"})
     result = project.compare(series, run="sh work.sh", metric="wall", cpus=busy_core, precision=0.01, budget="5s")
     walls, cpus = (
         [value for trial in history.trials(result.id) for row in trial.values[name] for value in row]
@@ -152,6 +153,28 @@ def test_the_agents_own_wait_for_a_busy_core_is_not_part_of_a_run(project, busy_
     # The agent would see most runs end several scheduler slices late. No speed matters here.
     late = [wall - cpu > 0.002 for wall, cpu in zip(walls, cpus, strict=True)]
     assert sum(late) < len(late) / 3, (sum(late), len(late))
+
+
+DAWDLER = """
+import os, time
+from abtest.runners.agent import command
+
+def waitid(*arguments, wait=os.waitid):
+    until = time.process_time() + 0.02
+    while time.process_time() < until:
+        pass
+    return wait(*arguments)
+
+os.waitid = waitid
+for _ in range(3):
+    run = command.execute("sleep 0.2", dict(os.environ), timeout=60)
+    print(run["wall"] - run["queued"])
+"""
+
+
+def test_sleep_stays_in_when_the_agent_loses_the_core_during_a_run(busy_core):
+    printed = subprocess.check_output(["taskset", "-c", busy_core, sys.executable, "-c", DAWDLER])
+    assert min(map(float, printed.split())) >= 0.2
 
 
 HELPER = """#include <signal.h>

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import resource
 import shutil
 import signal
 import tempfile
@@ -23,6 +24,23 @@ _DETACHED = '(read _ <&8; exec /bin/sh -c "$0" 8<&- 9>&-) & echo $! >&9'
 _PLAIN_WORDS = re.compile(r"[\w./+-]+( +[\w./+=:,@-]+)*", re.ASCII)
 
 
+class _WakeUp:
+    """On a busy core, this process must wait its turn before it can read the clock."""
+
+    def __init__(self) -> None:
+        self.preempted, self.queued = 0, 0.0
+
+    def expect(self) -> None:
+        """Call it just before going to sleep."""
+        self.preempted = resource.getrusage(resource.RUSAGE_SELF).ru_nivcsw
+        self.queued = processes.scheduled(os.getpid())[1]
+
+    def delay(self) -> float:
+        """Zero if it also lost the core while awake: that wait may have passed during the run."""
+        queued = processes.scheduled(os.getpid())[1] - self.queued
+        return queued if resource.getrusage(resource.RUSAGE_SELF).ru_nivcsw == self.preempted else 0
+
+
 class _Watch:
     """What a timer does while the command runs."""
 
@@ -36,7 +54,7 @@ class _Watch:
         self.timed_out = self.overflowed = False
         self.runnable: list[int] = []
         self.server_memory = 0
-        self.kept_waiting = 0.0  # this process, for a core, until it last went to sleep
+        self.wake_up = _WakeUp()
         for pid in self.servers:
             processes.reset_peak_memory(pid)
 
@@ -48,7 +66,7 @@ class _Watch:
             self.kill()
         self.look()
         self.schedule()
-        self.kept_waiting = processes.scheduled(os.getpid())[1]
+        self.wake_up.expect()
 
     def schedule(self) -> None:
         often = "threads" in self.wanted or self.servers
@@ -122,14 +140,16 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
 
 
 def _await(pid: int, start: float, watch: _Watch) -> tuple[float, float, float]:
-    """The seconds until it ends, and those that its first thread spent on a core and waiting for one; or zeros."""
+    """The seconds until its end is seen, and those that its first thread spent on a core and waiting; or zeros.
+
+    The wait includes this process's own to see the end.
+    """
     if not processes.LINUX:
         return 0, 0, 0
-    watch.kept_waiting = processes.scheduled(os.getpid())[1]
+    watch.wake_up.expect()
     os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
     wall = time.perf_counter() - start
-    # On a busy core, this process too must wait its turn before it can read the clock.
-    late = processes.scheduled(os.getpid())[1] - watch.kept_waiting
+    late = watch.wake_up.delay()
     running, queued = processes.scheduled(pid)
     return wall, running, queued + max(0, min(late, wall - running - queued))
 
