@@ -9,7 +9,9 @@ import time
 from shlex import quote
 
 from .keeper import Keeper
-from .processes import read
+from .processes import asleep, read
+
+_START_UP_SECONDS = 10
 
 
 class Counter:
@@ -21,6 +23,7 @@ class Counter:
         self.folder = folder
         self.keeper = keeper
         self.pipes = quote(f"--vgdb-prefix={folder}/pipe")
+        self.started: set[int] = set()
 
     def around(self, line: str) -> str:
         # A forked child starts with its parent's counts, unless they were written out just before.
@@ -36,6 +39,7 @@ class Counter:
 
     def end(self) -> int:
         """The instructions since the last call."""
+        self._await_start_up()
         for pid in self.keeper.ask("servers"):
             self._dump(pid)
         total = 0
@@ -43,6 +47,16 @@ class Counter:
             total += sum(map(int, re.findall(r"^totals: (\d+)", read(path), re.MULTILINE)))
             os.unlink(path)
         return total
+
+    def _await_start_up(self) -> None:
+        """vgdb hangs if a server calls exec while it is being asked. So a new one may first come to rest."""
+        deadline = time.monotonic() + _START_UP_SECONDS
+        while True:
+            new = set(self.keeper.ask("servers")) - self.started
+            if all(map(asleep, new)) or time.monotonic() > deadline:
+                self.started |= new
+                return
+            time.sleep(0.05)
 
     def _dump(self, pid: int) -> None:
         """A server that has only just been started cannot be asked yet."""

@@ -60,6 +60,10 @@ def _stat(path: str) -> list[str]:
     return read(path + "/stat").rpartition(")")[2].split()
 
 
+def asleep(pid: int) -> bool:
+    return _stat(f"/proc/{pid}")[:1] == ["S"]
+
+
 def runnable() -> int:
     return sum(_stat(f"/proc/{pid}/task/{tid}")[:1] == ["R"] for pid in descendants() for tid in threads(pid))
 
