@@ -25,8 +25,10 @@ int main(int count, char **words)
 
 
 def served(project, rounds):
+    """The server starts as from a wrapper script: after some execs, and with a child that it never reaps."""
     pipes = "$ABTEST_STATE/in $ABTEST_STATE/out"
-    lines = [f"setup: mkfifo {pipes}; ./app {pipes} &", "run: echo >$ABTEST_STATE/in; cat $ABTEST_STATE/out"]
+    setup = f"mkfifo {pipes}; (sleep 0.1 & exec env env ./app {pipes}) &"
+    lines = [f"setup: {setup}", "run: echo >$ABTEST_STATE/in; cat $ABTEST_STATE/out"]
     project.commit({"main.c": SERVER, **config(*lines, top=f"build: cc -O1 -DROUNDS={rounds} main.c -o app")})
     return project.series({"main.c": ("ROUNDS * 0", "ROUNDS * 1")})
 

@@ -9,7 +9,7 @@ import time
 from shlex import quote
 
 from .keeper import Keeper
-from .processes import asleep, read
+from .processes import asleep, living, read
 
 _START_UP_SECONDS = 10
 
@@ -40,7 +40,7 @@ class Counter:
     def end(self) -> int:
         """The instructions since the last call."""
         self._await_start_up()
-        for pid in self.keeper.ask("servers"):
+        for pid in self._servers():
             self._dump(pid)
         total = 0
         for path in glob.glob(glob.escape(self.folder) + "/count.*"):
@@ -48,11 +48,15 @@ class Counter:
             os.unlink(path)
         return total
 
+    def _servers(self) -> list[int]:
+        """One that has ended wrote its counts then. It stays listed until its parent reaps it, which may be never."""
+        return list(filter(living, self.keeper.ask("servers")))
+
     def _await_start_up(self) -> None:
         """vgdb hangs if a server calls exec while it is being asked. So a new one may first come to rest."""
         deadline = time.monotonic() + _START_UP_SECONDS
         while True:
-            new = set(self.keeper.ask("servers")) - self.started
+            new = set(self._servers()) - self.started
             if all(map(asleep, new)) or time.monotonic() > deadline:
                 self.started |= new
                 return
@@ -61,7 +65,7 @@ class Counter:
     def _dump(self, pid: int) -> None:
         """A server that has only just been started cannot be asked yet."""
         deadline = time.monotonic() + 30
-        while pid in self.keeper.ask("servers"):
+        while pid in self._servers():
             # vgdb breaks into a server that does not answer in time, which is safe only once it is asleep.
             outcome = self.keeper.run(f"vgdb {self.pipes} --pid={pid} --max-invoke-ms=100 dump", 30)
             if not outcome["status"]:

@@ -64,8 +64,16 @@ def asleep(pid: int) -> bool:
     return _stat(f"/proc/{pid}")[:1] == ["S"]
 
 
+def _thread_states(pid: int) -> list[str]:
+    return [state for tid in threads(pid) for state in _stat(f"/proc/{pid}/task/{tid}")[:1]]
+
+
+def living(pid: int) -> bool:
+    return any(state not in "ZX" for state in _thread_states(pid))
+
+
 def runnable() -> int:
-    return sum(_stat(f"/proc/{pid}/task/{tid}")[:1] == ["R"] for pid in descendants() for tid in threads(pid))
+    return sum(_thread_states(pid).count("R") for pid in descendants())
 
 
 def cpu_seconds() -> float:
