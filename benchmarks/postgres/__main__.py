@@ -40,13 +40,14 @@ def _cold_build(repo: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to abtest.")
     parser.add_argument("case", choices=_CASES)
-    parser.add_argument("--source", type=Path, help="a folder with PostgreSQL 15's source; default: Debian's")
+    parser.add_argument("--version", type=int, choices=source.SUITES, default=source.NEWEST, help="of Debian's source")
+    parser.add_argument("--source", type=Path, help="a folder with PostgreSQL's source, instead of Debian's")
     arguments, others = parser.parse_known_args()
     if arguments.case == "speed" and not (shutil.which("bison") and shutil.which("flex")):
         parser.error("the cold build needs bison and flex on this host")
-    repo = source.checkout(arguments.source)
-    for name in series.SERIES:
-        series.write(repo, name)
+    repo = source.checkout(arguments.version, arguments.source)
+    for name, patches in series.for_version(source.version_of(repo)).items():
+        series.write(repo, name, patches)
     for name, text in _FILES.items():
         (repo / name).write_text(text)
     seconds = [show(repo, *command, *others) for command in _CASES[arguments.case]]

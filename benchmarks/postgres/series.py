@@ -69,8 +69,11 @@ _FOLD = [
     Edit(_XLOG, r"picks this up", "picks this up later"),
 ]
 
-_OUT_OF_LINE = [Edit(_NODES, r"palloc0fast\(size\);", "palloc0(size);")]
-_LESS_WORK = [Edit(_NODES, r"palloc0fast\(size\);", "MemoryContextAllocZeroAligned(CurrentMemoryContext, size);")]
+# Up to 15, newNode() is a macro that zeroes inline. From 17 it is a function that calls palloc0().
+_OUT_OF_LINE_15 = [Edit(_NODES, r"palloc0fast\(size\);", "palloc0(size);")]
+_LESS_WORK_15 = [Edit(_NODES, r"palloc0fast\(size\);", "MemoryContextAllocZeroAligned(CurrentMemoryContext, size);")]
+_OUT_OF_LINE = [Edit(_NODES, r"palloc0\(size\);", "MemoryContextAllocZero(CurrentMemoryContext, size);")]
+_LESS_WORK = [Edit(_NODES, r"palloc0\(size\);", "memset(palloc(size), 0, size);")]
 
 _EXTENSION = [
     Edit(
@@ -121,11 +124,12 @@ alloc_bench(PG_FUNCTION_ARGS)
 """,
     ),
 ]
-_FAST_PATH = [
-    *(
-        Edit(_MCXT, rf"(?m)^(void(?: \*)?)\n{name}(\(.*\))", rf"\1 {name}_slow\2;\n\n\1\n{name}_slow\2")
-        for name in ("palloc", "pfree")
-    ),
+_SLOW_PATH = [
+    Edit(_MCXT, rf"(?m)^(void(?: \*)?)\n{name}(\(.*\))", rf"\1 {name}_slow\2;\n\n\1\n{name}_slow\2")
+    for name in ("palloc", "pfree")
+]
+_FAST_PATH_15 = [
+    *_SLOW_PATH,
     Edit(
         _ASET,
         r"\Z",
@@ -174,31 +178,89 @@ pfree(void *pointer)
 """,
     ),
 ]
-_MESSAGE = [Edit(_ASET, r"could not find block containing chunk", "found no block that holds the chunk")]
+_FAST_PATH = [
+    *_SLOW_PATH,
+    Edit(
+        _ASET,
+        r"\Z",
+        """
+extern void *palloc_slow(Size size);
+extern void pfree_slow(void *pointer);
 
-SERIES = {
-    "nothing": {"Add a note": [Edit("README", r"\Z", "No build reads this.\n")]},
-    "series": {"Tidy up WAL insertion": _TIDY, "Checksum the record header at once": _FOLD},
-    "out-of-line": {"Zero new nodes out of line": _OUT_OF_LINE},
-    "less-work": {"Skip the size test when zeroing new nodes": _LESS_WORK},
-    "extension": {"Add the alloc_bench extension": _EXTENSION},
-    "allocator": {"Give palloc and pfree a fast path": _FAST_PATH, "Reword an allocator error": _MESSAGE},
+/* Reusing a small chunk needs no indirect call. */
+void *
+palloc(Size size)
+{
+	AllocSet	owner = (AllocSet) CurrentMemoryContext;
+
+	if (likely(IsA(owner, AllocSetContext) && size <= owner->allocChunkLimit))
+	{
+		MemoryChunk **head = &owner->freelist[AllocSetFreeIndex(size)];
+		MemoryChunk *reused = *head;
+
+		if (likely(reused != NULL))
+		{
+			*head = GetFreeListLink(reused)->next;
+			owner->header.isReset = false;
+			return MemoryChunkGetPointer(reused);
+		}
+	}
+	return palloc_slow(size);
 }
 
+void
+pfree(void *pointer)
+{
+	MemoryChunk *given = PointerGetMemoryChunk(pointer);
 
-def write(repo: Path, name: str) -> None:
+	if (likely((given->hdrmask & MEMORY_CONTEXT_METHODID_MASK) == MCTX_ASET_ID && !MemoryChunkIsExternal(given)))
+	{
+		AllocSet	owner = ((AllocBlock) MemoryChunkGetBlock(given))->aset;
+		MemoryChunk **head = &owner->freelist[MemoryChunkGetValue(given)];
+
+		GetFreeListLink(given)->next = *head;
+		*head = given;
+	}
+	else
+		pfree_slow(pointer);
+}
+""",
+    ),
+]
+_MESSAGE = [Edit(_ASET, r"could not find block containing chunk", "found no block that holds the chunk")]
+
+Series = dict[str, list[Edit]]  # by each patch's title
+
+
+def for_version(version: int) -> dict[str, Series]:
+    """By the name of each series' folder."""
+    old = version <= 15
+    return {
+        "nothing": {"Add a note": [Edit("NOTE", None, "No build reads this.\n")]},
+        "series": {"Tidy up WAL insertion": _TIDY, "Checksum the record header at once": _FOLD},
+        "out-of-line": {"Zero new nodes out of line": _OUT_OF_LINE_15 if old else _OUT_OF_LINE},
+        "less-work": {"Zero new nodes with less work": _LESS_WORK_15 if old else _LESS_WORK},
+        "extension": {"Add the alloc_bench extension": _EXTENSION},
+        "allocator": {
+            "Give palloc and pfree a fast path": _FAST_PATH_15 if old else _FAST_PATH,
+            "Reword an allocator error": _MESSAGE,
+        },
+    }
+
+
+def write(repo: Path, name: str, series: Series) -> None:
     """Leaves the series in the folder `name`, and the checkout where it was."""
     base = git(repo, "rev-parse", "HEAD").strip()
     (repo / ".git/info").mkdir(exist_ok=True)
-    (repo / ".git/info/exclude").write_text("".join(f"/{entry}\n" for entry in (*SERIES, "*.yaml", "*.psql", "*.sql")))
+    (repo / ".git/info/exclude").write_text("/*/*.patch\n/*.yaml\n/*.psql\n/*.sql\n")
     try:
-        for title, edits in SERIES[name].items():
+        for title, edits in series.items():
             for edit in edits:
                 path, text = repo / edit.path, edit.text
                 if edit.pattern:
                     text, count = re.subn(edit.pattern, edit.text, path.read_text(), count=1)
                     if not count:
-                        raise SystemExit(f"{edit.path} has no {edit.pattern!r}; the series are for PostgreSQL 15.")
+                        raise SystemExit(f"{edit.path} has no {edit.pattern!r}; the series do not fit this version.")
                 path.parent.mkdir(exist_ok=True)
                 path.write_text(text)
             commit(repo, title)
