@@ -94,16 +94,19 @@ class MetricSettings(_Strict):
     file: Text | None = None  # where the run leaves its output, if it does not print it
     unit: str = ""
     better: Literal["lower", "higher"] | None = None
+    exact: bool | None = None
 
 
 class ScenarioSettings(_Strict):
     extends: str | None = None
     description: str = ""
     template: Text | None = None
+    reuse_template: bool = False
     setup: Text | None = None
     prepare: Text | None = None
     run: Text | None = None
     check: Text | None = None
+    compare_output: bool = True
     teardown: Text | None = None
     timeout: Annotated[float, BeforeValidator(seconds, json_schema_input_type=float | str)] = 60
     cores: Annotated[int, Field(ge=1)] = 1

@@ -1,5 +1,9 @@
 """Errors whose message is meant for the user."""
 
+import re
+
+NO_ROOM = re.compile("No space left on device|Disk quota exceeded")
+
 
 class AbtestError(Exception):
     """Nothing can be judged. `cause` says why and `advice` what to do next."""
@@ -32,6 +36,13 @@ class TimedOut(Untestable):
 
 class SeriesFails(AbtestError):
     """The series does not build or run, although the base does."""
+
+
+class DiskFull(AbtestError):
+    """No variant's fault, whichever met it."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(f"The disk is full: {detail}", "Make room, perhaps with `abtest gc`; then `abtest resume`.")
 
 
 class OutOfBudget(Exception):

@@ -7,6 +7,7 @@ from typing import Literal
 Progress = Callable[[str], None]
 Verdict = Literal["slower", "faster", "same", "not-slower", "inconclusive"]
 Subset = frozenset[str]
+Direction = Literal["lower", "higher"]
 Harness = Literal["google-benchmark", "pytest-benchmark", "go", "pgbench"]
 
 # An interval without bounds still has to be two JSON numbers.
@@ -56,9 +57,12 @@ class Relations:
 class Metric:
     name: str
     unit: str
-    better: Literal["lower", "higher"] = "lower"
+    better: Direction = "lower"
     regex: str | None = None
     format: Harness | None = None  # with no unit yet, it stands for all of that harness's, or for the one named
+    assumed: bool = False  # neither the config nor a known unit says which way is better
+    exact: bool | None = None  # a count, not a rounded number; None leaves that to the way it is printed
+    source: str = ""  # the Go package or the program that it comes from, then its name there
 
     @property
     def printed(self) -> bool:
@@ -88,6 +92,9 @@ class Scenario:
     timeout: float = 60
     cores: int = 1
     params: dict[str, str] = field(default_factory=dict)
+    reuse_template: bool = False
+    compare_output: bool = True
+    unjudged: tuple[Metric, ...] = ()  # a harness's benchmarks that the whole series gives no number for
 
 
 @dataclass(frozen=True)
@@ -149,6 +156,12 @@ class Trial:
     servers: bool = False
     foreign_load: float = 0  # the share of the cores that other processes took
     affinity: tuple[int, ...] = ()  # every core that an arm's thread was allowed, read back
+    units: dict[str, str] = field(default_factory=dict)  # by printed metric: the unit that `values` are in
+    resolutions: dict[str, list[float]] = field(default_factory=dict)  # by metric and arm: the last digit's worth
+    outputs: list[list[str | None]] = field(default_factory=list)  # per arm: digests of stdout and stderr, less metrics
+    idle_cpu: tuple[float, ...] = ()  # per arm: the CPU seconds that it used between its runs
+    paused: bool = False  # each arm was stopped between its runs
+    template_redrawn: bool = False
 
 
 @dataclass(frozen=True)
@@ -169,6 +182,13 @@ class Effect:
     as_built: "Effect | None" = None  # of the unpadded builds, when this one is across layouts
     placement: bool = False  # only the unpadded builds differ
     more_seconds: float | None = None  # about how much more measuring would settle it
+    typical: "Effect | None" = None  # with `mean`: both, where they are shown to differ
+    mean: "Effect | None" = None
+    seconds: float = 0  # that one arm's runs took
+    failures: tuple[int, int] = (0, 0)  # failed runs before and after, which are not among `runs`
+    rounding: float = 0  # the interval is this many points wider each way, since the metric is printed rounded
+    accident: float = 0  # and this many, since two builds of one tree differ
+    from_zero: bool = False  # a side counted zero, so one is added to both before they are divided
 
     @property
     def bounded(self) -> bool:

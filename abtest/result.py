@@ -39,6 +39,7 @@ class Finding:
     given: list[Hunk] = field(default_factory=list)
     patch_file: str | None = None
     needs_file: str | None = None
+    caveats: list[Notice] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Remainder:
     effect: Effect
     suspects: list[Hunk] = field(default_factory=list)
     spread: list[FileShare] = field(default_factory=list)
+    cancelling: list[Hunk] = field(default_factory=list)  # some of these take back what the others cost
+    balanced: bool = True  # the findings and this remainder add up to the step
 
 
 @dataclass(frozen=True)
@@ -158,6 +161,7 @@ class Cost:
     seconds: float
     compiled: int = 0  # builds that were not in the cache
     build_seconds: float = 0
+    repeated: int = 0  # further builds of those variants, to see or to average out how two builds of one tree differ
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ scenarios:
   wal_insert:
     description: insert 100 rows a transaction into a table of one int4
     extends: pgbench
+    reuse_template: true
     params:
       script: postgres/wal_insert.sql
       setup: postgres/wal_insert.setup.sql
@@ -63,11 +64,13 @@ scenarios:
   planner_join:
     description: EXPLAIN a seven-way self-join with an EXISTS subquery
     extends: pgbench
+    reuse_template: true  # its table is too small for ANALYZE to sample
     params: {script: postgres/planner_join.sql, setup: postgres/planner_join.setup.sql, transactions: 2}
 
   alloc_churn:
     description: build and free many small values, timed by the server
     extends: psql
+    reuse_template: true
     params: {script: postgres/alloc_churn.psql}
     metric: {name: time, regex: '^ *([\d.]+)$', unit: ms}
 

@@ -14,8 +14,9 @@ from abtest.errors import AbtestError
 from abtest.experiments import suite
 from abtest.experiments.listing import list_hunks
 from abtest.experiments.request import Request
+from abtest.harnesses import formats
+from abtest.harnesses.reading import Unreadable
 from abtest.model import Harness, Metric
-from abtest.trials import harnesses, metrics
 from tests.project import COST, codes, config, shell_program
 
 
@@ -82,21 +83,24 @@ OUTPUTS = [
 @settings(max_examples=600)
 @given(damaged(OUTPUTS, [b"-", b"e999", b"NaN", b"null", b"[]", b",", b".", b" ", b'"', b"0", b"9" * 400]))
 def test_the_metric_readers(data):
-    run = {"stdout": data.decode(errors="replace"), "stderr": "", "overflowed": False}
-    wanted = [Metric("printed", "", regex=r"cost (\S+)")]
+    output = data.decode(errors="replace")
+    with suppress(Unreadable):
+        assert 0 < read(r"cost (\S+)", output) < math.inf
     for harness in get_args(Harness):
-        with suppress(harnesses.Unreadable):
-            wanted += harnesses.read(harness, run["stdout"])
-    for metric in wanted:
-        with suppress(metrics.NoValue):
-            assert 0 < metrics.value(metric, run) < math.inf
+        with suppress(Unreadable):
+            for source in formats.offered(harness, output, ""):
+                assert 0 <= formats.read(Metric("", "", format=harness, source=source), output, "").value < math.inf
+
+
+def read(regex, output):
+    return formats.read(Metric("printed", "", regex=regex), output, "").value
 
 
 @pytest.mark.parametrize("printed", ["0", "-5", "nan", "inf", "1,5", "1,234.5", "1.2.3"])
 @pytest.mark.parametrize("regex", [r"cost (\S+)", COST])
 def test_what_is_not_plainly_a_positive_number(printed, regex):
-    with pytest.raises(metrics.NoValue):
-        metrics.printed(regex, f"cost {printed}\n")
+    with pytest.raises(Unreadable):
+        read(regex, f"cost {printed}\n")
 
 
 @pytest.mark.parametrize(
@@ -139,6 +143,6 @@ def test_limits_get_a_quick_refusal(project):
 
 @pytest.mark.parametrize("printed", ["1,050", "1.2e+06", "-5", "1_000"])
 def test_the_tail_of_a_number_is_not_the_number(printed):
-    assert metrics.printed(r"([\d.]+) ops/s", "run-1: 990 ops/s") == 990
-    with pytest.raises(metrics.NoValue, match="takes only"):
-        metrics.printed(r"([\d.]+) ops/s", f"rate: {printed} ops/s")
+    assert read(r"([\d.]+) ops/s", "run-1: 990 ops/s") == 990
+    with pytest.raises(Unreadable, match="takes only"):
+        read(r"([\d.]+) ops/s", f"rate: {printed} ops/s")

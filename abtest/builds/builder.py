@@ -38,14 +38,15 @@ class Builder:
         inputs = recipe.build, recipe.artifacts, recipe.fetch, recipe.env, recipe.layouts, self.files
         self.key = digest(toolchain.key, inputs)
         self.compiled = 0
+        self.repeated = 0
         self.seconds = 0.0
 
-    def build(self, tree: str, clean: bool, label: str, progress: Progress) -> Build:
-        """A `clean` build is never made on top of another variant's."""
+    def build(self, tree: str, clean: bool, label: str, progress: Progress, copy: int = 0) -> Build:
+        """A `clean` build is never made on top of another variant's. Each `copy` is built apart from the others."""
         files = self.sources.files(tree)
         newer = frozenset(path for path, entry in files.items() if self.base.get(path) != entry)
         fetch = self._fetch_key(files)
-        clean_key = digest(self.key, tree, sorted(newer), fetch)
+        clean_key = digest(self.key, tree, sorted(newer), fetch, copy)
         keys = {
             "toolchain": self.toolchain.key,
             "recipe": self.key,
@@ -68,11 +69,15 @@ class Builder:
                 progress(f"fetching the dependencies of {label}")
                 with self.runner.start("fetch") as online:
                     self._check(online.call("fetch", key=fetch, **request), "fetch", tree)
-            progress(f"building {label}")
-            self.compiled += 1
+            progress(f"building {label}" + " again, to see how two builds of it differ" * (copy == 1))
+            self.compiled += not copy
+            self.repeated += bool(copy)
             return _build(self._check(self.session.call("build", keys=keys, **request), "build", tree))
         finally:
             self.seconds += time.monotonic() - start
+
+    def differing(self, first: Build, second: Build) -> list[str]:
+        return list(self.session.call("differing", first=first.key, second=second.key))
 
     def _fetch_key(self, files: Files) -> str | None:
         if not self.recipe.fetch:

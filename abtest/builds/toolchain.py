@@ -21,6 +21,7 @@ _AFFECTING = (
 )
 # These say only how to reach a package index, or who builds.
 _HARMLESS = r"USER|LOGNAME|(?i:(https?|all|no)_proxy)|SSL_CERT_\w+|\w+_CA_BUNDLE|(PIP|UV)_\w+"
+_COMPILERS = r"CC|CXX|FC|LD|RUSTC|PYTHON|CYTHON"
 _NOTABLE = re.compile(r"(gcc|g\+\+|clang|binutils|libc6|libstdc\+\+6|make|cmake|meson|python3|rustc)(-[\d.]+)?")
 
 
@@ -51,6 +52,19 @@ def inspect(runner: Runner, session: Session, recipe: Recipe) -> Toolchain:
     affecting = "|".join([_AFFECTING, *sorted(named)])
     found = session.call("tools", names=names, variables=f"{affecting}|{_HARMLESS}")
     env = {name: value for name, value in found["env"].items() if re.fullmatch(affecting, name)}
-    key = digest(_CACHE_FORMAT, str(places.cache()), found["versions"], found["packages_digest"], env)
+    installed = session.call("installed", programs=_programs(recipe, env)) if recipe.build or recipe.fetch else None
+    key = digest(_CACHE_FORMAT, str(places.cache()), found["versions"], found["packages_digest"], installed, env)
     packages = {name: version for name, version in found["packages"].items() if _NOTABLE.fullmatch(name)}
     return Toolchain(key, found["versions"], packages, found["present"], sorted(found["env"]))
+
+
+def _programs(recipe: Recipe, env: dict[str, str]) -> list[str]:
+    """The compilers and Pythons that the recipe or the environment names."""
+    line = f"{recipe.build or ''} {recipe.fetch or ''}"
+    settings = [(name, value) for name, value in {**env, **recipe.env}.items() if re.fullmatch(_COMPILERS, name)]
+    settings += re.findall(rf"\b({_COMPILERS})=['\"]?([\w./+-]+)", line)
+    named = [word for _, value in settings for word in value.split() if not word.startswith("-")]
+    named += re.findall(
+        r"(?<![^\s;&|(=])(?:/[\w./+-]*/)?(?:python[\d.]*|g?cc|[gc]\+\+|clang\+*)(?:-[\d.]+)?(?!\S)", line
+    )
+    return sorted({"python3", *named})

@@ -43,10 +43,7 @@ def _write(value: Result | Listing | Diagnosis, shown: str, outputs: Sequence[tu
         trials = history.trials(value.id)
     for name, path in outputs:
         path.write_text(formats.render(value, name, trials), encoding="utf-8")
-    try:
-        print(formats.render(value, shown, trials), end="", flush=True)
-    except BrokenPipeError:  # `| head` must not change the exit status
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    print(formats.render(value, shown, trials), end="", flush=True)
 
 
 def _output(text: str) -> tuple[str, Path]:

@@ -1,6 +1,5 @@
 """The one handler that turns errors into exit codes."""
 
-import io
 import signal
 import sqlite3
 import sys
@@ -9,6 +8,7 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
+from abtest.cli import streams
 from abtest.errors import AbtestError, SeriesFails
 
 # `git bisect run` skips a commit on 125, stops on 128 or more, and takes all between for "bad".
@@ -18,8 +18,7 @@ SKIP, _ABORT = 125, 128
 def guarded(run: Callable[[], object]) -> NoReturn:
     for ending in (signal.SIGINT, signal.SIGTERM):  # a shell starts background jobs with SIGINT ignored
         signal.signal(ending, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    stdout = streams.protect()
     bisecting = "--git-bisect" in sys.argv  # read here, so that a mistyped option stops git too
     status: str | int | None = 0
     try:
@@ -33,6 +32,10 @@ def guarded(run: Callable[[], object]) -> NoReturn:
 
         print(printable(f"abtest: {_explained(error)}"), file=sys.stderr)
         status = SKIP if bisecting and isinstance(error, SeriesFails) else 2
+    stdout.flush()
+    if stdout.error and not isinstance(stdout.error, BrokenPipeError):  # `| head` must not change the status
+        print(f"abtest: The report could not be written: {stdout.error}. `abtest report` repeats it.", file=sys.stderr)
+        status = 2
     sys.exit(_ABORT if bisecting and status == 2 else SKIP if bisecting and status == 3 else status)
 
 
@@ -41,6 +44,11 @@ def _explained(error: Exception) -> str:
         return str(error)
     if isinstance(error, OSError | sqlite3.Error):
         return f"{error}\nCheck the disk, its permissions and the engine. `abtest resume` goes on from the last trial."
-    with tempfile.NamedTemporaryFile("w", prefix="abtest-bug-", suffix=".log", delete=False, errors="replace") as log:
-        traceback.print_exception(error, file=log)
+    try:
+        with tempfile.NamedTemporaryFile(
+            "w", prefix="abtest-bug-", suffix=".log", delete=False, errors="replace"
+        ) as log:
+            traceback.print_exception(error, file=log)
+    except OSError:
+        return f"This is a bug in abtest: {error!r}\nPlease report it."
     return f"This is a bug in abtest: {error!r}\nPlease report it, with {log.name}."

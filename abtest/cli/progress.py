@@ -4,7 +4,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from abtest.model import Progress
 from abtest.report.words import printable
@@ -25,8 +25,7 @@ def shown() -> Iterator[Progress]:
         routine = re.search(r" trial (?!1\b)", message)
         if not routine or time.monotonic() - last > _TRIAL_LINE_EVERY:
             last = time.monotonic()
-            with suppress(OSError):  # a closed terminal is no reason to lose a night's work
-                print(stamped(message), file=sys.stderr, flush=True)
+            print(stamped(message), file=sys.stderr, flush=True)
 
     if not sys.stderr.isatty():
         yield plain

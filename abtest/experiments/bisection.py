@@ -1,5 +1,6 @@
 """Search each step that moved the number, as soon as it is known to have."""
 
+import math
 import random
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,12 +9,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from abtest.errors import OutOfBudget
+from abtest.experiments import outputs
 from abtest.experiments.evidence import SEARCH_SHARE, Attempts, Evidence, Quarry
 from abtest.experiments.steps import Steps
 from abtest.model import UNMEASURED, Effect, Metric, Subset
 from abtest.result import FileShare
-from abtest.search.hunt import Culprit, Hunt
-from abtest.search.oracle import Broke
+from abtest.search.confirming import Culprit
+from abtest.search.hunt import Hunt, narrowed
+from abtest.search.oracle import Broke, Pair
 from abtest.search.subsets import Subsets
 from abtest.series import dependencies
 from abtest.series.units import Units
@@ -75,23 +78,34 @@ class Bisection:
         }
         if not ready:
             return False
+        doubts_builds = self.steps.survey.doubts_builds(SEARCH_SHARE)
+        if not ready.keys() <= self.guilty().keys():  # the steps have to be measured again, on fresh builds
+            return False
         span = max(ready, key=lambda span: _size(ready[span][1]))
         metric, effect = ready[span]
         plan, units = self.steps.plan, self.units
-        quarry = Quarry(metric, 1 if effect.percent > 0 else -1, patient=effect.basis == "timeout")
-        evidence = Evidence(self.steps.bench, units.tree, quarry, Goal(plan.threshold, plan.precision), self.attempts)
+        step = units.through(span[0]), units.through(span[1])
+        bench, ends = self.steps.bench, [self.steps.points[number] for number in span]
+        expected = (
+            outputs.expected(bench.trials, ends[0], ends[1], self.steps.base) if bench.scenario.compare_output else []
+        )
+        quarry = Quarry(
+            metric, 1 if effect.percent > 0 else -1, effect.basis == "timeout", step[0], expected, doubts_builds
+        )
+        evidence = Evidence(bench, units.tree, quarry, Goal(plan.threshold, plan.precision), self.attempts)
         subsets = Subsets(list(units.hunks), units.relations, evidence, random.Random(plan.seed))
-        subsets.known[frozenset()] = True
-        hunt = Hunt(evidence, subsets, units.through(span[0]), units.through(span[1]), plan.threshold)
+        subsets.assume_working(frozenset(), *step)
+        hunt = Hunt(evidence, subsets, step, effect, plan.threshold)
         search = self.searches[span] = Search(span[1], effect, evidence, hunt)
-        hunt.run(_size(effect), units.relations.inert)
-        if hunt.outcome.culprits:
-            blamed = ", ".join(sorted(unit for culprit in hunt.outcome.culprits for unit in culprit.blamed))
+        hunt.run()
+        outcome = hunt.outcome()
+        if outcome.culprits:
+            blamed = ", ".join(sorted(unit for culprit in outcome.culprits for unit in culprit.blamed))
             self.steps.confirmed.append(blamed)
         with suppress(Broke):
-            if hunt.outcome.thin:
-                self._by_file(search)
-        for culprit in hunt.outcome.culprits:
+            if outcome.thin:
+                self._by_file(search, outcome.thin)
+        for culprit in outcome.culprits:
             if len(culprit.groups[0]) == 1:
                 self._narrow(search, culprit)
         return True
@@ -109,24 +123,24 @@ class Bisection:
         low = culprit.whole - {unit}
         relations = dependencies.relations(self.units.edits_as_hunks(unit), {})
         subsets = Subsets([*low, *edits], relations, evidence, random.Random(plan.seed))
-        hunt = Hunt(evidence, subsets, low, low.union(edits), plan.threshold, least_share=0.5)
-        hunt.run(_size(culprit.effect), floor=low, narrowing=True)
-        for narrowed in hunt.outcome.culprits:
-            search.marks[unit] = tuple(sorted(row for name in narrowed.blamed for row in edits[name].rows))
+        step = low, low.union(edits)
+        subsets.assume_working(*step)
+        if part := narrowed(evidence, subsets, step, _size(culprit.effect), plan.threshold):
+            search.marks[unit] = tuple(sorted(row for name in part.blamed for row in edits[name].rows))
 
-    def _by_file(self, search: Search) -> None:
-        hunt = search.hunt
+    def _by_file(self, search: Search, thin: Pair) -> None:
+        (low, high), subsets = thin, search.hunt.subsets
         by_file = defaultdict(set)
-        for hunk in self.units.named(hunt.outcome.rest - hunt.low - self.units.relations.inert):
+        for hunk in self.units.named(high - low - self.units.relations.inert):
             by_file[hunk.file].add(hunk.id)
         for rank, (file, units) in enumerate(sorted(by_file.items(), key=lambda item: -len(item[1]))):
             effect = UNMEASURED
             if len(by_file) == 1:
-                effect = hunt.outcome.remainder or search.effect
-            elif rank < _FILES_MEASURED and hunt.subsets.works(hunt.low | units):
-                effect = search.evidence.settle((hunt.low, hunt.low | units))[0]
-            elif rank < _FILES_MEASURED and hunt.subsets.works(hunt.outcome.rest - units):
-                effect = search.evidence.settle((hunt.outcome.rest - units, hunt.outcome.rest))[0]
+                effect = search.hunt.outcome().remainder or UNMEASURED
+            elif rank < _FILES_MEASURED and subsets.works(low | units):
+                effect = search.evidence.settle([(low, low | units)], math.inf)[0]
+            elif rank < _FILES_MEASURED and subsets.works(high - units):
+                effect = search.evidence.settle([(high - units, high)], math.inf)[0]
             search.spread.append(FileShare(file, len(units), effect))
 
     def _find_without(self) -> None:
@@ -140,7 +154,7 @@ class Bisection:
 
     def culprits(self) -> list[tuple[Search, Culprit]]:
         """Largest first."""
-        found = [(search, culprit) for search in self.searches.values() for culprit in search.hunt.outcome.culprits]
+        found = [(search, culprit) for search in self.searches.values() for culprit in search.hunt.outcome().culprits]
         return sorted(found, key=lambda pair: -_size(pair[1].effect))
 
 

@@ -77,9 +77,9 @@ def conduct(store: Store, name: str, repo: Private, plan: Plan, progress: Progre
                 study.take_profile(runner)
     results = [study.results() for study in studies]
     scenarios = [result for group in results for result in group]
-    warnings = [*plan.notices, *notices.about_layouts(here.lab.fixed)]
+    warnings = [*plan.notices, *here.contents.notices(), *notices.about_layouts(here.lab.fixed)]
     for study, group in zip(studies, results, strict=True):
-        warnings += [] if study.error else notices.about_scenario(study.steps, group, here.lab.labels)
+        warnings += [] if study.error else notices.about_scenario(study, group, here.lab.labels)
     if interrupted:
         warnings.append(Notice("interrupted", f"Interrupted. `abtest resume {name}` goes on from the last trial."))
     elif any(study.out_of_budget for study in studies):
@@ -114,4 +114,6 @@ def _cost(lab: RealLab) -> Cost:
     runs = sum(len(row) for trial in lab.done for row in trial.values["wall"])
     measured = sum(any(trial.values["wall"]) or bool(trial.timed_out) for trial in lab.done)
     seconds = sum(trial.seconds for trial in lab.done)
-    return Cost(len(lab.tried), measured, runs, seconds, lab.builder.compiled, lab.builder.seconds)
+    return Cost(
+        len(lab.tried), measured, runs, seconds, lab.builder.compiled, lab.builder.seconds, lab.builder.repeated
+    )

@@ -7,9 +7,15 @@ from abtest.errors import AbtestError, Untestable
 from abtest.experiments.lab import RealLab
 from abtest.experiments.plan import Plan
 from abtest.experiments.steps import fatal
-from abtest.model import Arm, Metric, Notice, Scenario
-from abtest.trials import harnesses, metrics
-from abtest.trials.running import Design
+from abtest.harnesses import formats, units
+from abtest.harnesses.reading import Reading, Unreadable, usable
+from abtest.model import Arm, Harness, Metric, Notice, Scenario
+from abtest.trials import metrics
+from abtest.trials.design import Design
+
+_NAMES_SHOWN = 10
+
+Readings = dict[str, Reading]  # by source
 
 
 def with_all_metrics(plan: Plan, lab: RealLab) -> Plan:
@@ -19,32 +25,82 @@ def with_all_metrics(plan: Plan, lab: RealLab) -> Plan:
 
 
 def _expanded(plan: Plan, scenario: Scenario, lab: RealLab, notices: list[Notice]) -> Scenario:
-    asked = next((metric for metric in scenario.metrics if metric.format and not metric.unit), None)
-    if asked is None:
+    asked = {metric.name: metric for metric in scenario.metrics if metric.format and not metric.unit}
+    if not asked:
         return scenario
-    ends = {"the base": plan.variants.start, f"patch {len(plan.variants.patches):04}": plan.variants.trees[-1]}
-    before, after = (_offered(scenario, asked, lab, label, tree) for label, tree in ends.items())
-    named = [metric for metric in {**before, **after} if asked.name in ("", metric.name)]
-    usable = [metric for metric in named if all(metrics.usable(side.get(metric, 0)) for side in (before, after))]
-    if not usable:
-        names = [metric.name for metric in before]
-        raise AbtestError(
-            f"Scenario {scenario.name}: no {asked.name or 'benchmark'} above zero in its {asked.format} output, "
-            f"before and after the series.{nearest(asked.name, names)}",
-            f"The base has: {', '.join(names[:20])}." if names else "See docs/config.md for the harness's options.",
-        )
-    if left_out := [metric.name for metric in named if metric not in usable]:
-        text = f"{scenario.name}: zero or absent at one end of the series, and left out: {', '.join(left_out[:10])}."
+    harness, tip = next(iter(asked.values())).format, f"patch {len(plan.variants.patches):04}"
+    assert harness is not None
+    before = _offered(scenario, harness, lab, "the base", plan.variants.start)
+    after = _offered(scenario, harness, lab, tip, plan.variants.trees[-1])
+    offered = _named({**before, **{source: reading for source, reading in after.items() if source not in before}})
+    judged, unjudged, left_out = [], [], []
+    for name, reading in offered.items():
+        if name not in asked and "" not in asked:
+            continue
+        metric = _metric(name, reading, asked.get(name) or asked[""])
+        first, last = before.get(reading.source), after.get(reading.source)
+        if last and last.error is not None and not (first and first.error is not None):
+            raise fatal(tip, Untestable("run", f"reported an error in {name}: {last.error}", ""))
+        if not _has_number(last):
+            unjudged.append(metric)
+        elif not _has_number(first) or (first and last and first.value == last.value == 0 and name not in asked):
+            left_out.append(metric)
+        else:
+            judged.append(metric)
+    for name in asked:
+        if not any(name in ("", metric.name) for metric in judged):
+            raise _no_benchmark(scenario, harness, name, list(_named(before)))
+    if left_out:
+        text = f"{scenario.name}: new in the series, or zero at both its ends, and left out: {_listed(left_out)}."
         notices.append(Notice("metrics_left_out", text))
-    return replace(scenario, metrics=(*usable, *(metric for metric in scenario.metrics if metric != asked)))
+    if unjudged:
+        text = f"{scenario.name}: with the series, the harness gives no number for {_listed(unjudged)}."
+        notices.append(Notice("not_judged", f"{text} That is no pass; filter it out of `run` if it is meant."))
+    others = [metric for metric in scenario.metrics if metric not in asked.values()]
+    return replace(scenario, metrics=(*judged, *others), unjudged=tuple(unjudged))
 
 
-def _offered(scenario: Scenario, asked: Metric, lab: RealLab, label: str, tree: str) -> dict[Metric, float]:
-    assert asked.format is not None
+def _named(readings: Readings) -> dict[str, Reading]:
+    """Where two packages or programs have a benchmark of one name, the later one is named with its origin."""
+    named: dict[str, Reading] = {}
+    for reading in readings.values():
+        named[reading.source if reading.name in named else reading.name] = reading
+    return named
+
+
+def _metric(name: str, reading: Reading, asked: Metric) -> Metric:
+    """A direction that the config gives a whole harness is for the units that have none of their own."""
+    known = reading.better or units.parse(reading.unit).better
+    given = None if asked.assumed else asked.better
+    better = (given or known) if asked.name else (known or given)
+    return replace(
+        asked, name=name, unit=reading.unit, better=better or "lower", assumed=not better, source=reading.source
+    )
+
+
+def _has_number(reading: Reading | None) -> bool:
+    return reading is not None and reading.error is None and usable(reading.value)
+
+
+def _listed(left_out: list[Metric]) -> str:
+    more = len(left_out) - _NAMES_SHOWN
+    return ", ".join(metric.name for metric in left_out[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
+
+
+def _no_benchmark(scenario: Scenario, harness: Harness, name: str, names: list[str]) -> AbtestError:
+    hint = "" if name in names else nearest(name, names)
+    return AbtestError(
+        f"Scenario {scenario.name}: its {harness} output has no {name or 'benchmark'} with a number both before and "
+        f"after the series.{hint}",
+        f"The base has: {', '.join(names[:20])}." if names else "See docs/config.md for the harness's options.",
+    )
+
+
+def _offered(scenario: Scenario, harness: Harness, lab: RealLab, label: str, tree: str) -> Readings:
     try:
         design = Design(scenario, (Arm(lab.build(tree, label)),), seed=0)
-        return metrics.offered(asked.format, lab.trials.once(design, lab.cpus[scenario.name]))
+        return formats.offered(harness, *metrics.whole_output(lab.trials.once(design, lab.cpus[scenario.name])))
     except Untestable as error:
         raise fatal(label, error) from None
-    except harnesses.Unreadable as error:
+    except Unreadable as error:
         raise fatal(label, Untestable("run", str(error), "")) from None

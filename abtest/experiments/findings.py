@@ -7,10 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from abtest.experiments.bisection import Bisection, Search
-from abtest.model import UNMEASURED, Metric, Subset
+from abtest.model import UNMEASURED, Metric, Notice, Subset
 from abtest.result import Finding, Probe, Remainder
-from abtest.search.hunt import Culprit
+from abtest.search.confirming import Culprit
 from abtest.series.private import Private
+from abtest.stats import balance
 from abtest.stats.comparison import percent
 
 
@@ -31,6 +32,10 @@ class Findings:
         units = self.bisection.units
         # A need may in turn be written on top of a blamed partner.
         under = search.hunt.subsets.minus(culprit.whole, culprit.blamed, frozenset(), guessing=False)
+        caveats = []
+        if unmoved := search.evidence.unmoved((culprit.whole - culprit.groups[0], culprit.whole)):
+            text = f"Code placement is not excluded: the layout of {', '.join(unmoved[:3])} could not vary."
+            caveats.append(Notice("layouts_fixed", text))
         return Finding(
             patch=int(max(culprit.groups[0])[:4]),
             kind="interaction" if len(culprit.groups) > 1 else "inseparable" if len(culprit.blamed) > 1 else "single",
@@ -40,21 +45,28 @@ class Findings:
             given=units.named(culprit.given),
             patch_file=self._written(f"culprit-{number}.patch", under, culprit.whole),
             needs_file=self._written(f"needs-{number}.patch", frozenset(), under) if under else None,
+            caveats=caveats,
         )
 
     def remainders(self, metric: Metric) -> list[Remainder]:
-        found, searches = [], self.bisection.searches
-        for search in searches.values():
-            outcome = search.hunt.outcome
-            if search.evidence.quarry.metric == metric:
-                effect = outcome.remainder or (UNMEASURED if outcome.culprits else search.effect)
-                spread = sorted(search.spread, key=lambda share: -abs(share.effect.percent))
-                found.append(Remainder(search.last, effect, self.bisection.units.named(outcome.suspects), spread))
+        searches = self.bisection.searches
+        found = [self._remainder(search) for search in searches.values() if search.evidence.quarry.metric == metric]
         for span, (moved, effect) in self.bisection.guilty().items():
             if span not in searches and moved == metric:
                 units = self.bisection.units
                 found.append(Remainder(span[1], effect, units.named(units.through(span[1]) - units.through(span[0]))))
         return sorted(found, key=lambda remainder: remainder.patch)
+
+    def _remainder(self, search: Search) -> Remainder:
+        outcome, named = search.hunt.outcome(), self.bisection.units.named
+        effect, suspects = outcome.remainder or UNMEASURED, outcome.suspects
+        parts = [effect, *(culprit.effect for culprit in outcome.culprits)]
+        balanced = balance.fits(search.effect, parts, search.evidence.quarry.metric, search.evidence.goal.threshold)
+        if not balanced:  # then some hunks change what others cost, and any of them may
+            low, high = search.hunt.step
+            suspects = (high - low).difference(*(culprit.blamed for culprit in outcome.culprits)) or high - low
+        spread = sorted(search.spread, key=lambda share: (-round(abs(share.effect.percent), 6), share.file))
+        return Remainder(search.last, effect, named(suspects), spread, named(outcome.cancelling), balanced)
 
     def path(self, metric: Metric) -> list[Probe]:
         probes = []

@@ -7,10 +7,8 @@ from dataclasses import replace
 from abtest import config
 from abtest.config import MetricSettings
 from abtest.errors import AbtestError
+from abtest.harnesses import regex
 from abtest.model import BUILT_IN_METRICS, Metric
-
-# A rate's name next to the regex's group.
-_RATE = re.compile(r"(?i)([tqrf]ps|throughput|/s(ec)?)(\W|\\s)*\(|\)(\W|\\s)*(\w*/s(ec)?|[tqrf]ps|\w+ per sec\w*)\b")
 
 
 def chosen(
@@ -18,13 +16,15 @@ def chosen(
 ) -> tuple[tuple[Metric, ...], str]:
     """And the command, made to print the files that they are in."""
     harnesses = [settings for settings in given if settings.format]
-    if len({_metric(settings).name for settings in given}) < len(given) or len(harnesses) > 1:
+    if len({_metric(settings).name for settings in given}) < len(given) or len({h.format for h in harnesses}) > 1:
         raise AbtestError(
             f"The scenario {scenario!r} has two metrics of one name, or two formats.", "Give each a `name`."
         )
     if typed is not None:
         named = [settings for settings in given if _metric(settings).name == typed]
         is_benchmark = harnesses and typed not in config.METRIC_WORDS and not typed.startswith("{")
+        file = next((settings.file for settings in harnesses if settings.file), None)
+        named = [settings.model_copy(update={"file": file}) if settings.format else settings for settings in named]
         given = named or ([harnesses[0].model_copy(update={"name": typed})] if is_benchmark else _parsed(typed))
     files = " ".join(f'"{file}"' for file in dict.fromkeys(settings.file for settings in given) if file)
     return tuple(map(_metric, given)), f"rm -f {files}; (\n{run}\n) >&2 && cat {files}" if files else run
@@ -32,12 +32,13 @@ def chosen(
 
 def _metric(settings: MetricSettings) -> Metric:
     if settings.format:
-        return Metric(settings.name or "", "", format=settings.format)
+        better, exact = settings.better, settings.exact
+        return Metric(settings.name or "", "", better or "lower", None, settings.format, not better, exact)
     if settings.regex is None:
         return BUILT_IN_METRICS[settings.name or "wall"]
     name = settings.name or settings.unit or "printed"
-    is_rate = _RATE.search(settings.regex) or _RATE.search(f") {settings.unit}")
-    metric = Metric(name, settings.unit, settings.better or ("higher" if is_rate else "lower"), settings.regex)
+    better = settings.better or regex.direction(settings.regex, settings.unit)
+    metric = Metric(name, settings.unit, better or "lower", settings.regex, assumed=not better, exact=settings.exact)
     return replace(metric, name="printed " + name) if name in (*BUILT_IN_METRICS, "start") else metric
 
 

@@ -5,21 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, median
 
 from abtest.experiments.steps import Steps
+from abtest.experiments.study import Study
 from abtest.model import CPU, QUEUED, WALL, Notice, Trial
 from abtest.result import ScenarioResult
 from abtest.stats import diagnostics
-from abtest.stats.comparison import MIN_RUNS
+from abtest.stats.stopping import WANTED_RUNS, too_coarse, well_sampled
 
 _SHORTEST = 0.005  # below this, starting a process is a large part of a run
 _SHORTEST_WITH_SERVERS = 0.1  # the CPU time of a server's ended children is known only to 10 ms
 _BUSY = 0.1
 
 
-def about_scenario(steps: Steps, results: Sequence[ScenarioResult], labels: Mapping[str, str]) -> Iterator[Notice]:
+def about_scenario(study: Study, results: Sequence[ScenarioResult], labels: Mapping[str, str]) -> Iterator[Notice]:
+    steps = study.steps
     scenario, trials = steps.bench.scenario, steps.bench.trials
-    found = [*_of_runs(steps, trials, results[0]), *_of_failures(trials, labels)]
-    for result in results:
-        found += _of_effects(result)
+    found = [*_of_runs(steps, trials, results[0]), *_of_failures(trials, labels), *_of_accidents(study, results)]
+    for result in results[: len(scenario.metrics)]:
+        found += _of_effects(result, steps.plan.threshold)
         drift = diagnostics.trend(trials, result.metric)
         if drift is not None:
             text = (
@@ -88,12 +90,52 @@ def _of_failures(trials: Sequence[Trial], labels: Mapping[str, str]) -> Iterator
         yield Notice("failed_runs", f"some runs failed, and their rounds were left out ({rates}). Find out why first.")
 
 
-def _of_effects(result: ScenarioResult) -> Iterator[Notice]:
+def _of_accidents(study: Study, results: Sequence[ScenarioResult]) -> Iterator[Notice]:
+    """Ways in which arms could have differed by more than the patch."""
+    bench = study.steps.bench
+    if bench.fresh_builds:
+        text = "two builds of one tree differ in cost, so every trial had builds of its own."
+        yield Notice("unrepeatable_build", f"{text} Fix the build's random seed to save that time.")
+    elif accident := max(result.overall.accident for result in results):
+        text = (
+            f"two builds of one tree differ in files that it uses, so intervals are up to {accident:.2g} points wider."
+        )
+        yield Notice("unrepeatable_build", text)
+    if bench.pause_idle:
+        text = "an arm kept working between its runs, so each was stopped while another ran, and paid for its own work."
+        yield Notice("idle_work", text)
+    if any(trial.template_redrawn for trial in bench.trials):
+        text = "its template comes out differently each time, so it was run for every trial."
+        yield Notice("template_redrawn", f"{text} If that cannot move the cost, `reuse_template: true` saves the time.")
+    if study.output_changed:
+        text = "besides the metric, the series prints something else than the base. Check that it does the same job."
+        yield Notice("output_changed", text)
+    searches = study.bisection.searches.values() if study.bisection else ()
+    if count := sum(len(search.evidence.misprinting) for search in searches):
+        text = f"subsets that printed something else than both ends of their step were untestable ({count} of them)."
+        yield Notice("output_differs", f"{text} `compare_output: false` allows them.")
+
+
+def _of_effects(result: ScenarioResult, threshold: float) -> Iterator[Notice]:
     effects = [result.overall, *(p.step for p in result.patches), *(rival.effect for rival in result.rivals)]
-    if any(effect.basis == "means" for effect in effects):
-        text = "one arm has more slow runs than the other, so that effect is the ratio of means, not of typical runs."
+    overall, metric = result.overall, result.metric
+    if any(effect.mean for effect in effects):
+        text = "one arm has more slow runs than the other, so the mean and the typical run differ. Both are shown."
         yield Notice("changed_tail", text)
-    if any(effect.verdict == "not-slower" and effect.runs < MIN_RUNS for effect in effects):
-        yield Notice("few_runs", f"under {MIN_RUNS} runs an arm could miss a few slow ones. Raise --budget.")
+    if overall.runs and overall.high < threshold and not well_sampled(overall):
+        text = f"{overall.runs} runs an arm can miss one slow run in {overall.runs // 3 + 1}; {WANTED_RUNS} are wanted."
+        yield Notice("few_runs", f"{text} Raise --budget.")
+    if any(too_coarse(effect) and effect.rounding > threshold / 2 for effect in effects):
+        text = f"{metric.name} is too coarse: its last digit is worth about {max(e.rounding for e in effects):.2g}%."
+        yield Notice("coarse_metric", f"{text} Print more digits, give a run more work, or set `exact: true`.")
+    if any(effect.from_zero for effect in effects):
+        yield Notice("from_zero", f"{metric.name} was zero on one side, so its percentages are of each value plus one.")
+    if metric.assumed and metric.unit:
+        text = f"the unit {metric.unit} is unknown, so lower was assumed to be better."
+        yield Notice("direction_assumed", f"{text} `better` in the metric's config says otherwise.")
+    for remainder in result.remainders:
+        if not remainder.balanced:
+            text = f"the findings and the remainder of {remainder.patch:04} do not add up to its step."
+            yield Notice("unbalanced", f"{text} Some hunks change what others cost; see its suspects.")
     if any(effect.basis == "timeout" for effect in effects):
         yield Notice("timed_out", "runs that timed out count as taking the timeout, so those effects are lower bounds.")

@@ -41,7 +41,7 @@ def of(steps: Steps, found: Findings | None, lab: RealLab, metric: Metric) -> Sc
     if steps.claim and steps.claimed(metric):
         verdict = steps.claim.judge(overall, metric, plan.threshold)
         ruling = Ruling(steps.claim.text, verdict, steps.claim.bar(metric, plan.threshold))
-        result = replace(result, claim=ruling, status=_CLAIM_STATUS[verdict])
+        result = replace(result, claim=ruling, status=2 if result.status == 2 else _CLAIM_STATUS[verdict])
     if found:
         findings, remainders = found.of(metric), found.remainders(metric)
         result = replace(

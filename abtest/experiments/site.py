@@ -15,6 +15,7 @@ from abtest.model import Progress, Recipe
 from abtest.result import Conditions, Difference
 from abtest.runners import local
 from abtest.runners.session import Runner
+from abtest.series.lfs import Contents
 from abtest.series.private import Private
 from abtest.store.database import Store
 from abtest.trials import cores
@@ -25,6 +26,7 @@ from abtest.trials.running import Trials
 class Site:
     lab: RealLab
     conditions: Conditions
+    contents: Contents
 
 
 def runner_for(recipe: Recipe, progress: Progress) -> Runner:
@@ -69,14 +71,18 @@ def opened(runner: Runner, plan: Plan, repo: Private, store: Store, name: str, p
             cpus = stored.conditions["cpus"]
         else:
             store.set_conditions(name, {**asdict(conditions), "cpus": cpus})
-        sources = Sources(session, repo.files, repo.git.blob)
+        contents = Contents(repo)
+        contents.refuse_pointers(plan.files)
+        sources = Sources(session, contents.files, contents.blob)
         builder = Builder(runner, sources, tools, plan.recipe, variants.start, plan.files, store.folder_of(name))
         trials = Trials(session, plan.recipe.env, sources.listing(repo.files(plan.files)), plan.repo)
         lab = RealLab(builder, trials, cpus, store, name, progress)
         try:
-            yield Site(lab, conditions)
-        except AbtestError:
+            yield Site(lab, conditions, contents)
+        except AbtestError as error:
             lab.forgive()
+            for notice in contents.notices():
+                raise AbtestError(error.cause, notice.text) from None
             raise
 
 

@@ -7,8 +7,8 @@ from abtest.experiments.bench import Bench
 from abtest.experiments.plan import Plan
 from abtest.experiments.survey import Question, Survey
 from abtest.model import Build, Effect, Metric, Notice
-from abtest.stats import claims
-from abtest.stats.stopping import ALPHA, Goal
+from abtest.stats import claims, failures
+from abtest.stats.stopping import ALPHA, Goal, too_coarse, well_sampled
 
 # bisect halves a series longer than this, rather than build every patch.
 _LONG = 8
@@ -37,6 +37,7 @@ class Steps:
         self.last = len(plan.variants.patches)
         self.points: dict[int, Build] = {}  # by the number of patches applied
         self.broken: dict[int, str] = {}
+        self.failed_once: set[str] = set()  # digests
         self.alone: dict[int, Build] = {}
         self.rivals: list[Build] = []
         self.notices: list[Notice] = []
@@ -59,8 +60,9 @@ class Steps:
                 self._not_alone(number, error)
 
     def _add(self, number: int) -> bool:
+        build = self.bench.lab.build if number in (0, self.last) else self.bench.lab.build_patch
         try:
-            self.points[number] = self.bench.lab.build(self.plan.variants.trees[number], self._label(number))
+            self.points[number] = build(self.plan.variants.trees[number], self._label(number))
         except Untestable as error:
             self._drop(number, error)
         return number in self.points
@@ -105,6 +107,8 @@ class Steps:
         beside = [survey.ask(self.base, build) for build in (*self.rivals, *self.alone.values())]
         beside += [survey.ask(self.points[self.last], rival) for rival in self.rivals]
         waiting = [question for question in (*self.segments().values(), *beside) if survey.is_open(question)]
+        if failures.rose(survey.effects(self.overall)[0]):
+            return []
         if not all(self._decided(survey.effect(self.overall, metric), metric) for metric in metrics):
             return [self.overall, *waiting]
         return [] if self.plan.gate else waiting
@@ -119,7 +123,10 @@ class Steps:
         if self.claim is None or self.claim.gain is None or not self.claimed(metric):
             return self.survey.goal.decided(overall)
         # Whether there is any gain tells "overstated" from "refuted".
-        ruled = self.claim.judge(overall, metric, self.plan.threshold) != "inconclusive"
+        verdict = self.claim.judge(overall, metric, self.plan.threshold)
+        if verdict == "inconclusive":
+            return too_coarse(overall) and not failures.may_have_risen(overall)
+        ruled = verdict != "confirmed" or well_sampled(overall)
         return ruled and (self.plan.gate or self.survey.goal.settled(overall))
 
     def advance(self, share: float = 1.0) -> bool:
@@ -131,12 +138,12 @@ class Steps:
             return False
         self.bench.lab.progress(self._state(waiting))
         try:
-            self.survey.measure(waiting, self.base, share)
+            self.survey.measure(waiting, (self.base, self.points[self.last]), share)
         except Untestable as error:
             self._lose(error)
-        trial = self.bench.trials[-1] if self.bench.trials else None
-        if trial and any(trial.builds[arm] == self.base.digest for arm in trial.timed_out):
-            raise fatal("the base", TimedOut("run", f"timed out: `timeout` is {trial.timeout:g} s", ""))
+        last_two = self.bench.trials[-2:]
+        if sum(self.base.digest in (trial.builds[arm] for arm in trial.timed_out) for trial in last_two) == 2:
+            raise fatal("the base", TimedOut("run", f"timed out: `timeout` is {last_two[0].timeout:g} s", ""))
         return True
 
     def _halve(self, everywhere: bool) -> bool:
@@ -155,6 +162,10 @@ class Steps:
         return bool(spans)
 
     def _lose(self, error: Untestable) -> None:
+        ends = self.base.digest, self.points[self.last].digest
+        if error.build not in (*ends, *self.failed_once):  # no patch is stepped over for one failure
+            self.failed_once.add(error.build)
+            return
         for (name, _), rival in zip(self.plan.variants.rivals, self.rivals, strict=True):
             if rival.digest == error.build:
                 raise fatal(name, error) from None

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from abtest.errors import AbtestError, OutOfBudget, SeriesFails
-from abtest.experiments import outcome
+from abtest.experiments import outcome, outputs
 from abtest.experiments.bench import Bench
 from abtest.experiments.bisection import Bisection
 from abtest.experiments.evidence import Attempts
@@ -20,7 +20,8 @@ from abtest.runners.session import Runner
 from abtest.series.private import Private
 from abtest.series.units import Units
 from abtest.trials import profiles
-from abtest.trials.running import Design, Trials
+from abtest.trials.design import Design
+from abtest.trials.running import Trials
 
 
 class Study:
@@ -35,6 +36,7 @@ class Study:
         self.findings = Findings(self.bisection, repo, folder) if self.bisection else None
         self.error: AbtestError | None = None
         self.out_of_budget = False
+        self.output_changed = False
         self.profile: Profile | None = None
 
     def measure(self, seconds: float) -> None:
@@ -50,6 +52,8 @@ class Study:
                 kind = SeriesFails if isinstance(error, SeriesFails) else AbtestError
                 self.error = kind(f"Scenario {self.scenario.name}: {error.cause}", error.advice)
             self.out_of_budget = bool(self.bisection and self.bisection.cut_short)
+        if self.scenario.compare_output and not self.error:
+            self.output_changed = outputs.changed(self.steps.bench, self.steps.base, self.steps.points[self.steps.last])
 
     def _subject(self) -> tuple[str, Build, Build] | None:
         if self.bisection is None:
@@ -89,5 +93,7 @@ class Study:
                 )
                 for m in self.scenario.metrics
             ]
-        first, *others = (outcome.of(self.steps, self.findings, self.lab, metric) for metric in self.scenario.metrics)
-        return [replace(first, profile=self.profile), *others]
+        metrics = self.steps.bench.scenario.metrics
+        first, *others = (outcome.of(self.steps, self.findings, self.lab, metric) for metric in metrics)
+        unjudged = [ScenarioResult(self.scenario.name, metric, UNMEASURED, 3) for metric in self.scenario.unjudged]
+        return [replace(first, profile=self.profile), *others, *unjudged]

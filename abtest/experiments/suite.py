@@ -172,6 +172,7 @@ def _scenario(name: str, found: ScenarioSettings, settings: Settings, request: R
     params.update({key: str(value) for key, value in request.set.items() if key in params})
     metrics, run = metric_choice.chosen(name, found.metric, request.metric, found.run)
     commands = found.model_dump(include={"template", "setup", "prepare", "check", "teardown"})
+    commands.update(reuse_template=found.reuse_template, compare_output=found.compare_output)
     return Scenario(name, run, metrics, **commands, timeout=found.timeout, cores=found.cores, params=params)
 
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from abtest.experiments.bench import Bench, Side, Tally
+from abtest.experiments.bench import MOST_TOGETHER, Bench, Side, Tally
+from abtest.experiments.twins import Twins
 from abtest.model import Build, Effect, Metric
 from abtest.stats import diagnostics
 from abtest.stats.comparison import MIN_TRIALS, percent
-from abtest.stats.stopping import Goal
+from abtest.stats.stopping import Goal, too_coarse
 
 _MOST_BUILDS = 10  # in one trial
 
@@ -30,6 +31,7 @@ class Survey:
         self.patient = patient
         self.questions: dict[tuple[str, str], Question] = {}
         self.padding: dict[str, Tally] = {}  # each build, unpadded against padded
+        self.twins: Twins | None = None  # once the first trial is due
         self._effects: dict[tuple[Question, str], Effect] = {}
 
     def ask(self, before: Build, after: Build) -> Question:
@@ -44,9 +46,10 @@ class Survey:
         if question.identical:
             return Effect("same", 0.0, 0.0, 0.0, 1.0, basis="identical")
         if (question, metric.name) not in self._effects:
-            effect = question.across.by_metric[metric.name].effect(self.alpha, self.goal.threshold)
+            settings = self.alpha, self.goal.threshold, self.bench.accidents.get(metric.name, 0)
+            effect = question.across.by_metric[metric.name].effect(*settings)
             if len(question.as_built) and self.bench.lab.varying(question.builds):
-                as_built = question.as_built.by_metric[metric.name].effect(self.alpha, self.goal.threshold)
+                as_built = question.as_built.by_metric[metric.name].effect(*settings)
                 effect = replace(effect, as_built=as_built, placement=diagnostics.is_placement(effect, as_built))
             self._effects[question, metric.name] = effect
         return self._effects[question, metric.name]
@@ -58,20 +61,50 @@ class Survey:
         blind = any(comparison.blind for comparison in question.across.by_metric.values())
         return not blind and not all(map(self.goal.settled, self.effects(question)))
 
-    def measure(self, waiting: Sequence[Question], base: Build, share: float = 1.0) -> None:
-        """One trial, for as many of these as fit; the least measured first."""
+    def measure(self, waiting: Sequence[Question], ends: tuple[Build, Build], share: float = 1.0) -> None:
+        """One trial, for as many of these as fit; the least measured first. Arms that share a core may need more."""
+        base, most = ends[0], MOST_TOGETHER if self.bench.together else _MOST_BUILDS
+        self.twins = self.twins or Twins(self.bench, ends, self.goal.threshold)
         chosen: list[Question] = []
         for question in sorted(dict.fromkeys(waiting), key=lambda question: len(question.across)):
-            if len({build.digest for q in (*chosen, question) for build in q.builds}) <= _MOST_BUILDS:
+            if len({base.digest, *(build.digest for q in (*chosen, question) for build in q.builds)}) <= most:
                 chosen.append(question)
         wanted = [question.across for question in chosen]
-        wanted += [question.as_built for question in chosen if self._wants_as_built(question)]
         first = self.ask(base, chosen[0].builds[1])  # the base is in every trial, for the cumulative effects
         if not first.identical and all(base.digest != build.digest for q in chosen for build in q.builds):
             wanted.append(first.across)
-        others = [tally for q in self.questions.values() if not q.identical for tally in (q.across, q.as_built)]
-        self.bench.sample(wanted, [*others, *self.padding.values()], patient=self.patient, share=share)
+        trials = [wanted]
+        for more in ([q.as_built for q in chosen if self._wants_as_built(q)], self.twins.wanted()):
+            if self.bench.together and len({side for tally in (*trials[-1], *more) for side in tally.sides}) > most:
+                trials.append([])
+            trials[-1] += more
+        # A first timeout may be a stall of the machine.
+        patient = self.patient or not any(trial.timed_out for trial in self.bench.trials[-1:])
+        try:
+            for tallies in trials:
+                self.bench.sample(tallies, self._tallies(), patient=patient, share=share)
+        finally:
+            self._allow_for_twins(self.twins)
+
+    def doubts_builds(self, share: float) -> bool:
+        """Whether one build of a subset might not stand for all. It measures twins, if that can tell."""
+        while self.twins and self.twins.worth_measuring():
+            self.bench.sample(self.twins.tallies, patient=True, share=share)
+            self._allow_for_twins(self.twins)
+        return bool(self.twins and not self.twins.shown_alike())
+
+    def _tallies(self) -> list[Tally]:
+        differing = [question for question in self.questions.values() if not question.identical]
+        return [*(tally for q in differing for tally in (q.across, q.as_built)), *self.padding.values()]
+
+    def _allow_for_twins(self, twins: Twins) -> None:
         self._effects.clear()
+        if twins.shown_to_differ():  # then all that was measured so far holds each build's own accident
+            self.bench.fresh_builds = True
+            twins.tallies = []
+            for tally in self._tallies():
+                tally.clear(self.bench.scenario)
+        self.bench.accidents = twins.distances()
 
     def _wants_as_built(self, question: Question) -> bool:
         """In the first trials, then now and then while it looks as if only the unpadded builds differ."""
@@ -93,7 +126,11 @@ class Survey:
         effect = self.effect(question, metric)
         comparison = question.across.by_metric[metric.name]
         undecided = for_status and not self.goal.decided(effect)
-        if not effect.trials or not (undecided or effect.verdict in ("inconclusive", "not-slower")):
+        if (
+            not effect.trials
+            or too_coarse(effect)
+            or not (undecided or effect.verdict in ("inconclusive", "not-slower"))
+        ):
             return effect
         more = self.goal.more_trials(effect, comparison.spread(), undecided)
         seconds = fmean(trial.seconds for trial in self.bench.trials[-8:])

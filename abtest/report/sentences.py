@@ -10,7 +10,9 @@ NO_CULPRIT = "No hunk is blamed."
 
 
 def heading(scenario: ScenarioResult) -> str:
-    return f"{scenario.name}: {scenario.metric.name}, {scenario.metric.better} is better"
+    return f"{scenario.name}: {scenario.metric.name}, {scenario.metric.better} is better" + (
+        " (assumed)" * scenario.metric.assumed
+    )
 
 
 def headline(result: Result) -> str:
@@ -18,6 +20,8 @@ def headline(result: Result) -> str:
     worst = min(result.scenarios, key=lambda s: ([2, 1, 3, 0].index(s.status), not s.findings, -s.overall.percent))
     if worst.error:
         return f"The scenario {worst.name} failed."
+    if worst.status == 2:
+        return _failing(worst.overall)
     if worst.claim:
         return f'The claim "{worst.claim.text}" is {worst.claim.verdict}: {change(worst.overall)}.'
     for finding in worst.findings[:1]:
@@ -41,6 +45,11 @@ def _overall(effect: Effect, threshold: float) -> str:
     return f"{opening}: {change(effect)}."
 
 
+def _failing(effect: Effect) -> str:
+    before, after = effect.failures
+    return f"Runs failed {counted(after, 'time')} with the series and {before} without it, so it does not pass."
+
+
 def answer(result: ScenarioResult, threshold: float) -> str:
     """The series as a whole, in a sentence or three."""
     effect = result.overall
@@ -49,8 +58,12 @@ def answer(result: ScenarioResult, threshold: float) -> str:
         sentences.insert(
             0, f'The claim "{claim.text}" is {claim.verdict}. It needs an interval below {claim.needed:+.1f}%.'
         )
-    if effect.verdict in ("inconclusive", "not-slower"):
+    if result.status >= 2 and effect.failures[1] > effect.failures[0]:
+        sentences.insert(0, _failing(effect))
+    elif effect.verdict in ("inconclusive", "not-slower"):
         sentences.append(doubt(effect))
+    elif result.status == 3 and effect.high < threshold and not result.claim:
+        sentences.append(f"But {counted(effect.runs, 'run')} an arm are too few for a pass.")
     elif result.status == 3 and not result.claim:
         sentences.append(f"Whether that is beyond the {threshold:g}% threshold is undecided. {outlook(effect)}")
     return " ".join(sentences)
@@ -65,6 +78,8 @@ def doubt(effect: Effect) -> str:
 
 
 def outlook(effect: Effect) -> str:
+    if effect.more_seconds is None and effect.rounding > (effect.high - effect.low) / 4:
+        return "The metric is printed too coarsely to settle it."
     if effect.more_seconds is None:
         return "It is too near the threshold to say how long settling it would take." if effect.trials else ""
     return f"About {duration(effect.more_seconds)} more would settle it."
@@ -72,16 +87,33 @@ def outlook(effect: Effect) -> str:
 
 def remarks(scenario: ScenarioResult) -> Iterator[str]:
     yield from (_placement(name.capitalize(), effect) for name, effect in named(scenario) if effect.placement)
+    for name, effect in named(scenario):
+        if effect.typical and effect.mean:
+            yield f"{name.capitalize()}: the typical run is {change(effect.typical)}, the mean {change(effect.mean)}."
     for patch in scenario.patches if len(scenario.patches) > 1 else ():
         if patch.step.verdict == "inconclusive" and patch.step.trials:
             yield f"{patch.number:04} is inconclusive. {doubt(patch.step)}"
     if scenario.overall.trials:
         how = "at once on" if scenario.method == "together" else "in turn on"
         cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
-        yield f"Percentages are cost: + is worse. All intervals hold together at 95%. Arms ran {how} {cpus}."
+        yield f"Percentages are cost: + is worse. {_confidence(scenario)} Arms ran {how} {cpus}."
     if (layouts := scenario.layouts) and layouts.varied and layouts.spread is not None:
         spread = f"Layout alone moves one build by about {layouts.spread:.1f}% (standard deviation)."
         yield spread if layouts.spread >= 0.05 else "No spread from layout alone shows above the noise."
+
+
+def _confidence(scenario: ScenarioResult) -> str:
+    """The 5% is divided among the typical effects of steps, series and rivals, and among no others."""
+    joint = [
+        scenario.overall,
+        *(effect for p in scenario.patches for effect in (p.step, p.cumulative, p.alone) if effect),
+    ]
+    joint += [effect for rival in scenario.rivals for effect in (rival.effect, rival.against_series)]
+    if any(effect.mean or effect.basis in ("means", "timeout") for effect in joint):
+        return "Intervals of typical runs hold together at 95%; those of means are approximate."
+    if any(effect.as_built for effect in joint) or scenario.remainders:
+        return "The intervals of the steps and the series hold together at 95%, and each other one by itself."
+    return "All intervals hold together at 95%."
 
 
 def _placement(subject: str, effect: Effect) -> str:
@@ -99,7 +131,8 @@ def charge(finding: Finding) -> str:
         "interaction": "only by these hunks together",
         "inseparable": "by these hunks, of which no smaller set builds and runs",
     }[finding.kind]
-    return f"{verb} {who}: {change(finding.effect)}, confirmed on {finding.effect.trials} fresh trials."
+    confirmed = f"{verb} {who}: {change(finding.effect)}, confirmed on {finding.effect.trials} fresh trials."
+    return " ".join([confirmed, *(caveat.text for caveat in finding.caveats)])
 
 
 def company(finding: Finding) -> list[tuple[str, list[Hunk]]]:
@@ -114,6 +147,10 @@ def remainder(left: Remainder, scenario: ScenarioResult) -> Iterator[str]:
     after_findings = any(finding.patch <= left.patch for finding in scenario.findings)
     if left.effect.basis != "identical" and (after_findings or not left.suspects):
         yield f"Unexplained remainder of {left.patch:04}: {judged(left.effect)}."
+    if left.cancelling:
+        yield f"These cost and save alike, and so explain nothing: {', '.join(map(place, left.cancelling[:6]))}."
+    if not left.balanced:
+        yield "The findings and the remainder do not add up to the step: some hunks change what others cost."
     if left.spread:
         yield "It is spread thinly over many hunks, and no one of them is to blame. By file:"
     if left.suspects:

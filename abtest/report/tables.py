@@ -38,6 +38,8 @@ def steps(scenario: ScenarioResult) -> Table:
         """From the one base value, so that the column agrees with the percentages."""
         if base is None or effect.basis in ("unmeasured", "timeout"):
             return ""
+        if effect.from_zero:
+            return amount(effect.after, metric)
         return amount(base * (1 + effect.percent / 100) ** (1 if metric.better == "lower" else -1), metric)
 
     rows = [["base", amount(base, metric), "", "", ""]]

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from abtest.errors import AbtestError
+from abtest.errors import NO_ROOM, AbtestError, DiskFull
 
 
 def agent_arguments(parent: str, root: str, scratch: str, guest: bool) -> list[str]:
@@ -30,6 +30,8 @@ class Session:
                 f"The agent that runs the commands stopped. {self._epitaph().strip()[-1000:]}",
                 "Check that the machine has memory and disk to spare, and that the engine is up. Then `abtest resume`.",
             ) from None
+        if "error" in reply and NO_ROOM.search(reply["error"]):
+            raise DiskFull(reply["error"])
         if "error" in reply:
             raise AbtestError(f"The agent could not carry out `{operation}`: {reply['error']}")
         return reply["value"]

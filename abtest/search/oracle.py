@@ -19,20 +19,29 @@ class Broke(Exception):
 
 
 class Oracle(Protocol):
-    def failure(self, subset: Subset) -> frozenset[str] | None:
+    def failure(self, subset: Subset, attempt: int = 0) -> frozenset[str] | None:
         """None if it builds and runs; else the identifiers that the error names."""
 
     def split(self, low: Subset, middle: Subset, high: Subset, size: float) -> tuple[float, float]:
-        """The sizes of both steps, well enough to guess the larger when they add up to about `size`."""
+        """The sizes of both steps, well enough to guess which has more of `size`, to which they add up."""
 
     def estimate(self, pair: Pair, size: float) -> float:
         """Well enough to guess whether it is about `size` or about nothing."""
 
+    def weigh(self, pair: Pair, least: float) -> float:
+        """On fresh trials: its size if that is surely above zero and reaches `least`, else 0."""
+
     def confirm(self, pairs: Sequence[Pair], least: float) -> list[Effect | None]:
         """On fresh trials and clean builds: each pair's effect if it is real and reaches `least`."""
 
-    def settle(self, pair: Pair) -> tuple[Effect, float]:
-        """An effect to report, and its size if it is worth a search, else 0."""
+    def settle(self, pairs: Sequence[Pair], saving: float) -> tuple[Effect, float]:
+        """Of all these steps together: an effect to report, and its size if it is worth a search, else 0.
+
+        A size below zero is worth one too. Measuring goes on until one as large as `saving` would have shown.
+        """
+
+    def may_cancel(self, pairs: Sequence[Pair], below: float, above: float) -> bool:
+        """False if these steps together are shown to save more than `below`, or to cost more than `above`."""
 
     def start_over(self) -> None:
         """A search went wrong: use new layouts, and more trials for each guess."""

@@ -1,15 +1,17 @@
 """Find subsets that build and run, when hunks depend on each other in ways only partly known."""
 
 import random
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 from abtest.model import Relations, Subset
 from abtest.search.oracle import Oracle
 
-# Up to this many hunks, every split is tried before they are called inseparable.
-EXHAUSTIVE = 5
+# Up to this many hunks, every split is tried: 62 of them. Only then may they be called inseparable.
+_EXHAUSTIVE = 6
+# And up to this many, 254 splits, unless their identifiers already say that they belong together.
+_EXHAUSTIVE_IF_UNRELATED = 8
 # A name that more hunks mention than this points at none of them.
 _RARE = 8
 # A program that stops at its first error reveals one need a try.
@@ -32,6 +34,8 @@ class Subsets:
         self.oracle = oracle
         self.rng = rng
         self.known: dict[Subset, bool] = {}
+        self.retries: Counter[Subset] = Counter()
+        self.flaky = False
         self.lessons = 0
         self.missed: dict[Subset, set[str]] = defaultdict(
             set
@@ -44,14 +48,30 @@ class Subsets:
         if subset not in self.known:
             if any(not self.required.get(unit, frozenset()) <= subset for unit in subset):
                 return False
-            names = self.oracle.failure(subset)
-            self.known[subset] = names is None
-            if names is None:
-                for unit in subset:
-                    self.guessed[unit] &= subset
-            else:
-                self._learn(subset, names)
+            self._record(subset, self.oracle.failure(subset))
         return self.known[subset]
+
+    def works_when_retried(self, subset: Subset) -> bool:
+        """For a failure that a finding would rest on. Once a build has failed by chance, each gets a third try."""
+        while not self.works(subset) and subset in self.known and self.retries[subset] < 1 + self.flaky:
+            self.retries[subset] += 1
+            self._record(subset, self.oracle.failure(subset, attempt=self.retries[subset]))
+            self.flaky = self.flaky or self.known[subset]
+        return self.known.get(subset, False)
+
+    def assume_working(self, *subsets: Subset) -> None:
+        self.known.update(dict.fromkeys(subsets, True))
+
+    def broke(self, subset: Subset) -> None:
+        self.known[subset] = False
+
+    def _record(self, subset: Subset, names: frozenset[str] | None) -> None:
+        self.known[subset] = names is None
+        if names is None:
+            for unit in subset:
+                self.guessed[unit] &= subset
+        else:
+            self._learn(subset, names)
 
     def _learn(self, subset: Subset, names: frozenset[str]) -> None:
         """Hunks that speak of a name in the error probably need the absent hunks that do too."""
@@ -109,7 +129,20 @@ class Subsets:
                 yield self.minus(high, [unit], low, guessing)
         for unit in some:
             yield low.union(free[: free.index(unit)])
-        for size in range(2, len(free) - 1) if len(free) <= EXHAUSTIVE else ():
+        if self.can_try_every_split(high - low):
+            yield from self.splits(low, high)
+
+    def can_try_every_split(self, group: Subset) -> bool:
+        if len(group) <= _EXHAUSTIVE:
+            return True
+        if len(group) > _EXHAUSTIVE_IF_UNRELATED:
+            return False
+        return any(self.plus(frozenset(), [unit], group) != group for unit in group)
+
+    def splits(self, low: Subset, high: Subset) -> Iterator[Subset]:
+        """Every subset strictly between two."""
+        free = self.ordered(high - low)
+        for size in range(1, len(free)):
             yield from map(low.union, combinations(free, size))
 
     def _half(self, low: Subset, high: Subset, free: list[str]) -> Subset:
@@ -133,6 +166,16 @@ class Subsets:
             if not self.works(grown):
                 grown = self.plus(grown, self.missed[grown], working, guessing=False)
         return self._towards(self._towards(working, grown), keep)
+
+    def without_false_needs(self, keep: Subset, working: Subset) -> Subset:
+        """Each hunk of the result beyond `keep` has been shown more than once to be needed."""
+        nothing: Subset = frozenset()
+        smaller = [self.plus(nothing, keep, working, guessing=False)]
+        smaller += [self.minus(working, [need], keep, guessing=False) for need in self.ordered(working - keep)]
+        for subset in smaller:
+            if subset != working and self.works_when_retried(subset):
+                return self.without_false_needs(keep, self.smallest(keep, subset))
+        return working
 
     def largest(self, within: Subset, working: Subset) -> Subset:
         """A working superset of `working` that holds as much of `within` as can be found."""

@@ -47,11 +47,14 @@ class Origin:
         base = self.git.attempt("merge-base", start, end)
         if base is None:
             raise AbtestError(f"The ends of {text} have no common ancestor.", self._shallow_advice())
-        lines = self.git("rev-list", "--first-parent", "--reverse", "--encoding=UTF-8", "--format=%s", f"{base}..{end}")
-        rows = lines.decode(errors="replace").removeprefix("commit ").split("\ncommit ") if lines else []
+        listed = self.git(
+            "rev-list", "--first-parent", "--reverse", "--encoding=UTF-8", "--format=%s%x00", f"{base}..{end}"
+        )
+        # Each is "commit ID", a newline and the subject. A subject can hold anything but a NUL.
+        rows = [row.lstrip("\n").partition("\n") for row in listed.decode(errors="replace").split("\0")[:-1]]
         if not rows:
             raise AbtestError(f"The range {text} holds no commits.", "A range is written BASE..TIP.")
-        commits = [(commit, title.strip()) for commit, _, title in (row.partition("\n") for row in rows)]
+        commits = [(header.removeprefix("commit "), subject.strip()) for header, _, subject in rows]
         # A commit from before the branch merged the base would seem to undo all that the base has gained.
         first = bisect_left(commits, True, key=lambda row: self.git.attempt("merge-base", base, row[0]) == base)
         if first:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from abtest.errors import AbtestError
 from abtest.model import Effect, Metric
-from abtest.stats.stopping import status
+from abtest.stats.stopping import may_pass, status
 
 ClaimVerdict = Literal["confirmed", "overstated", "refuted", "inconclusive"]
 
@@ -40,7 +40,7 @@ class Claim:
             outcome = status(overall, threshold)
             return "confirmed" if outcome == 0 else "refuted" if outcome == 1 else "inconclusive"
         if overall.high <= self.bar(metric, threshold):
-            return "confirmed"
+            return "confirmed" if may_pass(overall) else "inconclusive"
         if overall.low > self.bar(metric, threshold):
             return "overstated" if overall.high < 0 else "refuted"
         return "inconclusive"

@@ -2,17 +2,25 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import fmean, median
+from typing import Literal
+
+import numpy as np
 
 from abtest.model import NO_HIGH, NO_LOW, UNMEASURED, Effect, Metric, Trial, Verdict
 from abtest.stats import sequence, tails
+from abtest.stats.rounding import Rounding
+from abtest.stats.tails import Costs
 
 # With fewer trials, layouts that fall into two speeds can all fall the same way by chance.
 MIN_TRIALS = 5
-# Fewer runs an arm cannot show that one run in five is not much slower.
+# So many runs an arm show one slow run in twenty, 95 times in 100.
 MIN_RUNS = 60
-_TAIL_HINTED, _TAIL_SHOWN = 0.1, 0.001
+_TAIL_HINTED, _TAIL_SHOWN = 0.1, 0.001  # p-values of the sign test
+_ERRORS_SHOWN = 3.5  # standard errors between the mean and the typical run; as unlikely as _TAIL_SHOWN
+# After one slow run, the true rate may well be four times what was seen.
+_ERRORS_FEARED = 3
 
 
 def percent(log_ratio: float) -> float:
@@ -46,84 +54,219 @@ def verdict(estimate: float, low: float, high: float, threshold: float, tail_che
     return "not-slower" if high < threshold else "inconclusive"
 
 
+@dataclass(frozen=True)
+class _Paired:
+    """One trial's costs, round by round."""
+
+    before: Costs
+    after: Costs
+    typical: float  # the robust mean of the paired log ratios
+    error: float  # the variance of that, from its runs alone
+
+    @classmethod
+    def of(cls, before: Costs, after: Costs) -> "_Paired":
+        return cls(before, after, *robust_mean(np.log(after / before).tolist()))
+
+
 class Comparison:
     def __init__(self, metric: Metric) -> None:
-        self.metric = metric
-        self.typical: list[float] = []  # per trial: the robust mean of paired log ratios
-        self.errors: list[float] = []  # per trial: the variance of that from its runs alone
-        self.of_means: list[float] = []  # per trial: the log of the ratio of mean costs
-        self.differences: list[float] = []  # per round
-        self.levels: list[float] = []  # per trial: the first arm's median
-        self.mean_levels: list[float] = []
-        self.censored = False  # an arm timed out
-        self.blind = False  # both did, or time says nothing of this metric
+        self.clear(metric)
 
-    def add(self, trial: Trial, before: int, after: int) -> None:
-        if before in trial.timed_out or after in trial.timed_out:
-            # All that is known is that the run takes at least as long as the timeout.
-            rounds = max(1, *map(len, trial.values["wall"]))
-            first, second = (trial.values["wall"][arm] or [trial.timeout] * rounds for arm in (before, after))
-            self.censored = True
-            counted = self.metric.is_memory or self.metric.name == "instructions"
-            self.blind = counted or {before, after} <= set(trial.timed_out)
-        else:
-            first, second = (trial.values[self.metric.name][arm] for arm in (before, after))
-            if self.metric.better == "higher":
-                first, second = ([1 / value for value in values] for values in (first, second))
-        if not first:
+    def clear(self, metric: Metric) -> None:
+        self.metric = metric
+        self._finished: list[_Paired] = []
+        self._timed_out: list[_Paired] = []  # one round each
+        self._unknown = 0  # trials whose timeouts say nothing of this metric
+        self._levels: tuple[list[float], list[float]] = ([], [])  # each arm's median, per trial
+        self._rounding: dict[int, Rounding] = {}
+        self._failures = (0, 0)
+        self._seconds = 0.0
+        self._from_zero = False
+        self._spread: float | None = None
+
+    def add(self, trial: Trial, *pairs: tuple[int, int]) -> None:
+        """Each pair is an arm before and an arm after. The effects of several pairs are added up."""
+        befores, afters = zip(*pairs, strict=True)
+        self._spread = None
+        if trial.failures:
+            failed = [sum(trial.failures[arm] for arm in arms) for arms in (befores, afters)]
+            self._failures = self._failures[0] + failed[0], self._failures[1] + failed[1]
+        if set(trial.timed_out) & {*befores, *afters}:
+            self._add_timeout(trial, pairs)
             return
-        differences = [math.log(b / a) for a, b in zip(first, second, strict=True)]
-        mean, error = robust_mean(differences)
-        self.typical.append(mean)
-        self.errors.append(error)
-        self.of_means.append(math.log(sum(second) / sum(first)))
-        self.differences += differences
-        if before not in trial.timed_out:
-            self.levels.append(median(trial.values[self.metric.name][before]))
-            self.mean_levels.append(fmean(trial.values[self.metric.name][before]))
+        rows = trial.values[self.metric.name]
+        if not rows[befores[0]]:
+            return
+        resolutions = trial.resolutions.get(self.metric.name) or [0.0] * len(rows)
+        for place, arm in enumerate((*befores, *afters)):
+            self._rounding.setdefault(place, Rounding()).add(rows[arm], resolutions[arm])
+        lift = 0.0
+        if any(0 in rows[arm] for arm in (*befores, *afters)):  # a ratio needs numbers above zero
+            self._from_zero, lift = True, max(resolutions) or 1.0
+        before, after = (self._cost([rows[arm] for arm in arms], lift) for arms in (befores, afters))
+        self._finished.append(_Paired.of(before, after))
+        self._seconds += sum(trial.values["wall"][afters[0]])
+        if len(pairs) == 1:
+            self._levels[0].append(median(rows[befores[0]]))
+            self._levels[1].append(median(rows[afters[0]]))
+
+    def _cost(self, rows: list[list[float]], lift: float) -> Costs:
+        product: Costs = (np.array(rows, dtype=float) + lift).prod(axis=0)
+        return 1 / product if self.metric.better == "higher" else product
+
+    def _add_timeout(self, trial: Trial, pairs: Sequence[tuple[int, int]]) -> None:
+        """All that is known is that one run took at least as long as the timeout."""
+        counted = self.metric.is_memory or self.metric.name == "instructions"
+        if counted or any(set(pair) <= set(trial.timed_out) for pair in pairs):
+            self._unknown += 1
+            return
+        walls = [
+            trial.timeout if arm in trial.timed_out else median(row or [math.nan])
+            for arm, row in enumerate(trial.values["wall"])
+        ]
+        ratio = math.prod(walls[after] / walls[before] for before, after in pairs)
+        if not math.isnan(ratio):
+            self._timed_out.append(_Paired.of(np.array([max(1, 1 / ratio)]), np.array([max(1, ratio)])))
+
+    @property
+    def censored(self) -> bool:
+        """Timeouts are the rule. Where they are not, each is one slow run."""
+        return bool(self._timed_out) and len(self._timed_out) >= len(self._finished)
+
+    @property
+    def blind(self) -> bool:
+        """Timeouts are the rule, and say nothing of this metric."""
+        return self._unknown >= max(2, len(self))
+
+    @property
+    def _trials(self) -> list[_Paired]:
+        return self._finished + self._timed_out if self.censored else self._finished
+
+    @property
+    def typical(self) -> list[float]:
+        return [trial.typical for trial in self._trials]
+
+    @property
+    def errors(self) -> list[float]:
+        return [trial.error for trial in self._trials]
 
     def __len__(self) -> int:
-        return len(self.typical)
+        return len(self._trials)
 
-    def effect(self, alpha: float, threshold: float) -> Effect:
+    def spread(self) -> float:
+        """Trials cannot truly agree better than their own runs allow; where they seem to, it is luck."""
+        if self._spread is None:
+            self._spread = math.sqrt(max(variance(self.typical), median(self.errors)))
+        return self._spread
+
+    def estimate(self, threshold: float) -> float:
+        """The log ratio."""
+        if self._mean_differs(threshold):
+            return tails.ratio_of_means(*self._all_runs())[0]
+        return fmean(self.typical)
+
+    def effect(self, alpha: float, threshold: float, accident: float = 0) -> Effect:
+        """`accident` is how far apart two builds of one tree may be, as a log ratio."""
         if not self or self.blind:
-            return replace(UNMEASURED, confidence=1 - alpha)
-        values, levels, tail_checked = self._basis(threshold)
-        mean = fmean(values)
+            return replace(UNMEASURED, confidence=1 - alpha, failures=self._failures)
+        error = self.spread() / math.sqrt(len(self))
+        typical = self._effect("typical", fmean(self.typical), error, alpha, accident)
+        if self.censored:
+            return _judged(replace(typical, basis="timeout", after=None), threshold)
+        if not self._mean_differs(threshold):
+            return _judged(self._with_feared_mean(typical, threshold), threshold)
+        typical = _judged(typical, threshold)
+        mean = _judged(self._effect("means", *tails.ratio_of_means(*self._all_runs()), alpha, accident), threshold)
+        # A gain in the mean does not excuse a typical run that may be slower.
+        lead = typical if typical.percent > mean.percent and typical.high >= threshold else mean
+        return replace(lead, typical=typical, mean=mean)
+
+    def _effect(
+        self, basis: Literal["typical", "means"], centre: float, error: float, alpha: float, accident: float
+    ) -> Effect:
+        rounding = sum(arm.bias() for arm in self._rounding.values())
         width = sequence.multiplier(len(self), alpha) if len(self) >= MIN_TRIALS else math.inf
-        if math.isinf(width):
-            low, high = NO_LOW, NO_HIGH
-        else:
-            radius = width * self.spread(values) / math.sqrt(len(self))
-            low, high = percent(mean - radius), percent(mean + radius)
-        before = median(levels) if levels else None
-        ratio = math.exp(-mean if self.metric.better == "higher" else mean)
+        low, high = NO_LOW, NO_HIGH
+        if not math.isinf(width):
+            radius = width * error + rounding + accident
+            low, high = percent(centre - radius), percent(centre + radius)
+        before, after = self._before_and_after(basis, centre)
+        runs = sum(len(trial.before) for trial in self._trials)
         return Effect(
-            verdict(percent(mean), low, high, threshold, tail_checked),
-            percent(mean),
+            "inconclusive",
+            percent(centre),
             low,
             high,
             1 - alpha,
             before=before,
-            after=None if before is None or self.censored else before * ratio,
+            after=after,
             trials=len(self),
-            runs=len(self.differences),
-            basis="timeout" if self.censored else "typical" if values is self.typical else "means",
-            tail_checked=tail_checked,
+            runs=runs,
+            basis=basis,
+            tail_checked=runs >= MIN_RUNS,
+            seconds=self._seconds,
+            failures=self._failures,
+            rounding=percent(rounding),
+            accident=percent(accident),
+            from_zero=self._from_zero,
         )
 
-    def estimate(self, threshold: float) -> float:
-        """The log ratio."""
-        return fmean(self._basis(threshold)[0])
+    def _before_and_after(self, basis: str, centre: float) -> tuple[float | None, float | None]:
+        if not self._levels[0]:
+            return None, None
+        if self._from_zero:
+            return median(self._levels[0]), median(self._levels[1])
+        sign = -1 if self.metric.better == "higher" else 1
+        before = median(self._levels[0])
+        if basis == "means":
+            before = float(np.concatenate([trial.before for trial in self._finished]).mean()) ** sign
+        return before, before * math.exp(sign * centre)
 
-    def spread(self, values: list[float] | None = None) -> float:
-        """Trials cannot truly agree better than their own runs allow; where they seem to, it is luck."""
-        return math.sqrt(max(variance(values or self.typical), median(self.errors)))
+    def _all_runs(self) -> tuple[list[Costs], list[Costs]]:
+        """With each stray timeout as one run."""
+        befores, afters = [trial.before for trial in self._finished], [trial.after for trial in self._finished]
+        for stray in self._timed_out:
+            level = float(np.median(befores[0]))
+            befores.append(level * stray.before)
+            afters.append(level * stray.after)
+        return befores, afters
 
-    def _basis(self, threshold: float) -> tuple[list[float], list[float], bool]:
-        enough = len(self.differences) >= MIN_RUNS
-        matters = abs(fmean(self.of_means) - fmean(self.typical)) > log_ratio(threshold) / 2
-        chance = tails.lopsidedness(self.differences) if matters and not self.censored else 1.0
-        if chance < _TAIL_SHOWN:
-            return self.of_means, self.mean_levels, enough
-        return self.typical, self.levels, enough and chance > _TAIL_HINTED
+    def _excess(self, forgiving: bool = False) -> tails.Excess:
+        befores, afters = self._all_runs()
+        ratios = self.typical + [fmean(self.typical)] * len(self._timed_out)
+        predicted = np.concatenate(befores) * np.repeat(np.exp(ratios), [len(costs) for costs in befores])
+        return tails.excess(predicted, np.concatenate(afters), forgiving)
+
+    def _lopsidedness(self) -> float:
+        befores, afters = self._all_runs()
+        return tails.lopsidedness(np.log(np.concatenate(afters) / np.concatenate(befores)))
+
+    def _mean_differs(self, threshold: float) -> bool:
+        """From the typical run: by enough to matter, and beyond chance."""
+        if self.censored:
+            return False
+        excess = self._excess()
+        if abs(excess.share) < threshold / 200:
+            return False
+        return abs(excess.share) > _ERRORS_SHOWN * excess.error or self._lopsidedness() < _TAIL_SHOWN
+
+    def _with_feared_mean(self, typical: Effect, threshold: float) -> Effect:
+        """Slow runs on one side, too few yet to be sure of, stretch the interval to the mean that they could give."""
+        if typical.percent >= threshold:
+            return typical
+        excess = self._excess(forgiving=True)
+        if abs(excess.share) < threshold / 400:
+            return typical
+        feared = (100 + typical.percent) * (
+            1 + excess.share + math.copysign(_ERRORS_FEARED * excess.error, excess.share)
+        )
+        if excess.share > 0:
+            typical = replace(typical, high=max(typical.high, min(NO_HIGH, feared - 100)))
+        elif typical.percent > -threshold:
+            typical = replace(typical, low=min(typical.low, max(NO_LOW, feared - 100)))
+        hinted = abs(excess.share) > threshold / 200 and self._lopsidedness() < _TAIL_HINTED
+        return replace(typical, tail_checked=typical.tail_checked and not hinted)
+
+
+def _judged(effect: Effect, threshold: float) -> Effect:
+    return replace(effect, verdict=verdict(effect.percent, effect.low, effect.high, threshold, effect.tail_checked))

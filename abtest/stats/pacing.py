@@ -5,6 +5,7 @@ from statistics import fmean, median
 
 from abtest.model import Trial
 from abtest.stats.comparison import MIN_RUNS, MIN_TRIALS, Comparison, log_ratio, variance
+from abtest.stats.stopping import WANTED_RUNS
 
 _MOST = 200
 _LARGE = 0.15
@@ -20,7 +21,7 @@ class Pace:
         self.overheads: list[float] = []  # seconds per arm
         self.within: list[float] = []  # the variance that one round adds to a pair's difference
         self.between: list[float] = []  # the variance that no number of rounds removes
-        self.size = 0.0  # the smallest effect that the last trial measured, as a log ratio
+        self.size = 0.0  # the lowest effect that the last trial measured, as a log ratio
 
     def learn(self, trial: Trial, comparisons: list[Comparison]) -> None:
         self.overheads.append(trial.overhead / len(trial.builds))
@@ -29,7 +30,7 @@ class Pace:
         if rounds > 1:
             self.within += [comparison.errors[-1] * rounds for comparison in measured]
         self.between += [max(0, variance(c.typical) - fmean(c.errors)) for c in measured if len(c) >= 3]
-        self.size = min((abs(fmean(c.typical)) for c in comparisons if c), default=0)
+        self.size = min((fmean(c.typical) for c in comparisons if c), default=0)
 
     def rounds(self, arms: int, run: float, overhead: float, seconds_left: float, sought: float = 0) -> int:
         """`run` is one run's seconds, and `overhead` what this trial has cost so far.
@@ -48,6 +49,7 @@ class Pace:
         if size > max(_LARGE, 2 * self.threshold):  # enough for one trial to show it by five standard errors
             best = min(best, median(self.within[-40:] or [0]) / (size / 5) ** 2)
         else:
-            best = max(best, min(max(cheap, 4), MIN_RUNS / MIN_TRIALS))
+            may_pass = self.overheads and not sought and size < self.threshold
+            best = max(best, min(max(cheap, 4), (WANTED_RUNS if may_pass else MIN_RUNS) / MIN_TRIALS))
         affordable = seconds_left / max(3, _TRIALS_WANTED - len(self.overheads)) / (arms * run)
         return max(2, 2 * round(min(best, affordable, _MOST) / 2))  # even, so that the order balances

@@ -1,63 +1,69 @@
-"""A run becomes a positive number, or a reason why it does not."""
+"""A run becomes numbers in one unit, or a reason why it does not."""
 
-import re
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from abtest.model import Harness, Metric
-from abtest.trials import harnesses
-
-# The rest of a number such as 1,050 or 1.2e+06 or -5, of which a regex has caught a part.
-_GOES_ON = re.compile(r"([,.]|[eE][-+]?)[0-9][0-9,.]*")
-_BEGAN = re.compile(r"([0-9][0-9,.]*(['_,.]|[eE][-+]?)|(?<![\w-])-)\Z")
+from abtest.harnesses import formats, regex, units
+from abtest.harnesses.reading import Reading, Unreadable
+from abtest.model import Metric, Scenario, Trial
 
 
-class NoValue(Exception):
-    pass
-
-
-def value(metric: Metric, run: dict[str, Any]) -> float:
+def reading(metric: Metric, run: dict[str, Any]) -> Reading:
     if not metric.printed:
-        return max(float(run[metric.name]), 1e-6)  # the kernel can round a tiny CPU time to nothing
+        # The kernel can round a tiny CPU time to nothing.
+        return Reading(metric.name, max(float(run[metric.name]), 1e-6), metric.unit)
+    return formats.read(metric, *whole_output(run))
+
+
+def whole_output(run: dict[str, Any]) -> tuple[str, str]:
     if run["overflowed"]:
-        raise NoValue("printed more than 64 MB, too much to search for the metric")
-    if metric.format is None:
-        return printed(metric.regex or "", run["stdout"], run["stderr"])
-    try:
-        number = offered(metric.format, run).get(metric)
-    except harnesses.Unreadable as error:
-        raise NoValue(str(error)) from None
-    if number is None or not usable(number):
-        raise NoValue(f"printed {'nothing' if number is None else number} for {metric.name}, not a number above zero")
-    return number
+        raise Unreadable(f"printed more than {run['overflowed'] >> 20} MB, too much to search for the metric")
+    return run["stdout"], run["stderr"]
 
 
-def offered(harness: Harness, run: dict[str, Any]) -> dict[Metric, float]:
-    return harnesses.read(harness, run["stdout"]) or harnesses.read(harness, run["stderr"])
+def converted(found: Reading, unit: str) -> Reading:
+    given, wanted = units.parse(found.unit), units.parse(unit)
+    if any(given.kind + wanted.kind) and given.kind != wanted.kind:
+        raise Unreadable(f"printed {found.name} in {found.unit or 'no unit'!r}, where it was in {unit or 'no unit'!r}")
+    factor = given.scale / wanted.scale
+    return replace(found, value=found.value * factor, resolution=found.resolution * factor, unit=unit)
 
 
-def usable(number: float) -> bool:
-    """Effects are ratios. NaN fails this too."""
-    return 1e-100 < number < 1e100
+def common_unit(metric: Metric, first: Reading) -> str:
+    """The metric's own, if what is printed can be converted to it."""
+    kind = units.parse(metric.unit).kind
+    return metric.unit if kind and kind == units.parse(first.unit).kind else first.unit
 
 
-def printed(regex: str, *outputs: str) -> float:
-    """The last match in the first output that has one."""
-    pattern = re.compile(regex, re.MULTILINE)
-    matches = next(filter(None, (list(pattern.finditer(text.replace("\r\n", "\n"))) for text in outputs)), None)
-    if not matches:
-        raise NoValue(f"printed nothing that matches the metric's regex {regex}")
-    last = matches[-1]
-    text = last[pattern.groups] or ""
-    start, end = last.span(pattern.groups)
-    more = _GOES_ON.match(last.string, end) if end == last.end() else None
-    lead = _BEGAN.search(last.string, max(0, start - 40), start) if start == last.start() else None
-    if more or lead:
-        whole = (lead[0] if lead else "") + text + (more[0] if more else "")
-        raise NoValue(f"printed {whole!r}, of which the metric's regex takes only {text!r}")
-    try:
-        number = float(text)
-    except ValueError:
-        raise NoValue(f"printed {text!r} for the metric, which is not a plain number such as 1234.5") from None
-    if not usable(number):
-        raise NoValue(f"printed {text!r} for the metric, which must be a finite number above zero")
-    return number
+def as_printed(scenario: Scenario, trial: Trial) -> Scenario:
+    """A regex's unit, and so its direction, may show only in the output."""
+    metrics = []
+    for metric in scenario.metrics:
+        unit = trial.units.get(metric.name, "")
+        better = units.parse(unit).better
+        if metric.regex and (better or units.parse(unit).scale != 1):
+            metric = replace(metric, unit=metric.unit or unit)
+        if metric.regex and better and metric.assumed:
+            metric = replace(metric, better=better, assumed=False)
+        metrics.append(metric)
+    return replace(scenario, metrics=tuple(metrics))
+
+
+def output_digests(metrics: Sequence[Metric], run: dict[str, Any]) -> list[str | None]:
+    """Of stdout and stderr, less the metrics. None where that cannot be told, as in a harness's output."""
+    if run["overflowed"] or any(metric.format for metric in metrics):
+        return [None, None]
+    if not any(metric.regex for metric in metrics):
+        return list(run["digests"])
+    digests: list[str | None] = []
+    for text in (run["stdout"], run["stderr"]):
+        text = text.replace("\r\n", "\n")
+        for folder in run["folders"]:
+            text = text.replace(folder, "")
+        for metric in metrics:
+            text = regex.without_numbers(metric, text) if metric.regex else text
+        words = " ".join(text.split())  # a number's width can move the columns
+        digests.append(hashlib.sha256(words.encode(errors="replace")).hexdigest()[:16])
+    return digests

@@ -8,7 +8,9 @@ from statistics import median
 
 from abtest.errors import AbtestError
 from abtest.result import Counter, FunctionShare, Profile
-from abtest.trials.running import Design, Trials, failure
+from abtest.trials.book import failure
+from abtest.trials.design import Design
+from abtest.trials.running import Trials
 
 _SAMPLES_WANTED = 10_000
 _SECONDS = 45

@@ -2,34 +2,25 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from statistics import median
 from typing import Any
 
-from abtest.errors import AbtestError, TimedOut, Untestable
-from abtest.model import CPU, QUEUED, WALL, Arm, Scenario, Trial
+from abtest.errors import AbtestError
+from abtest.model import QUEUED, WALL, Scenario, Trial
 from abtest.runners.session import Session
 from abtest.trials import cores, metrics, order
+from abtest.trials.book import WARM_UP_TRIES, Book, failure
+from abtest.trials.design import Design
 
-_WARM_UP_TRIES = 3
 _BATCH_SECONDS = 3.0
 _BATCH_BYTES = 32 << 20
-
-
-@dataclass(frozen=True)
-class Design:
-    """One trial, as plain data."""
-
-    scenario: Scenario
-    arms: tuple[Arm, ...]
-    seed: int
-    padded: tuple[str, ...] = ()  # the binaries that a layout relinks
-    widest: int = 64
-    keep_layouts: bool = False
-    together: bool = False  # if the program turns out to be single-threaded
-    patient: bool = False  # a timeout is a slow result, not a failure
+_LEFT_RUNNING = (
+    "left its work running in the background, where it is not measured. End it with `wait`, and start servers in "
+    "`setup`. To sh, `&>` means `&` and then `>`: write `>FILE 2>&1`"
+)
 
 
 class CannotMove(Exception):
@@ -44,10 +35,9 @@ class Trials:
         self.files = files
 
     @contextmanager
-    def opened(self, design: Design, cpus: list[int]) -> Iterator[list[int]]:
-        """Yields a list that holds, afterwards, the cores that the arms were found on."""
+    def opened(self, design: Design, cpus: list[int], watched: Sequence[str] = ()) -> Iterator[dict[str, Any]]:
+        """Yields a dict that holds, afterwards, what the agent says as it closes the trial."""
         scenario = design.scenario
-        wanted = {"output" if metric.printed else metric.name for metric in scenario.metrics} - {"wall"}
         slots = random.Random(f"slots {design.seed}").sample(range(len(design.arms)), len(design.arms))
         layout = {"files": design.padded, "widest": design.widest, "keep": design.keep_layouts}
         params = {"ABTEST_PARAM_" + _shouted(name): value for name, value in scenario.params.items()}
@@ -64,35 +54,41 @@ class Trials:
             scenario={
                 **asdict(scenario),
                 "checkout": self.checkout,
-                "wanted": sorted(wanted | ({"stdout"} if "output" in wanted else set())),
+                "wanted": _wanted(scenario),
             },
             cpus=cpus,
             env={**order.nuisance(design.seed), **cores.variables(cpus), **params},
             settings=self.env,
             files=self.files,
+            watched=watched,
         )
         if "cannot_move" in reply:
             raise CannotMove(*reply["cannot_move"])
-        affinity: list[int] = []
+        closing: dict[str, Any] = {}
         try:
             if reply:
                 raise failure(design, reply["failed"])
-            yield affinity
+            yield closing
         except AbtestError:
             self.session.call("close")
             raise
         reply = self.session.call("close")
         if "failed" in reply:
             raise failure(design, reply["failed"])
-        affinity += reply["affinity"]
+        closing.update(reply)
 
     def run(self, design: Design, cpus: list[int], rounds: Callable[[float, float], int], seconds: float) -> Trial:
         """`rounds` is told one run's seconds and the trial's so far. Rounds end early after `seconds`."""
         start = time.monotonic()
         rng = random.Random(f"order {design.seed}")
-        book = _Book(design)
-        with self.opened(design, cpus) as affinity:
-            warm = [self._warm_up(book, index) for index in rng.sample(book.alive, len(book.alive))]
+        book = Book(design)
+        with self.opened(design, cpus) as closing:
+            by_arm = {index: self._warm_up(book, index) for index in rng.sample(book.alive, len(book.alive))}
+            warm = [by_arm[index] for index in sorted(by_arm)]
+            if book.alive:
+                book.choose_units(warm[book.alive[0]])
+            for index in book.alive:
+                book.values(warm[index], tries=0)  # a unit that does not fit ends the trial now
             threads, servers = max(run.get("threads", 1) for run in warm), any(run["servers"] for run in warm)
             together = design.together and threads == 1 and not servers and len(cpus) == 1
             run_seconds = median([run["wall"] for run in warm if not run["timed_out"]] or [1.0])
@@ -102,7 +98,7 @@ class Trials:
             spent = others = 0.0
             while count > 0 and book.alive and (not spent or time.monotonic() - start < seconds):
                 schedule = order.rounds(book.alive, min(batch, count), rng)
-                reply = self.session.call("rounds", order=schedule, together=together)
+                reply = self.session.call("rounds", order=schedule, together=together, pause=design.pause_idle)
                 for runs in reply["rounds"]:
                     book.enter(runs)
                 count -= len(reply["rounds"])
@@ -127,7 +123,13 @@ class Trials:
             threads=threads,
             servers=servers,
             foreign_load=others / spent / len(cpus) if spent else 0,
-            affinity=tuple(affinity),
+            affinity=tuple(closing["affinity"]),
+            units=book.units,
+            resolutions=book.resolutions,
+            outputs=[metrics.output_digests(design.scenario.metrics, run) for run in warm],
+            idle_cpu=tuple(closing["idle_cpu"]),
+            paused=design.pause_idle,
+            template_redrawn=closing["template_redrawn"],
         )
 
     def once(self, design: Design, cpus: list[int]) -> dict[str, Any]:
@@ -138,7 +140,14 @@ class Trials:
                 raise failure(design, run)
         return run
 
-    def _warm_up(self, book: "_Book", index: int) -> dict[str, Any]:
+    def reads_any(self, design: Design, cpus: list[int], paths: list[str]) -> bool:
+        """Whether the first arm opens one of these artifacts, from its template to the end of one run."""
+        with self.opened(design, cpus, watched=paths) as closing:
+            self.session.call("warm_up", index=0)
+        return bool(closing["opened_watched"])
+
+    def _warm_up(self, book: Book, index: int) -> dict[str, Any]:
+        left_running = 0
         while True:
             run: dict[str, Any] = self.session.call("warm_up", index=index)
             if run["stranger"]:
@@ -147,64 +156,22 @@ class Trials:
                     "Every arm would measure that same code. Run the project by a relative path, or set "
                     "PYTHONPATH or LD_LIBRARY_PATH below $PWD under `env`.",
                 )
-            if book.values(run, tries=1 if run["phase"] == "check" else _WARM_UP_TRIES) or index not in book.alive:
+            if run["left_running"] and not run["status"]:
+                left_running += 1  # a first run may start a daemon that later ones use
+                if left_running == WARM_UP_TRIES:
+                    raise failure(book.design, run, _LEFT_RUNNING)
+            elif book.values(run, tries=1 if run["phase"] == "check" else WARM_UP_TRIES) or index not in book.alive:
                 return run
 
 
-class _Book:
-    """The runs of one trial so far."""
-
-    def __init__(self, design: Design) -> None:
-        self.design = design
-        self.metrics = {metric.name: metric for metric in (WALL, CPU, *design.scenario.metrics)}
-        self.alive = list(range(len(design.arms)))
-        self.failures = [0] * len(design.arms)
-        self.rounds: list[dict[int, dict[str, float]]] = []
-
-    def values(self, run: dict[str, Any], tries: int) -> dict[str, float] | None:
-        """None for a failed run that can be borne."""
-        problem = None
-        if run["timed_out"] and run["phase"] == "run" and self.design.patient:
-            self.alive.remove(run["arm"])
-            return None
-        if not run["status"]:
-            try:
-                queued = run["queued"]
-                return {
-                    "start": run["start"],
-                    **({} if queued is None else {QUEUED: queued, "own wall": max(run["wall"] - queued, 1e-6)}),
-                    **{name: metrics.value(m, run) for name, m in self.metrics.items()},
-                }
-            except metrics.NoValue as error:
-                problem = str(error)
-        self.failures[run["arm"]] += 1
-        if run["timed_out"] or self.failures[run["arm"]] >= tries:
-            raise failure(self.design, run, problem)
-        return None
-
-    def enter(self, runs: list[dict[str, Any]]) -> None:
-        found = {run["arm"]: self.values(run, tries=_WARM_UP_TRIES + 2 + len(self.rounds) // 2) for run in runs}
-        good = {arm: values for arm, values in found.items() if values}
-        if good.keys() >= set(self.alive):
-            self.rounds.append(good)
-
-    def kept_waiting(self) -> bool:
-        """Other work kept a run off its core, and the wait of every run of every arm is known."""
-        runs = [run for row in self.rounds for run in row.values()]
-        return all(QUEUED in run for run in runs) and any(run[QUEUED] > 0.002 + run["wall"] / 10 for run in runs)
-
-    def table(self, name: str) -> list[list[float]]:
-        arms = range(len(self.design.arms))
-        return [[row[arm][name] for row in self.rounds] if arm in self.alive else [] for arm in arms]
-
-
-def failure(design: Design, run: dict[str, Any], problem: str | None = None) -> Untestable:
-    output, build = run["stdout"] + run["stderr"], design.arms[run["arm"]].build.digest
-    if run["timed_out"]:
-        problem = f"timed out: `timeout` is {design.scenario.timeout:g} s"
-        return TimedOut(run["phase"], problem, output, build=build)
-    ended = f"was killed by signal {-run['status']}" if run["status"] < 0 else f"failed with status {run['status']}"
-    return Untestable(run["phase"], problem or ended, output, build=build)
+def _wanted(scenario: Scenario) -> list[str]:
+    """What the agent is to observe of each run."""
+    wanted = {metric.name for metric in scenario.metrics if not metric.printed} - {"wall"}
+    if any(metric.printed for metric in scenario.metrics):
+        wanted |= {"stdout", "output"}
+    if any(metric.format for metric in scenario.metrics):
+        wanted.add("large")
+    return sorted(wanted)
 
 
 def _shouted(name: str) -> str:

@@ -6,23 +6,43 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from statistics import median
 
-from benchmarks.simulation import searches, verdicts
+from benchmarks.simulation import audit, judge, searches, verdicts
+
+_TRIES = {"verdicts": 1000, "searches": 200, "worlds": 5000}
+
+
+def _worlds(pool: ProcessPoolExecutor, seeds: range) -> bool:
+    audits = list(pool.map(audit.of_seed, seeds, chunksize=10))
+    counts = {}
+    for ruling in (*judge.FAULTS, judge.HIDDEN, judge.MISTAKEN):
+        failing = [each.seed for each in audits if ruling in each.rulings]
+        counts[ruling] = len(failing)
+        print(f"{len(failing):5} of {len(seeds)} {ruling}", failing[:12] or "")
+    searched = [each for each in audits if each.remainders]
+    print(
+        f"{len(searched)} were searched: {sum(bool(each.findings) for each in searched)} have findings and",
+        f"{sum(bool(each.remainders[0].suspects) for each in searched)} suspects;",
+        f"{median(each.builds for each in searched):g} builds in the median",
+    )
+    return counts[judge.INNOCENT] <= len(seeds) / 1000 and not counts[judge.MISSED]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=("verdicts", "searches"))
-    parser.add_argument("--tries", type=int, help="per row; default: 1000 verdicts, 200 searches")
+    parser.add_argument("table", choices=_TRIES)
+    parser.add_argument("--tries", type=int, help="per row; default: 1000 verdicts, 200 searches, 5000 worlds")
     parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
-    tries = arguments.tries or {"verdicts": 1000, "searches": 200}[arguments.table]
+    tries = arguments.tries or _TRIES[arguments.table]
     seeds = range(arguments.first_seed, arguments.first_seed + tries)
     met = []
     with ProcessPoolExecutor() as pool:
+        if arguments.table == "worlds":
+            met.append(_worlds(pool, seeds))
         for row in verdicts.ROWS if arguments.table == "verdicts" else ():
             share = 100 * sum(pool.map(row.event, seeds, chunksize=5)) / tries
             met.append(row.at_least <= share <= row.at_most)
-            print(f"{row.text:60}{share:6.1f}%", "" if met[-1] else "MISSED", flush=True)
+            print(f"{row.text:76}{share:6.1f}%", "" if met[-1] else "MISSED", flush=True)
         for text, (plant, right, builds) in searches.ROWS.items() if arguments.table == "searches" else ():
             done = list(pool.map(partial(searches.attempt, plant), seeds, chunksize=5))
             share, took = 100 * sum(t.right for t in done) / tries, median(t.builds for t in done)

@@ -1,5 +1,6 @@
 """How often comparisons err."""
 
+import random
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,15 +9,20 @@ from functools import partial
 from abtest.errors import OutOfBudget
 from abtest.model import WALL, Effect
 from abtest.stats.stopping import status
-from benchmarks.simulation.machine import Machine, Program
+from benchmarks.simulation.machine import Machine, Program, Quirks
 
 
 def compared(
-    seed: int, programs: Sequence[Program], offsets: float, rounds: int | None = None, **options: object
+    seed: int,
+    programs: Sequence[Program],
+    offsets: float,
+    rounds: int | None = None,
+    quirks: Quirks | None = None,
+    **options: object,
 ) -> list[Effect]:
     """Every effect of the report, where measuring stopped: the overall one first."""
     by_tree = {str(number): program for number, program in enumerate([Program(), *programs])}
-    steps = Machine(seed, by_tree.__getitem__, offsets, rounds).steps(list(by_tree), **options)
+    steps = Machine(seed, by_tree.__getitem__, offsets, rounds, quirks).steps(list(by_tree), **options)
     with suppress(OutOfBudget):
         while steps.advance():
             pass
@@ -45,6 +51,27 @@ def called_same(rounds: int, seed: int) -> bool:
     return compared(seed, [Program(slow_share=0.2)], 0.3, rounds)[0].verdict == "same"
 
 
+def passes(program: Program, quirks: Quirks, seed: int) -> bool:
+    return status(compared(seed, [program], 0.3 * quirks.noise, quirks=quirks)[0], 1) == 0
+
+
+def rounded_errs(noise: float, seed: int) -> bool:
+    """With a last digit of 8%: a pass of +3%, or an alarm at +0.3%."""
+    quirks = Quirks(noise=noise, last_digit=8)
+    slower, harmless = (compared(seed, [Program(p)], 0, quirks=quirks, budget=120)[0] for p in (3, 0.3))
+    return status(slower, 1) == 0 or status(harmless, 1) == 1
+
+
+def exact_is_right(seed: int) -> bool:
+    percent = random.Random(seed).uniform(-3, 3)
+    overall = compared(seed, [Program(percent)], 0, quirks=Quirks(noise=0))[0]
+    return status(overall, 1) == (percent > 1) and abs(overall.percent - percent) < 1e-6
+
+
+def alarm_despite(quirks: Quirks, seed: int) -> bool:
+    return compared(seed, [Program()], 0.3, quirks=quirks)[0].verdict in ("slower", "faster")
+
+
 @dataclass(frozen=True)
 class Row:
     text: str
@@ -64,4 +91,26 @@ ROWS = [
     Row("true +1.5%, offsets 2%, --threshold 3: exit 1", partial(fails_gate, 1.5, 2), at_most=1),
     Row("true +6%, offsets 2%, --threshold 3: exit 1", partial(fails_gate, 6, 2), at_least=95),
     *(Row(f"one run in five +50%, {n} rounds: same", partial(called_same, n), at_most=0.5) for n in (4, 10, 40)),
+    *(
+        Row(f"{text}, so the mean is {program.mean_percent:+.0f}%: exit 0", partial(passes, program, Quirks()), 0, most)
+        for text, program, most in (
+            ("-20%, but one run in 10 is 6.25 times that", Program(-20, 1 / 10, 6.25), 0.5),
+            ("one run in 5 +25%", Program(0, 1 / 5, 1.25), 0.5),
+            ("one run in 20 doubled", Program(0, 1 / 20, 2), 1),
+            ("3 runs in 100 doubled", Program(0, 3 / 100, 2), 3),
+            ("one run in 50 tripled", Program(0, 1 / 50, 3), 6),
+            ("skewed runs with the same median", Program(skew=0.3), 1),
+        )
+    ),
+    Row("no effect: exit 0", partial(passes, Program(), Quirks()), at_least=99),
+    *(
+        Row(f"last digit 8%, {noise:g} times the noise: a wrong exit 0 or 1", partial(rounded_errs, noise), at_most=1)
+        for noise in (0, 0.3, 1, 3)
+    ),
+    Row("an exact metric, -3 to +3%: the right status and percent", exact_is_right, at_least=100),
+    Row("no effect, layouts of two speeds: slower or faster", partial(alarm_despite, Quirks(two_speeds=5)), 0, 6.5),
+    *(
+        Row(f"no effect, builds that draw 0-{size}%: slower or faster", partial(alarm_despite, quirks), at_most=6.5)
+        for size, quirks in ((3, Quirks(build_accidents=3)), (10, Quirks(build_accidents=10)))
+    ),
 ]

@@ -45,7 +45,7 @@ class Area:
         try:
             with open(os.path.join(self.root, kind, key + ".json"), encoding="ascii") as file:
                 return json.load(file)
-        except FileNotFoundError:
+        except (FileNotFoundError, ValueError):  # a damaged record is as good as none
             return None
 
     def write(self, kind: str, key: str, value: Any) -> None:

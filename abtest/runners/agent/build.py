@@ -12,13 +12,16 @@ import time
 from string import Template
 from typing import Any
 
-from . import elf, host, shims
+from . import disk, elf, host, shims
 from .area import Area
-from .folders import Entry, Folder, Listing, listing_of, remove
+from .folders import Entry, Folder, Listing, listing_of, remove, sizes_and_times
 from .keeper import Keeper
 from .processes import LINUX
 
 _TIMEOUT = 6 * 3600
+_SIZES = ".abtest-sizes"  # a record of the files in a folder of the cache, as they were left
+# A time of day, and an ELF file's build id, which is a hash of all else in it.
+_TIMES = re.compile(rb"\d\d:\d\d:\d\d([.,]\d+)?|\x04\0\0\0\x14\0\0\0\x03\0\0\0GNU\0.{20}", re.DOTALL)
 _BUILD_RULES = re.compile(r"(^|/)((GNU)?[Mm]akefile|configure)[^/]*$|\.(mk|m4)$")
 
 
@@ -31,13 +34,33 @@ class Workspace:
 
     def cached(self, key: str) -> dict[str, Any] | None:
         manifest = self.area.read("builds", key)
-        if manifest is None:
+        if manifest is None or (manifest["fetch"] and not self.fetched(manifest["fetch"])):
+            return None
+        inputs = [blob for link in manifest["links"].values() for blob in link.get("inputs", {}).values()]
+        if self.area.blobs.missing([*_blobs(manifest["files"]), *inputs]):
             return None
         os.utime(os.path.join(self.area.root, "builds", key + ".json"))
         return {"key": key, "digest": manifest["digest"], "binaries": manifest["binaries"]}
 
+    def differing(self, first: str, second: str) -> list[str]:
+        """The paths at which two builds' artifacts differ in more than a time of day."""
+        one, other = (self.area.read("builds", key)["files"] for key in (first, second))
+        paths = [path for path in {**one, **other} if one.get(path, [])[:2] != other.get(path, [])[:2]]
+        return [path for path in paths if self._timeless(one.get(path)) != self._timeless(other.get(path))]
+
+    def _timeless(self, entry: list[Any] | None) -> bytes | None:
+        return _TIMES.sub(b"", self.area.blobs.get(entry[1])) if entry and entry[1] else None
+
     def fetched(self, key: str) -> bool:
-        return self.area.read("fetches", key) is not None
+        added = self.area.read("fetches", key)
+        if added is None or self.area.blobs.missing(_blobs(added)):
+            return False
+        # Builds may add to the dependencies and update their indexes, but have no reason to empty a file.
+        deps = self.area.folder("deps", key)
+        for path, (size, _) in (self.area.read(deps, _SIZES) or {}).items():
+            if size and os.path.exists(f"{deps}/{path}") and not os.path.getsize(f"{deps}/{path}"):
+                return False
+        return True
 
     def fetch(self, key: str, recipe: dict[str, Any], sources: dict[str, Any], files: dict[str, Any]) -> Any:
         """Dependencies go to ABTEST_DEPS, or into the tree, from where they join every build's."""
@@ -48,6 +71,8 @@ class Workspace:
         if outcome["status"]:
             return {"failed": outcome}
         added = {path: entry for path, entry in folder.read(["."]).items() if path not in sources}
+        deps = self.area.folder("deps", key)
+        self.area.write(deps, _SIZES, sizes_and_times(deps))
         self.area.write("fetches", key, added)
         return {}
 
@@ -62,11 +87,12 @@ class Workspace:
         folder = self.folders.setdefault(keys["recipe"], Folder(area.build, area.blobs, area.build))
         os.makedirs(area.run, exist_ok=True)
         # A build that is cut short never parks its tree, so its half-made files are never built upon.
-        previous = area.read("workspaces", keys["recipe"]) if os.path.isdir(parked) else None
+        intact = keys["incremental"] and os.path.isdir(parked) and area.read(home, _SIZES) == sizes_and_times(parked)
+        previous = area.read("workspaces", keys["recipe"]) if intact else None
         remove(area.build)
         if os.path.isdir(parked):
             os.rename(parked, area.build)
-        clean = not keys["incremental"] or previous is None or _beyond_make(listing_of(previous), listing)
+        clean = previous is None or _beyond_make(listing_of(previous), listing)
         if clean:
             remove(links)
             folder.become(listing)
@@ -76,6 +102,7 @@ class Workspace:
         area.write("workspaces", keys["recipe"], listing)
         reply = self._make(keys["clean" if clean else "incremental"], keys, recipe, files, folder, links)
         if recipe["build"]:
+            area.write(home, _SIZES, sizes_and_times(area.build) if recipe["incremental"] else None)
             os.rename(area.build, parked)
         else:
             remove(area.build)
@@ -88,6 +115,7 @@ class Workspace:
         if recipe["build"]:
             env = self._environment(recipe, keys["fetch"], files)
             env["ABTEST_CACHE"] = area.folder("workspaces", keys["recipe"], "cache")
+            env["CCACHE_NAMESPACE"] = keys["toolchain"]  # ccache itself sees only a wrapper, not what is behind it
             record_to = (area.blobs.folder, links, area.build) if recipe["layouts"] and LINUX else None
             env.update(shims.install(os.path.join(area.run, "shims"), env, keys["toolchain"], record_to))
             outcome = self._run(recipe["build"], area.build, env)
@@ -161,9 +189,15 @@ class Workspace:
     def _run(self, line: str, folder: str, env: dict[str, str]) -> Any:
         keeper = Keeper(folder, env, (), env["TMPDIR"])
         try:
-            return keeper.run(line, _TIMEOUT, ("stdout", "merged"))
+            outcome = keeper.run(line, _TIMEOUT, ("stdout", "merged"))
         finally:
             keeper.end()
+        disk.require_room(self.area.run)
+        return outcome
+
+
+def _blobs(listing: dict[str, Any]) -> list[str]:
+    return [entry.blob for entry in listing_of(listing).values() if entry.blob]
 
 
 def _beyond_make(previous: Listing, listing: Listing) -> bool:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
+import hashlib
 import os
 import re
 import resource
@@ -15,6 +17,7 @@ from typing import IO, Any, Sequence
 from . import processes
 
 OUTPUT_LIMIT = 64 << 20
+LARGE_OUTPUT_LIMIT = 512 << 20  # a harness may list every sample that it took
 _TAIL = 1 << 20
 _SLOW_TICK, _FAST_TICK = 0.25, 0.004
 
@@ -51,6 +54,7 @@ class _Watch:
         self.parent = os.getppid()
         self.servers = processes.descendants() if "rss" in wanted else []
         self.group = 0
+        self.limit = LARGE_OUTPUT_LIMIT if "large" in wanted else OUTPUT_LIMIT
         self.timed_out = self.overflowed = False
         self.runnable: list[int] = []
         self.server_memory = 0
@@ -75,7 +79,7 @@ class _Watch:
 
     def look(self) -> None:
         for output in self.outputs:
-            if os.fstat(output.fileno()).st_size > OUTPUT_LIMIT:
+            if os.fstat(output.fileno()).st_size > self.limit:
                 self.overflowed = True
                 os.ftruncate(output.fileno(), 0)
         if "threads" in self.wanted:
@@ -90,8 +94,8 @@ class _Watch:
 
 
 def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str] = ()) -> dict[str, Any]:
-    """`wanted` names what costs something to observe: stdout, output, merged, cpu, rss, threads."""
-    with tempfile.TemporaryFile("a+b") as out, tempfile.TemporaryFile("a+b") as err:
+    """`wanted` names what costs something to observe: stdout, output, large, merged, digests, cpu, rss, threads."""
+    with _output_file() as out, _output_file() as err:
         actions: list[tuple[Any, ...]] = [
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0),
             (os.POSIX_SPAWN_DUP2, out.fileno() if "stdout" in wanted else 0, 1),
@@ -120,12 +124,12 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
         watch.look()
         left_behind = processes.reap()
         alone = not left_behind and running > 0.99 * (usage.ru_utime + usage.ru_stime) - 1e-4
-        keep = OUTPUT_LIMIT if "output" in wanted else _TAIL if status or "merged" in wanted else 0
+        keep = watch.limit if "output" in wanted else _TAIL if status or "merged" in wanted else 0
         busy = sorted(filter(None, watch.runnable))
         return {
             "status": -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status),
             "timed_out": watch.timed_out,
-            "overflowed": watch.overflowed,
+            "overflowed": watch.limit if watch.overflowed else 0,
             "start": start,
             "wall": wall,
             # Other threads and processes of the run would have waits that are not known, and cause some.
@@ -136,7 +140,26 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[str
             "threads": busy[len(busy) // 2] if len(busy) >= 3 else 1,
             "stdout": _end_of(out, keep),
             "stderr": _end_of(err, keep),
+            "digests": [_digest(file, env) for file in (out, err)] if "digests" in wanted else [None, None],
         }
+
+
+def _output_file() -> IO[bytes]:
+    """In memory where that can be had, so that a full disk cannot cut the output short."""
+    if not hasattr(os, "memfd_create"):
+        return tempfile.TemporaryFile("a+b")
+    descriptor = os.memfd_create("output")
+    fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_APPEND)
+    return open(descriptor, "a+b")
+
+
+def _digest(file: IO[bytes], env: dict[str, str]) -> str:
+    """Less the paths that differ from arm to arm."""
+    file.seek(0)
+    printed = file.read()
+    for variable in ("PWD", "ABTEST_STATE"):
+        printed = printed.replace(os.fsencode(env[variable]), b"")
+    return hashlib.sha256(printed).hexdigest()[:16]
 
 
 def _await(pid: int, start: float, watch: _Watch) -> tuple[float, float, float]:

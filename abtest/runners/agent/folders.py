@@ -48,6 +48,11 @@ def walk(folder: str, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
         yield prefix + item.name, status
 
 
+def sizes_and_times(folder: str) -> dict[str, list[int]]:
+    """Of the files below `folder`, by which to tell later that one was damaged."""
+    return {path: [about.st_size, about.st_mtime_ns] for path, about in walk(folder) if stat.S_ISREG(about.st_mode)}
+
+
 def _stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 

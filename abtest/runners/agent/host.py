@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import glob
 import hashlib
 import os
 import platform
@@ -13,6 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .processes import LINUX, TICK, read
+
+_PYTHON_PACKAGES = "import glob, sys; print(sorted(p for s in sys.path[1:] for p in glob.glob(s + '/*-info')))"
 
 
 def cores() -> list[int]:
@@ -57,6 +61,25 @@ def tools(names: list[str], variables: str) -> dict[str, Any]:
         "packages_digest": hashlib.sha256(repr(sorted(packages.items())).encode()).hexdigest(),
         "env": {name: value for name, value in os.environ.items() if re.fullmatch(variables, name)},
     }
+
+
+def installed(programs: list[str]) -> str:
+    """A digest of the tools that no package manager of the system knows of, such as Cython or a compiler's wrapper.
+
+    It covers every program on PATH, and what `programs` say of themselves: a version, or a Python's packages.
+    """
+    found: list[object] = []
+    folders = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
+    paths = [path for folder in folders for path in sorted(glob.glob(glob.escape(folder) + "/*"))]
+    for path in paths + [program for program in programs if os.path.isabs(program)]:
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            found.append((path, os.path.getsize(path), os.path.getmtime(path)))
+    for program in filter(shutil.which, programs):
+        is_python = os.path.basename(program).startswith("python")
+        asked = [program, "-c", _PYTHON_PACKAGES] if is_python else [program, "--version"]
+        with contextlib.suppress(OSError):  # a script with no first line, which only a shell can start
+            found.append(subprocess.run(asked, stdin=subprocess.DEVNULL, capture_output=True, cwd="/").stdout)
+    return hashlib.sha256(ascii(found).encode()).hexdigest()
 
 
 def _version(tool: str) -> str:

@@ -11,7 +11,10 @@ from multiprocessing.connection import Connection, Pipe
 from typing import Any, Callable, Sequence
 
 from . import command, processes
+from .idling import Idling, outlived
 
+# A helper may take this share of a run's time to notice that the run is over.
+_GRACE = 0.25
 _ends: set[Connection] = set()
 
 
@@ -62,9 +65,13 @@ def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[
     if cpus and processes.LINUX:
         os.sched_setaffinity(0, cpus)
     last_words: list[str] = []
+    idling = Idling()
 
     def run(line: str, timeout: float, wanted: Sequence[str], extra: dict[str, str]) -> dict[str, Any]:
-        return command.execute(line, {**env, "PWD": folder, **extra}, timeout, wanted)
+        known = processes.children(os.getpid()) if "leftovers" in wanted else []
+        with idling.interrupted():
+            outcome = command.execute(line, {**env, "PWD": folder, **extra}, timeout, wanted)
+        return {**outcome, "left_running": "leftovers" in wanted and outlived(known, _GRACE * outcome["wall"])}
 
     def leave(*lines: str) -> None:
         last_words[:] = lines
@@ -75,6 +82,10 @@ def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[
         "cpu": lambda: processes.cpu_seconds() + sum(os.times()[:2]),
         "affinity": processes.allowed_cores,
         "servers": processes.descendants,
+        "count_idle_cpu": idling.start_counting,
+        "idle_cpu": lambda: idling.seconds,
+        "pause": idling.pause,
+        "resume": idling.resume,
     }
     try:
         with contextlib.suppress(EOFError, ConnectionError):
@@ -83,6 +94,7 @@ def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[
                 channel.send(answers[question](*arguments))
     finally:
         signal.signal(signal.SIGTERM, lambda *_: None)
+        idling.resume()
         try:
             for line in last_words:
                 run(line, 5, (), {})

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import os
 import re
 import shutil
+import subprocess
 import sys
 from typing import Iterable
 
@@ -71,6 +73,22 @@ def witnesses(
             )
         extra["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")]))
     return extra
+
+
+def outside_copies(line: str, env: dict[str, str], arm: str, modules: dict[str, str], originals: set[str]) -> set[str]:
+    """Files that a run has no reason to open: the user's own copies of those that differ, and installed ones.
+
+    This catches what leaves no word, such as Python with -I or -E, which then ignores PYTHONPATH.
+    """
+    copies = set(originals)
+    for python in re.findall(r"([\w./+-]*python[\d.]*)(?: +-\w+)*? +-[a-zA-Z]*[IE]", line) if modules else ():
+        code = "import sys, importlib.util as u\nfor s in map(u.find_spec, sys.argv[1:]): print(s and s.origin)"
+        with contextlib.suppress(OSError):  # the run itself will say what is wrong with that program
+            asked = subprocess.run([python, "-I", "-c", code, *modules], cwd=arm, env=env, capture_output=True)
+            copies.update(path for path in os.fsdecode(asked.stdout).splitlines() if not path.startswith(arm + "/"))
+    for folder, name in [os.path.split(path) for path in copies if path.endswith(".py")]:
+        copies.update(glob.glob(glob.escape(f"{folder}/__pycache__/{name[:-3]}") + ".*.pyc"))
+    return copies
 
 
 def stranger(folder: str, homes: tuple[str, ...], libraries: set[str], servers: list[int]) -> str | None:

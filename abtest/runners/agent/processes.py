@@ -47,11 +47,14 @@ def threads(pid: int) -> list[int]:
         return []
 
 
+def children(pid: int) -> list[int]:
+    return [int(child) for tid in threads(pid) for child in read(f"/proc/{pid}/task/{tid}/children").split()]
+
+
 def descendants(pid: int | None = None) -> list[int]:
     found = [pid or os.getpid()]
     for parent in found:
-        for thread in threads(parent):
-            found += map(int, read(f"/proc/{parent}/task/{thread}/children").split())
+        found += children(parent)
     return found[1:]
 
 

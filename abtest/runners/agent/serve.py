@@ -35,11 +35,13 @@ def main() -> None:
     operations: dict[str, Callable[..., Any]] = {
         "host": host.describe,
         "tools": host.tools,
+        "installed": host.installed,
         "idle": host.idle_shares,
         "missing": area.blobs.missing,
         "put": put,
         "cached": workspace.cached,
         "build": workspace.build,
+        "differing": workspace.differing,
         "fetched": workspace.fetched,
         "fetch": workspace.fetch,
         "collect": lambda limit: collection.collect(area, limit),

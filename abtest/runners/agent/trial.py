@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Sequence
 
-from . import host, own_code, profiling
+from . import disk, host, own_code, pipelines, profiling
 from .area import Area
 from .arms import Artifacts, Placer
 from .build import dependency_variables, with_settings
 from .folders import Folder, listing_of, remove
 from .instructions import Counter
 from .keeper import Keeper
+from .opened import OpenWatch
 from .relink import CannotMove
+from .templates import Templates
 
 _UNTIMED = ("stdout", "merged")
 
 
 class _Arm:
-    def __init__(self, artifacts: Artifacts, folder: str, state: str, template: str) -> None:
+    def __init__(self, artifacts: Artifacts, folder: str, state: str, from_template: bool) -> None:
         self.artifacts = artifacts
         self.folder = folder
         self.state = state
-        self.template = template
+        self.from_template = from_template  # its state is a copy of one that is kept
         self.modules = own_code.python_modules(artifacts.files)
         self.env: dict[str, str] = {}
         self.keeper: Keeper
@@ -43,6 +43,10 @@ class Stage:
         self.scenario: dict[str, Any] = {}
         self.cpus: list[int] = []
         self.differing: set[str] = set()
+        self.templates: dict[str, Templates] = {}  # by scenario
+        self.watch = OpenWatch(())
+        self.uses_own_code: set[tuple[str, str]] = set()  # a scenario and a build
+        self.pipes_break = False
 
     def open(
         self,
@@ -52,10 +56,12 @@ class Stage:
         env: dict[str, str],
         settings: dict[str, str],
         files: dict[str, Any],
+        watched: list[str],
     ) -> dict[str, Any]:
         """Returns nothing, or what failed."""
         self.abort()
-        self.scenario, self.cpus = scenario, cpus
+        self.scenario, self.cpus, self.pipes_break = scenario, cpus, False
+        templates = self.templates.setdefault(scenario["name"], Templates(self.area.run, scenario))
         self.files.become(listing_of(files))
         os.mkdir(self.area.scratch, 0o711)
         builds = [self._artifacts(arm["build"]) for arm in arms]
@@ -70,6 +76,7 @@ class Stage:
                 placed = list(pool.map(self._place, arms, builds))
         except CannotMove as error:
             return {"cannot_move": error.args}
+        self.watch = OpenWatch(os.path.join(placed[0].folder, path) for path in watched)
         for arm in placed:
             arm.env = self._environment(arm, env, settings)
             arm.keeper = Keeper(arm.folder, arm.env, cpus, self.area.run)
@@ -78,13 +85,14 @@ class Stage:
             self.arms.append(arm)
         # Whoever is set up first gets other memory; the slots are in random order.
         order = sorted(range(len(arms)), key=lambda index: arms[index]["slot"])
-        new = [i for i in order if scenario["template"] and not os.path.isdir(self.arms[i].template)]
+        new = [index for index in order if scenario["template"] and not self.arms[index].from_template]
+        start = time.monotonic()
         failed = self._all("template", new)
         if failed:
             return failed
-        for arm in (self.arms[index] for index in new):
-            if not os.path.isdir(arm.template):
-                _copy(arm.state, arm.template)
+        seconds = time.monotonic() - start
+        for index in new:
+            templates.learn(self.arms[index].artifacts.digest, self.arms[index].state, seconds)
         if scenario["teardown"]:
             for arm in self.arms:
                 arm.keeper.ask("last_words", scenario["teardown"])
@@ -98,14 +106,11 @@ class Stage:
     def _place(self, request: dict[str, Any], artifacts: Artifacts) -> _Arm:
         slot = request["slot"]
         folder = self.placer.place(slot, artifacts, request["layout"], self.differing)
-        name = hashlib.sha256(ascii((self.scenario["name"], artifacts.digest)).encode()).hexdigest()
-        template = os.path.join(self.area.run, "template-" + name)
-        arm = _Arm(artifacts, folder, os.path.join(self.area.scratch, f"{slot:04}"), template)
-        if os.path.isdir(template):
-            _copy(template, arm.state)
-        else:
-            os.mkdir(arm.state)
-        return arm
+        state = os.path.join(self.area.scratch, f"{slot:04}")
+        from_template = self.templates[self.scenario["name"]].copy_to(artifacts.digest, state)
+        if not from_template:
+            os.mkdir(state)
+        return _Arm(artifacts, folder, state, from_template)
 
     def _environment(self, arm: _Arm, given: dict[str, str], settings: dict[str, str]) -> dict[str, str]:
         # A cache of byte code outside the arm would outlive the code that it was made from.
@@ -132,6 +137,7 @@ class Stage:
             patience = 10 * len(indexes) if phase == "template" else len(indexes)
             arm.keeper.start(counted, self.scenario["timeout"] * patience, _UNTIMED)
         outcomes = [{**self.arms[i].keeper.finish(), "arm": i, "phase": phase} for i in indexes]
+        disk.require_room(self.area.run, self.area.scratch)
         return next(({"failed": outcome} for outcome in outcomes if outcome["status"]), {})
 
     def warm_up(self, index: int) -> dict[str, Any]:
@@ -143,7 +149,8 @@ class Stage:
         checkout, line = self.scenario["checkout"], self.scenario["run"]
         originals = {f"{checkout}/{path}" for path in self.differing if path.endswith(".py")}
         extra = own_code.witnesses(witness, arm.env, arm.modules, libraries, originals)
-        (outcome,) = self._runs([index], ["stdout", "threads", *self.scenario["wanted"]], extra)
+        wanted = ["stdout", "threads", "digests", "leftovers", *self.scenario["wanted"]]
+        outcome, opened = self._watched_run(index, wanted, extra)
         if not outcome["status"]:
             outcome = self._all("check", [index]).get("failed", outcome)
         servers = arm.keeper.ask("servers")
@@ -155,29 +162,58 @@ class Stage:
         stranger = stranger or own_code.stranger_in_checkout(
             f"{self.scenario['setup']} {line}", checkout, self.differing
         )
-        return {**outcome, "stranger": stranger, "servers": bool(servers)}
+        folders = [arm.folder, arm.state]
+        return {**outcome, "stranger": stranger or opened, "servers": bool(servers), "folders": folders}
 
-    def rounds(self, order: list[list[int]], together: bool) -> dict[str, Any]:
-        """Stops early at a timeout."""
+    def _watched_run(self, index: int, wanted: list[str], env: dict[str, str]) -> tuple[dict[str, Any], str | None]:
+        """A warm-up, and a copy of the project outside the arm that it opened. Each build is checked once."""
+        arm, scenario = self.arms[index], self.scenario
+        copies: set[str] = set()
+        if self.differing and (scenario["name"], arm.artifacts.digest) not in self.uses_own_code:
+            originals = {f"{scenario['checkout']}/{path}" for path in self.differing}
+            copies = own_code.outside_copies(scenario["run"], arm.env, arm.folder, arm.modules, originals)
+            self.uses_own_code.add((scenario["name"], arm.artifacts.digest))
+        for _ in range(3):  # the user's editor may open one too, but hardly during every run
+            watch = OpenWatch(copies)
+            (outcome,) = self._runs([index], wanted, env, strict=True)
+            copies = set(watch.end())
+            if not copies:
+                break
+        return outcome, min(copies, default=None)
+
+    def rounds(self, order: list[list[int]], together: bool, pause: bool) -> dict[str, Any]:
+        """Stops early at a timeout. With `pause`, only the processes of the arm whose turn it is may run."""
+        everyone = range(len(self.arms))
+        self._tell("count_idle_cpu", everyone)
+        self._tell("pause", everyone if pause else ())
         start, others = time.monotonic(), self._others_cpu()
         done: list[list[dict[str, Any]]] = []
         for indexes in order:
             groups = [indexes] if together else [[index] for index in indexes]
-            done.append([run for group in groups for run in self._runs(group, self.scenario["wanted"], {})])
+            done.append([])
+            for group in groups:
+                self._tell("resume", group if pause else ())
+                done[-1] += self._runs(group, self.scenario["wanted"], {}, strict=not self.pipes_break)
+                self._tell("pause", group if pause else ())
             if any(run["timed_out"] for run in done[-1]):
                 break
+        self._tell("resume", everyone if pause else ())
         return {"rounds": done, "seconds": time.monotonic() - start, "others": self._others_cpu() - others}
+
+    def _tell(self, order: str, indexes: Sequence[int]) -> None:
+        for index in indexes:
+            self.arms[index].keeper.ask(order)
 
     def _others_cpu(self) -> float:
         busy = host.busy_seconds()
         ours = sum(arm.keeper.ask("cpu") for arm in self.arms)
         return float(sum(busy.get(core, 0) for core in self.cpus) - ours)
 
-    def _runs(self, indexes: list[int], wanted: list[str], env: dict[str, str]) -> list[dict[str, Any]]:
+    def _runs(self, indexes: list[int], wanted: list[str], env: dict[str, str], strict: bool) -> list[dict[str, Any]]:
         failed = self._all("prepare", indexes)
         if failed:
             return [failed["failed"]]
-        line = self.scenario["run"]
+        line = pipelines.strict(self.scenario["run"]) if strict else self.scenario["run"]
         for arm in (self.arms[index] for index in indexes):
             counted = arm.counter.begin(line) if arm.counter else line
             arm.keeper.start(counted, self.scenario["timeout"] * len(indexes), wanted, **env)
@@ -186,6 +222,10 @@ class Stage:
             counter = self.arms[run["arm"]].counter
             if counter:
                 run["instructions"] = counter.end()
+        disk.require_room(self.area.run, self.area.scratch)
+        if line != self.scenario["run"] and any(map(pipelines.only_lost_its_reader, runs)):
+            self.pipes_break = True  # so the rest of this trial's rounds have sh's own rule
+            return self._runs(indexes, wanted, env, strict=False)
         return runs
 
     def profile(self, index: int, tool: str, repeats: int) -> dict[str, Any]:
@@ -197,20 +237,20 @@ class Stage:
 
     def close(self) -> dict[str, Any]:
         affinity = sorted({core for arm in self.arms for core in arm.keeper.ask("affinity")})
-        for arm in self.arms:
-            arm.keeper.ask("last_words")
+        templates = self.templates[self.scenario["name"]]
+        about = {
+            "affinity": affinity,
+            "idle_cpu": [arm.keeper.ask("idle_cpu") for arm in self.arms],
+            "template_redrawn": templates.costly and templates.varies and not templates.reusable,
+            "opened_watched": bool(self.watch.end()) or not self.watch.complete,
+        }
+        self._tell("last_words", range(len(self.arms)))
         failed = self._all("teardown", range(len(self.arms)))
         self.abort()
-        return {"affinity": affinity, **failed}
+        return {**about, **failed}
 
     def abort(self) -> None:
+        self.watch.end()
         while self.arms:
             self.arms.pop().keeper.end()
         remove(self.area.scratch)
-
-
-def _copy(source: str, target: str) -> None:
-    """With owners and modes, which a database server checks."""
-    done = subprocess.run(["cp", "-a", source, target], capture_output=True)
-    if done.returncode:
-        raise OSError(done.stderr.decode(errors="replace"))

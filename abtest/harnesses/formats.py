@@ -1,0 +1,56 @@
+"""The harnesses by name, and a metric's number in the output of any of them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from statistics import median
+
+from abtest.harnesses import go, google_benchmark, pgbench, pytest_benchmark, regex
+from abtest.harnesses.reading import Reading, Unreadable, usable
+from abtest.model import Harness, Metric
+
+_READERS: dict[Harness, Callable[[str], Iterator[Reading]]] = {
+    "google-benchmark": google_benchmark.read,
+    "pytest-benchmark": pytest_benchmark.read,
+    "go": go.read,
+    "pgbench": pgbench.read,
+}
+
+
+def read(metric: Metric, stdout: str, stderr: str) -> Reading:
+    if metric.format is None:
+        return regex.read(metric, stdout, stderr)
+    found = offered(metric.format, stdout, stderr)
+    reading = found.get(metric.source or metric.name)
+    if reading is None and not metric.source:  # stored plans may have only a name
+        namesakes = [other for other in found.values() if other.name == metric.name]
+        reading = namesakes[0] if namesakes else None
+    if reading is None:
+        raise Unreadable(f"printed nothing for {metric.name}")
+    if reading.error is not None:
+        raise Unreadable(f"reported an error in {metric.name}: {reading.error}")
+    if not usable(reading.value):
+        raise Unreadable(f"printed {reading.value} for {metric.name}, which is negative or not finite")
+    return replace(reading, resolution=0) if metric.exact else reading
+
+
+def offered(harness: Harness, stdout: str, stderr: str) -> dict[str, Reading]:
+    """By source."""
+    return _readings(harness, stdout) or _readings(harness, stderr)
+
+
+@lru_cache(maxsize=2)  # it is asked once for each metric
+def _readings(harness: Harness, output: str) -> dict[str, Reading]:
+    """Of a benchmark's repetitions, the median."""
+    repetitions = defaultdict(list)
+    try:
+        for reading in _READERS[harness](output.replace("\r\n", "\n")):
+            repetitions[reading.source].append(reading)
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise Unreadable(f"printed {harness} output that is damaged: {error!r}") from None
+    found = {}
+    for source, readings in repetitions.items():
+        failed = [reading for reading in readings if reading.error is not None]
+        found[source] = failed[0] if failed else replace(readings[0], value=median(r.value for r in readings))
+    return found

@@ -1,0 +1,79 @@
+"""Bisect a random world with abtest's own search, and let the judge rule on the report."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from abtest.errors import OutOfBudget
+from abtest.experiments.bisection import Bisection
+from abtest.experiments.evidence import Attempts
+from abtest.experiments.findings import Findings
+from abtest.model import WALL, Hunk, Relations, Subset
+from abtest.result import Finding, Remainder
+from abtest.series.units import Units
+from benchmarks.simulation import judge, worlds
+from benchmarks.simulation.machine import Machine, Program
+from benchmarks.simulation.worlds import World
+
+
+@dataclass(frozen=True)
+class Audit:
+    seed: int
+    rulings: set[str]
+    findings: list[Finding]
+    remainders: list[Remainder]
+    builds: int
+
+
+class _Patch(Units):
+    """What the search may know of a world."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.hunks = {unit: Hunk(unit, f"file{index // 8}", None, 1, "") for index, unit in enumerate(world.hunks)}
+        self.edits = defaultdict(list)
+        mentions = [(unit, _symbol(needed)) for user, needed in world.named_needs for unit in (user, needed)]
+        self.relations = Relations(
+            guessed=_by_first(world.visible_needs),
+            mentions=_by_first(mentions),
+            moved_from=_by_first(world.visible_moves),
+        )
+        self.programs: dict[str, Program] = {}
+        self.tree = self._tree
+
+    def _tree(self, subset: Subset) -> str:
+        tree = f"{sum(1 << int(unit[5:]) for unit in subset):x}"
+        unmet = self.world.unmet(subset)
+        named = [f"error: '{_symbol(need[1])}' undeclared" for need in unmet if need in self.world.named_needs]
+        self.programs[tree] = Program(self.world.cost(subset) - 100, error="\n".join(named) if unmet else None)
+        return tree
+
+
+class _Findings(Findings):
+    def _written(self, name: str, before: Subset, after: Subset) -> str:
+        return name
+
+
+def _symbol(unit: str) -> str:
+    return "symbol" + unit[5:]
+
+
+def _by_first(pairs: list[tuple[str, str]]) -> dict[str, frozenset[str]]:
+    return {key: frozenset(value for other, value in pairs if other == key) for key, _ in pairs}
+
+
+def of_world(world: World, seed: int) -> Audit:
+    patch = _Patch(world)
+    machine = Machine(seed, patch.programs.__getitem__, world.offsets, quirks=world.quirks)
+    steps = machine.steps([patch.tree(frozenset()), patch.tree(frozenset(world.hunks))], "bisect", budget=1800)
+    bisection = Bisection(steps, lambda: patch, Attempts())
+    with suppress(OutOfBudget):
+        bisection.run()
+    report = _Findings(bisection, None, Path())
+    findings, remainders = report.of(WALL), report.remainders(WALL)
+    return Audit(seed, judge.judge(world, findings, remainders), findings, remainders, len(machine.tried))
+
+
+def of_seed(seed: int) -> Audit:
+    return of_world(worlds.generate(seed), seed)

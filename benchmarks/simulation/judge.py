@@ -1,0 +1,112 @@
+"""Hold a report against a world's true costs. Nothing here uses abtest's search or statistics."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations
+
+from abtest.model import Hunk
+from abtest.result import Finding, Remainder
+from benchmarks.simulation.worlds import Hunks, World
+
+THRESHOLD = 1.0  # percent
+
+INNOCENT = "blames an innocent hunk"
+MISSED = "calls the remainder settled, with a culprit in it"
+FALSE_SUM = "gives a sum that is not true, and lists no suspects"
+FALSE_NEED = "names a need that is none"
+FAULTS = (INNOCENT, MISSED, FALSE_SUM, FALSE_NEED)
+# The remainder is truly small in these, so no measurement of it can show them. They are counted, but are no faults.
+HIDDEN = "leaves out a cost that savings in the remainder hide"
+MISTAKEN = "blames moved work that happens to be as large as the rest of the step"
+
+
+def judge(world: World, findings: list[Finding], remainders: list[Remainder]) -> set[str]:
+    everything = frozenset(world.hunks)
+    blamed = _ids([hunk for finding in findings for hunk in finding.hunks])
+    # Of two hunks that each suffice, one accounts for the cost.
+    rest = everything.difference(blamed, *(pair for pair in world.doubles if pair & blamed))
+    left = _percent(world, frozenset(), rest)
+    if world.unmet(rest):  # then the rest can be measured only on top of the blamed hunks
+        left = min(left, _percent(world, everything - rest, everything), key=abs)
+    nothing_left = abs(left) < 3 * THRESHOLD and all(
+        r.effect.low < THRESHOLD and r.effect.high > -THRESHOLD for r in remainders
+    )
+    found = {ruling for finding in findings for ruling in _of_finding(world, finding, blamed, nothing_left)}
+    for remainder in remainders:
+        if remainder.suspects or remainder.spread or remainder.effect.verdict == "slower":
+            continue  # it does not call anything settled
+        candidates = [*(frozenset([hunk]) for hunk in rest - _moved(world)), *world.doubles]
+        if any(_percent(world, rest - hunks, rest) >= 3 * THRESHOLD for hunks in candidates):
+            found.add(MISSED if left >= 3 * THRESHOLD else HIDDEN)
+        if not _sum_is_true(world, findings, remainder):
+            found.add(FALSE_SUM)
+    return found
+
+
+def _of_finding(world: World, finding: Finding, blamed: Hunks, nothing_left: bool) -> Iterator[str]:
+    accused, needs = _ids(finding.hunks), _ids(finding.needs)
+    whole = accused | needs | _ids(finding.given)
+    groups = [accused] if finding.kind != "interaction" else {_tied(world, hunk, accused) for hunk in accused}
+    for group in groups:
+        costs_as_shown = _percent(world, whole - group, whole) >= THRESHOLD / 2
+        comes_apart = any(not world.unmet(whole - part) for part in _parts(group))
+        if not costs_as_shown or comes_apart or not _costs_in_step(world, group, blamed, world.visible_moves):
+            yield INNOCENT
+        elif not _costs_in_step(world, group, blamed, world.moves):
+            yield MISTAKEN if nothing_left else INNOCENT
+    if any(not world.unmet(whole - {need}) for need in needs):
+        yield FALSE_NEED
+
+
+def _costs_in_step(world: World, group: Hunks, blamed: Hunks, moves: list[tuple[str, str]]) -> bool:
+    """Taking it out of the step gains something: at once, or after the other blamed hunks, or after a true cost
+    that stands in for it.
+
+    Work that was only moved goes out with its source, and with whatever builds only together with that.
+    """
+    everything = frozenset(world.hunks)
+    gone = group.union(*(_tied(world, source, everything) for hunk, source in moves if hunk in group))
+    steps = [everything, everything - (blamed - group)]
+    for other in {_tied(world, hunk, everything) for hunk in everything - gone} | {gone - group}:
+        if other and _percent(world, everything - group - other, everything - group) >= THRESHOLD:
+            steps += [step - other for step in steps[:2]]
+    return any(_percent(world, step - gone, step) >= THRESHOLD / 2 for step in steps)
+
+
+def _sum_is_true(world: World, findings: list[Finding], remainder: Remainder) -> bool:
+    """The true step lies within what the intervals add up to, whether costs add or multiply."""
+    effects = [remainder.effect, *(finding.effect for finding in findings)]
+    totals = []
+    for bounds in ([effect.low for effect in effects], [effect.high for effect in effects]):
+        totals += [sum(bounds), 100 * math.prod(1 + bound / 100 for bound in bounds) - 100]
+    step = _percent(world, frozenset(), frozenset(world.hunks))
+    return min(totals) - 2 * THRESHOLD <= step <= max(totals) + 2 * THRESHOLD
+
+
+def _percent(world: World, before: Hunks, after: Hunks) -> float:
+    return 100 * (world.cost(after) / world.cost(before) - 1)
+
+
+def _moved(world: World) -> Hunks:
+    return frozenset(hunk for hunk, _ in world.moves)
+
+
+def _tied(world: World, hunk: str, among: Hunks) -> Hunks:
+    """Those that build only together with `hunk`."""
+    return frozenset(other for other in among if other in _needed(world, hunk) and hunk in _needed(world, other))
+
+
+def _needed(world: World, hunk: str) -> set[str]:
+    found = {hunk}
+    while more := {needed for _, needed in world.unmet(frozenset(found))}:
+        found |= more
+    return found
+
+
+def _parts(group: Hunks) -> Iterator[Hunks]:
+    for size in range(1, len(group)):
+        yield from map(frozenset, combinations(sorted(group), size))
+
+
+def _ids(hunks: list[Hunk]) -> Hunks:
+    return frozenset(hunk.id for hunk in hunks)
