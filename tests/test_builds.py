@@ -57,7 +57,7 @@ def test_ccache_is_used(project, home):
     project.commit(HEADER)
     project.compare(project.series({"README": "words\n"}), build="make", run="./app")
     printed = subprocess.check_output(["ccache", "-d", home / "cache/ccache", "--print-stats"], text=True)
-    assert "direct_cache_hit\t1\n" in printed
+    assert "direct_cache_hit\t3\n" in printed  # the patch, and each end once more
 
 
 def test_an_incremental_build_remakes_only_what_changed(project, tmp_path):
@@ -66,7 +66,8 @@ def test_an_incremental_build_remakes_only_what_changed(project, tmp_path):
     project.commit({"Makefile": rules, "a.in": "c=100\n", "b.in": "echo cost $c\n", **settings})
     result = project.compare(project.series({"a.in": "c=110\n"}, {"a.in": "c=120\n"}))
     assert [round(patch.cumulative.percent) for patch in result.scenarios[0].patches] == [10, 20]
-    assert (tmp_path / "made").read_text().split() == ["a.out", "b.out", "a.out", "a.out"]
+    base, patches = ["a.out", "b.out"], ["a.out", "a.out"]
+    assert (tmp_path / "made").read_text().split() == base + patches + base  # again, to see that the build repeats
 
 
 def test_a_broken_promise_of_incremental_builds_blames_nobody_wrongly(project):

@@ -61,18 +61,11 @@ def test_a_build_that_draws_its_cost_at_random_is_built_for_each_trial(project, 
     assert "unrepeatable_build" in codes(result) and result.cost.repeated > 10
 
 
-@pytest.mark.parametrize(
-    ("build", "run", "noted"),
-    [
-        ("date +%s%N >log", "sh cost.sh", False),
-        ("date +%T.%N >stamp", ". ./cost.sh; : <stamp", False),
-        ("date +%s%N >stamp", ". ./cost.sh; : <stamp", False),
-    ],
-)
-def test_a_mere_timestamp_costs_one_more_build_of_each_end(project, build, run, noted):
-    result = compared(project, "echo cost 100", "echo cost 110", build=build, run=run)
+@pytest.mark.parametrize("build", ["date +%s%N >log; : >stamp", "date +%T.%N >stamp", "date +%s%N >stamp"])
+def test_a_mere_timestamp_costs_one_more_build_of_each_end(project, build):
+    result = compared(project, "echo cost 100", "echo cost 110", build=build, run=". ./cost.sh; : <stamp")
     assert (result.status, result.cost.repeated, result.cost.trials) == (1, 2, 5)
-    assert ("unrepeatable_build" in codes(result)) == noted
+    assert "unrepeatable_build" not in codes(result)
 
 
 def test_an_idle_server_that_spins_is_charged_to_its_own_arm(project):

@@ -57,6 +57,7 @@ class Evidence:
         self.attempts = attempts
         self.threshold = 100 * log_ratio(goal.threshold)
         self.care = 1
+        self.misled = False  # a guess has proved wrong
         self.clean = True
         self.builds_left = math.inf
         self.tried: set[str] = set()
@@ -131,7 +132,7 @@ class Evidence:
                     reuse=None if fresh else f"{self.care} {number}",
                     share=1.0 if confirming else SEARCH_SHARE,
                     sought=abs(size) / 100,
-                    fresh_builds=fresh and self.quarry.doubts_builds,
+                    fresh_builds=self.quarry.doubts_builds and (fresh or self.misled),
                 )
             except Untestable as error:
                 if error.build in failed:
@@ -194,6 +195,7 @@ class Evidence:
                     return size
                 if size + 2.5 * error < least:
                     break
+        self.misled = True
         return 0
 
     def may_cancel(self, pairs: Sequence[Pair], below: float, above: float) -> bool:
@@ -262,3 +264,4 @@ class Evidence:
 
     def start_over(self) -> None:
         self.care += 1
+        self.misled = True

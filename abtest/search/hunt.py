@@ -21,7 +21,7 @@ _LEAST_SHARE = 0.1
 _SETTLED = 3
 # Of so many culprits, and so many savings, every combination is checked for cancelling.
 _MOST_COMBINED = 4
-_MOST_TAKEN_APART = 6
+_HALVINGS = 3
 _NOTHING: Subset = frozenset()
 _Item = TypeVar("_Item")
 
@@ -91,8 +91,7 @@ class Hunt:
             try:
                 if entry := self._attempt(link, size, first=not attempt):
                     self.ledger.enter(link, entry)
-                    if entry.role == "culprit" and entry.link[1] != link[1]:
-                        self._take_apart((entry.link[1], link[1]))
+                    self._look_closer(link, entry)
                     return
             except Faded:
                 faded += 1
@@ -103,13 +102,20 @@ class Hunt:
         thin = faded >= 2 and len(hunks) * self._least(size) > abs(size)
         self.given_up[link] = _NOTHING if thin else self.unconfirmed or hunks
 
-    def _take_apart(self, link: Pair) -> None:
-        """The hunks that need a culprit are the likeliest to take its cost back, so each is measured by itself."""
-        middle = self.subsets.between(*link) if 1 < len(hunks_of([link])) <= _MOST_TAKEN_APART else None
+    def _look_closer(self, searched: Pair, entry: Entry) -> None:
+        """A link that adds up to nothing can hide a cost and a saving. Divide those where that is likeliest."""
+        below, above = (searched[0], entry.link[0]), (entry.link[1], searched[1])
+        if entry.role == "culprit":  # the hunks that need it may well take its cost back
+            self._divide(above, _HALVINGS)
+        elif entry.role == "saving" and len(self.ledger.having("saving")) == 1:  # where one saves, another may
+            self._divide(below, _HALVINGS - 1)
+
+    def _divide(self, link: Pair, times: int) -> None:
+        middle = self.subsets.between(*link) if times and len(hunks_of([link])) > 1 else None
         if middle is not None:
             self.ledger.divide(link, middle)
-            self._take_apart((link[0], middle))
-            self._take_apart((middle, link[1]))
+            self._divide((link[0], middle), times - 1)
+            self._divide((middle, link[1]), times - 1)
 
     def _least(self, size: float) -> float:
         return max(self.threshold, _LEAST_SHARE * abs(size))

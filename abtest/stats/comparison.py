@@ -117,9 +117,11 @@ class Comparison:
     def _add_timeout(self, trial: Trial, pairs: Sequence[tuple[int, int]]) -> None:
         """All that is known is that one run took at least as long as the timeout."""
         counted = self.metric.is_memory or self.metric.name == "instructions"
-        if counted or any(set(pair) <= set(trial.timed_out) for pair in pairs):
-            self._unknown += 1
+        self._unknown += counted or any(set(pair) <= set(trial.timed_out) for pair in pairs)
+        if counted:
             return
+        if len(pairs) == 1 and (row := trial.values[self.metric.name][pairs[0][0]]):
+            self._levels[0].append(median(row))
         walls = [
             trial.timeout if arm in trial.timed_out else median(row or [math.nan])
             for arm, row in enumerate(trial.values["wall"])
@@ -136,7 +138,7 @@ class Comparison:
     @property
     def blind(self) -> bool:
         """Timeouts are the rule, and say nothing of this metric."""
-        return self._unknown >= max(2, len(self))
+        return self._unknown >= max(2, (len(self) + 1) / 2)
 
     @property
     def _trials(self) -> list[_Paired]:
