@@ -2,13 +2,16 @@
 PYTHON ?= python3
 EXTRAS = test,lint
 
-.PHONY: demo test lint
+.PHONY: demo test test-quick lint
 
 demo: .venv/demo/ready
 	.venv/demo/bin/abtest demo
 
 test: .venv/checks/ready
 	.venv/checks/bin/pytest -n auto --dist worksteal
+
+test-quick: .venv/checks/ready
+	.venv/checks/bin/pytest -n auto --dist worksteal tests/unit
 
 lint: .venv/checks/ready
 	.venv/checks/bin/ruff check .

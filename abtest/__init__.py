@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, ParamSpec
 
 from abtest.errors import AbtestError
-from abtest.experiments.request import Request
+from abtest.planning.request import Request
 
 if TYPE_CHECKING:
     from abtest.result import Result
@@ -21,9 +21,10 @@ _Options = ParamSpec("_Options")
 
 def _command(name: str, request: Callable[_Options, Request]) -> Callable[_Options, "Result"]:
     def run(*series: _Options.args, **options: _Options.kwargs) -> "Result":
-        from abtest.experiments import conduct  # here, so that `abtest --help` need not wait for scipy
+        from abtest.commands import measure  # here, so that `abtest --help` need not wait for scipy
 
-        return conduct.start(name, request(*series, **options))
+        asked = request(*series, **options)
+        return measure.run(name, asked, lambda event: asked.progress(event.text))
 
     run.__name__ = run.__qualname__ = name
     run.__doc__ = f"`abtest {name}`. Raises AbtestError when nothing can be judged."

@@ -17,9 +17,7 @@ class AbtestError(Exception):
 class Untestable(AbtestError):
     """One variant does not build or run. Others may."""
 
-    def __init__(
-        self, phase: str, problem: str, output: str, *, build: str = "", log: str = "", seconds: float = 0
-    ) -> None:
+    def __init__(self, phase: str, problem: str, output: str, *, build: str = "", log: str = "") -> None:
         tail = "".join(f"\n    {line}" for line in output.strip().splitlines()[-20:])
         super().__init__(f"{phase} {problem}{tail}" + (f"\nFull log: {log}" if log else ""))
         self.phase = phase
@@ -27,7 +25,6 @@ class Untestable(AbtestError):
         self.output = output
         self.build = build  # its digest, if it was built
         self.log = log
-        self.seconds = seconds  # of measuring time
 
 
 class TimedOut(Untestable):

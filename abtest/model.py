@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from abtest.hunk_ids import HunkId
+
 Progress = Callable[[str], None]
 Verdict = Literal["slower", "faster", "same", "not-slower", "inconclusive"]
-Subset = frozenset[str]
+Subset = frozenset[HunkId]
 Direction = Literal["lower", "higher"]
 Harness = Literal["google-benchmark", "pytest-benchmark", "go", "pgbench"]
 
@@ -26,7 +28,7 @@ class Notice:
 class Hunk:
     """One unit of a patch: a hunk of `git diff -U3`, or a change to a file as a whole."""
 
-    id: str
+    id: HunkId
     file: str
     function: str | None
     line: int
@@ -46,10 +48,10 @@ class Patch:
 class Relations:
     """What is known or guessed about how hunks depend on each other."""
 
-    required: dict[str, Subset] = field(default_factory=dict)  # the text cannot be spliced without these
-    guessed: dict[str, Subset] = field(default_factory=dict)  # from identifiers; may be wrong
-    mentions: dict[str, frozenset[str]] = field(default_factory=dict)  # identifiers in changed lines
-    moved_from: dict[str, Subset] = field(default_factory=dict)  # these hunks remove code that the key adds
+    required: dict[HunkId, Subset] = field(default_factory=dict)  # the text cannot be spliced without these
+    guessed: dict[HunkId, Subset] = field(default_factory=dict)  # from identifiers; may be wrong
+    mentions: dict[HunkId, frozenset[str]] = field(default_factory=dict)  # identifiers in changed lines
+    moved_from: dict[HunkId, Subset] = field(default_factory=dict)  # these hunks remove code that the key adds
     inert: Subset = frozenset()  # probably documentation or tests
 
 
@@ -162,6 +164,8 @@ class Trial:
     idle_cpu: tuple[float, ...] = ()  # per arm: the CPU seconds that it used between its runs
     paused: bool = False  # each arm was stopped between its runs
     template_redrawn: bool = False
+    rebuilt: bool = False  # each arm had a build of its own
+    host: str = ""  # the machine that ran it
 
 
 @dataclass(frozen=True)
@@ -195,4 +199,14 @@ class Effect:
         return self.basis in ("typical", "means") and self.high < NO_HIGH
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """A quick measurement for the search, in points, and signed so that what is sought is positive."""
+
+    size: float
+    error: float = 0  # a standard error
+    trials: int = 0
+
+
+IDENTICAL = Effect("same", 0.0, 0.0, 0.0, 1.0, basis="identical")
 UNMEASURED = Effect("inconclusive", 0.0, NO_LOW, NO_HIGH, 0.95, basis="unmeasured")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from abtest.hunk_ids import HunkId
 from abtest.model import Effect, Hunk, Metric, Notice
 
 Purpose = Literal["halve", "weigh", "confirm", "remainder"]
@@ -67,8 +68,8 @@ class Probe:
 
     purpose: Purpose
     count: int  # of hunks
-    first: str
-    last: str
+    first: HunkId
+    last: HunkId
     percent: float
     trials: int
 
@@ -184,7 +185,7 @@ class Replay:
 class Result:
     id: str
     command: str
-    status: int  # the exit status
+    status: int  # the exit status: one of abtest.status.Status
     warnings: list[Notice]
     conditions: Conditions
     cost: Cost

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from abtest.agent.system import processes
 from abtest.runners import container
-from abtest.runners.agent import processes
 from benchmarks.common import ABTEST, commit, scratch
 
 CULPRIT = "0001#3"

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 import abtest
-from abtest.experiments import history
+from abtest.commands.shared import history
 from benchmarks import hyperfine
 from benchmarks.common import ABTEST, commit, scratch
 

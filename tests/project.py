@@ -7,7 +7,7 @@ import sys
 import tempfile
 
 import abtest
-import abtest.experiments.bundles
+import abtest.commands.measure
 from abtest.cli.main import main
 
 COST = r"cost ([\d.]+)"

@@ -8,21 +8,22 @@ from typing import Any, TypeVar
 
 from abtest.cli import progress
 from abtest.errors import AbtestError
-from abtest.model import Progress
-from abtest.report import formats
+from abtest.progress import Listener
 from abtest.result import Diagnosis, Listing, Result
 
 _Value = TypeVar("_Value", Result, Listing, Diagnosis)
 
 
-def deliver(options: dict[str, Any], work: Callable[[Progress], _Value], every_format: bool = True) -> _Value:
+def deliver(options: dict[str, Any], work: Callable[[Listener], _Value], every_format: bool = True) -> _Value:
+    from abtest.report import formats  # here, so that `abtest --help` need not wait for it
+
     allowed = list(formats.EXTENSIONS.values() if every_format else formats.OF_ANYTHING)
     outputs: list[tuple[str, Path]] = [_output(text) for text in options["output"] or []]  # before an hour is spent
     for name in {options["format"], *(name for name, _ in outputs)} - set(allowed):
         raise AbtestError(f"This command has no format {name!r}.", f"Formats: {', '.join(allowed)}.")
     try:
-        with progress.shown() as say:
-            value = work(say)
+        with progress.shown() as listener:
+            value = work(listener)
     except KeyboardInterrupt as interrupt:
         if hasattr(interrupt, "result"):
             _write(interrupt.result, options["format"], outputs)
@@ -36,9 +37,11 @@ def deliver(options: dict[str, Any], work: Callable[[Progress], _Value], every_f
 
 
 def _write(value: Result | Listing | Diagnosis, shown: str, outputs: Sequence[tuple[str, Path]]) -> None:
+    from abtest.report import formats
+
     trials = []
     if isinstance(value, Result) and {shown, *(name for name, _ in outputs)} & set(formats.OF_RAW_RUNS):
-        from abtest.experiments import history
+        from abtest.commands.shared import history
 
         trials = history.trials(value.id)
     for name, path in outputs:
@@ -47,6 +50,8 @@ def _write(value: Result | Listing | Diagnosis, shown: str, outputs: Sequence[tu
 
 
 def _output(text: str) -> tuple[str, Path]:
+    from abtest.report import formats
+
     name, equals, rest = text.partition("=")
     if not (equals and name in formats.EXTENSIONS.values()):
         name, rest = formats.EXTENSIONS.get(Path(text).suffix.lower(), ""), text

@@ -10,9 +10,9 @@ from typing import NoReturn
 
 from abtest.cli import streams
 from abtest.errors import AbtestError, SeriesFails
+from abtest.status import Status
 
-# `git bisect run` skips a commit on 125, stops on 128 or more, and takes all between for "bad".
-SKIP, _ABORT = 125, 128
+_FOR_GIT_BISECT: dict[object, Status] = {Status.ERROR: Status.GIT_ABORT, Status.UNDECIDED: Status.GIT_SKIP}
 
 
 def guarded(run: Callable[[], object]) -> NoReturn:
@@ -20,23 +20,23 @@ def guarded(run: Callable[[], object]) -> NoReturn:
         signal.signal(ending, signal.default_int_handler)
     stdout = streams.protect()
     bisecting = "--git-bisect" in sys.argv  # read here, so that a mistyped option stops git too
-    status: str | int | None = 0
+    status: str | int | None = Status.PASSED
     try:
         run()
     except SystemExit as ended:
         status = ended.code
     except KeyboardInterrupt:
-        status = 130
+        status = Status.INTERRUPTED
     except Exception as error:
         from abtest.report.words import printable
 
         print(printable(f"abtest: {_explained(error)}"), file=sys.stderr)
-        status = SKIP if bisecting and isinstance(error, SeriesFails) else 2
+        status = Status.GIT_SKIP if bisecting and isinstance(error, SeriesFails) else Status.ERROR
     stdout.flush()
     if stdout.error and not isinstance(stdout.error, BrokenPipeError):  # `| head` must not change the status
         print(f"abtest: The report could not be written: {stdout.error}. `abtest report` repeats it.", file=sys.stderr)
-        status = 2
-    sys.exit(_ABORT if bisecting and status == 2 else SKIP if bisecting and status == 3 else status)
+        status = Status.ERROR
+    sys.exit(_FOR_GIT_BISECT.get(status, status) if bisecting else status)
 
 
 def _explained(error: Exception) -> str:

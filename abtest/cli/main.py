@@ -1,4 +1,4 @@
-"""The commands, and the one handler that turns errors into exit codes."""
+"""Each command's name, options and help. Its work is in `abtest.commands`, which it imports only when it runs."""
 
 import sys
 from pathlib import Path
@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-import abtest
 from abtest.cli import exits
+from abtest.cli.delivery import deliver
 from abtest.cli.options import EXPERIMENT, OUTPUT, PLACE, SERIES, keywords, taking
-from abtest.experiments.request import Request
+from abtest.planning.request import Request
+from abtest.status import Status
 
 app = typer.Typer(
     add_completion=False,
@@ -38,22 +39,20 @@ def _top(
     """
 
 
-def _experiment(function: Any, options: dict[str, Any]) -> None:
-    from abtest.cli.delivery import deliver
+def _measure(command: str, options: dict[str, Any]) -> None:
+    from abtest.commands import measure
 
-    result = deliver(options, lambda say: function(**keywords(options), progress=say))
+    result = deliver(options, lambda listener: measure.run(command, _request(options), listener))
     errors = [scenario.untestable for scenario in result.scenarios if scenario.error]
-    sys.exit(exits.SKIP if options.get("git_bisect") and errors and all(errors) else result.status)
+    sys.exit(Status.GIT_SKIP if options.get("git_bisect") and errors and all(errors) else result.status)
 
 
-def _chore(function: Any, options: dict[str, Any], every_format: bool = False) -> None:
-    from abtest.cli.delivery import deliver
-
-    deliver(options, lambda say: function(Request(**keywords(options), progress=say)), every_format)
+def _request(options: dict[str, Any]) -> Request:
+    return Request(**keywords(options))
 
 
 def _stored(options: dict[str, Any]) -> Any:
-    from abtest.experiments import history
+    from abtest.commands.shared import history
 
     return history.find(options["id"], Path(options["repo"] or "."))
 
@@ -62,68 +61,66 @@ def _stored(options: dict[str, Any]) -> Any:
 @taking(*EXPERIMENT, "find", "profile")
 def bisect(**options: Any) -> None:
     """Find the hunks that moved the number."""
-    _experiment(abtest.bisect, options)
+    _measure("bisect", options)
 
 
 @app.command()
 @taking(*EXPERIMENT, "profile", "git_bisect")
 def compare(**options: Any) -> None:
     """Measure each patch's step, and the series as a whole."""
-    _experiment(abtest.compare, options)
+    _measure("compare", options)
 
 
 @app.command()
 @taking(*EXPERIMENT, "claim", "profile")
 def verify(**options: Any) -> None:
     """Check a claim such as "5% faster". Exits 0 if it is confirmed."""
-    _experiment(abtest.verify, options)
+    _measure("verify", options)
 
 
 @app.command()
 @taking(*EXPERIMENT)
 def profile(**options: Any) -> None:
     """Compare, then show functions and counters side by side."""
-    _experiment(abtest.profile, options)
+    _measure("profile", options)
 
 
 @app.command()
 @taking(*SERIES, *OUTPUT)
 def hunks(**options: Any) -> None:
     """List what would be searched. Builds nothing."""
-    from abtest.experiments.listing import list_hunks
+    from abtest.commands.hunks import list_hunks
 
-    _chore(list_hunks, options)
+    deliver(options, lambda listener: list_hunks(_request(options)), every_format=False)
 
 
 @app.command()
 @taking("id", "repo", *OUTPUT)
 def report(**options: Any) -> None:
     """Show an experiment's report again."""
-    from abtest.cli.delivery import deliver
-    from abtest.experiments import history
+    from abtest.commands.shared import history
 
-    sys.exit(deliver(options, lambda say: history.result_of(_stored(options))).status)
+    sys.exit(deliver(options, lambda listener: history.result_of(_stored(options))).status)
 
 
 @app.command()
 @taking("id", "repo", "budget", *OUTPUT)
 def resume(**options: Any) -> None:
     """Go on with an experiment that was cut short, or with a larger --budget in all."""
-    from abtest.cli.delivery import deliver
-    from abtest.experiments import history
+    from abtest.commands.resume import run
 
-    sys.exit(deliver(options, lambda say: history.resume(_stored(options), say, options["budget"])).status)
+    sys.exit(deliver(options, lambda listener: run(_stored(options), listener, options["budget"])).status)
 
 
 @app.command()
 @taking("id", "repo", "bundle_output")
 def export(**options: Any) -> None:
     """Write an experiment to one file, for `replay`."""
-    from abtest.experiments import bundles
+    from abtest.commands.export import run
 
     stored = _stored(options)
     path = Path(options["bundle_output"] or f"abtest-{stored.id}.zip")
-    bundles.export(stored, path)
+    run(stored, path)
     print(path)
 
 
@@ -131,22 +128,19 @@ def export(**options: Any) -> None:
 @taking("bundle", "repo", *PLACE, "budget", *OUTPUT)
 def replay(bundle: str, **options: Any) -> None:
     """Repeat an exported experiment here, in Docker unless told otherwise."""
-    from abtest.cli.delivery import deliver
-    from abtest.experiments import bundles
+    from abtest.commands.replay import run
 
-    sys.exit(
-        deliver(options, lambda say: bundles.replay(Path(bundle), Request(**keywords(options), progress=say))).status
-    )
+    sys.exit(deliver(options, lambda listener: run(Path(bundle), _request(options), listener)).status)
 
 
 @app.command()
 def gc(max_size: Annotated[str, typer.Option(metavar="SIZE", help="Of each cache; 0 empties it.")] = "10g") -> None:
     """Drop the builds that were used longest ago. Experiments stay."""
     from abtest.cli import progress
-    from abtest.experiments import cleaning
+    from abtest.commands.gc import run
 
-    with progress.shown() as say:
-        caches = list(cleaning.collect(max_size, say))
+    with progress.shown() as listener:
+        caches = list(run(max_size, listener))
     for place, before, after in caches:
         print(f"The build cache on {place}: {before / 2**20:,.1f} MB, now {after / 2**20:,.1f} MB.")
 
@@ -156,9 +150,9 @@ def schema(of: Annotated[str, typer.Argument(metavar="result|config")]) -> None:
     """Print the JSON Schema of the report or of abtest.yaml."""
     import json
 
-    from abtest.experiments import schemas
+    from abtest.commands.schema import of as schema_of
 
-    print(json.dumps(schemas.of(of), indent=2))
+    print(json.dumps(schema_of(of), indent=2))
 
 
 @app.command("list")
@@ -167,7 +161,7 @@ def list_experiments(
     everywhere: Annotated[bool, typer.Option("--all", help="Those of every repository.")] = False,
 ) -> None:
     """List this repository's experiments, newest first."""
-    from abtest.experiments import history
+    from abtest.commands.shared import history
     from abtest.report import lists
 
     print(
@@ -179,38 +173,38 @@ def list_experiments(
 @taking("repo", "config")
 def scenarios(**options: Any) -> None:
     """List the config's scenarios and the bundled ones."""
-    from abtest.experiments import suite
+    from abtest.planning import suite
     from abtest.report import lists
 
-    print(lists.scenarios(suite.catalogue(Request(**keywords(options)))))
+    print(lists.scenarios(suite.catalogue(_request(options))))
 
 
 @app.command()
 @taking("repo", "build", "run", "image")
 def init(**options: Any) -> None:
     """Write a commented abtest.yaml for this project."""
-    from abtest.experiments import starter
+    from abtest.commands.init import write
     from abtest.report.words import printable
 
-    print(printable(starter.write(Request(**keywords(options)))))
+    print(printable(write(_request(options))))
 
 
 @app.command()
 @taking(*PLACE, *OUTPUT)
 def doctor(**options: Any) -> None:
     """Check this machine, and say what it can resolve."""
-    from abtest.experiments.doctor import diagnose
+    from abtest.commands.doctor import run
 
-    _chore(diagnose, options)
+    deliver(options, lambda listener: run(_request(options), listener), every_format=False)
 
 
 @app.command()
 @taking(*PLACE, "seed", "budget", "find", "no_layouts", "profile", *OUTPUT)
 def demo(**options: Any) -> None:
     """Bisect a small bundled C program, in under a minute."""
-    from abtest.experiments.demo import run
+    from abtest.commands.demo import run
 
-    _chore(run, options, every_format=True)
+    deliver(options, lambda listener: run(_request(options), listener))
 
 
 def main() -> None:

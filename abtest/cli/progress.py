@@ -1,31 +1,30 @@
 """Progress on stderr: one live line on a terminal, plain lines anywhere else."""
 
-import re
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from abtest.model import Progress
+from abtest.progress import Event, Listener, TrialStarted
 from abtest.report.words import printable
 
 _TRIAL_LINE_EVERY = 10  # seconds
 
 
 @contextmanager
-def shown() -> Iterator[Progress]:
+def shown() -> Iterator[Listener]:
     start, last = time.monotonic(), -float(_TRIAL_LINE_EVERY)
 
-    def stamped(message: str) -> str:
+    def stamped(event: Event) -> str:
         minutes, seconds = divmod(int(time.monotonic() - start), 60)
-        return f"[{minutes}:{seconds:02}] {printable(message)}"
+        return f"[{minutes}:{seconds:02}] {printable(event.text)}"
 
-    def plain(message: str) -> None:
+    def plain(event: Event) -> None:
         nonlocal last
-        routine = re.search(r" trial (?!1\b)", message)
+        routine = isinstance(event, TrialStarted) and event.number > 1
         if not routine or time.monotonic() - last > _TRIAL_LINE_EVERY:
             last = time.monotonic()
-            print(stamped(message), file=sys.stderr, flush=True)
+            print(stamped(event), file=sys.stderr, flush=True)
 
     if not sys.stderr.isatty():
         yield plain
@@ -36,4 +35,4 @@ def shown() -> Iterator[Progress]:
 
     # No spinner: its thread would wake up during timed runs.
     with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
-        yield lambda message: live.update(Text(stamped(message), no_wrap=True, overflow="ellipsis"), refresh=True)
+        yield lambda event: live.update(Text(stamped(event), no_wrap=True, overflow="ellipsis"), refresh=True)

@@ -5,17 +5,18 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from abtest.report import sentences, text
 from abtest.report.words import printable
 from abtest.result import Result
+from abtest.status import Status
 
-_TAGS = {1: "failure", 2: "error", 3: "skipped"}
+_TAGS: dict[int, str] = {Status.SLOWER: "failure", Status.ERROR: "error", Status.UNDECIDED: "skipped"}
 
 
 def render(result: Result) -> str:
     statuses = [scenario.status for scenario in result.scenarios]
     counts = {
         "tests": len(statuses),
-        "failures": statuses.count(1),
-        "errors": statuses.count(2),
-        "skipped": statuses.count(3),
+        "failures": statuses.count(Status.SLOWER),
+        "errors": statuses.count(Status.ERROR),
+        "skipped": statuses.count(Status.UNDECIDED),
     }
     top = Element("testsuites")
     suite = SubElement(top, "testsuite", {name: str(count) for name, count in counts.items()})

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from abtest.model import NO_HIGH, Effect, Hunk
 from abtest.report.words import change, counted, duration, judged, named, place
 from abtest.result import Finding, Profile, Remainder, Result, ScenarioResult
+from abtest.status import Status, rank
 
 NO_CULPRIT = "No hunk is blamed."
 
@@ -17,10 +18,10 @@ def heading(scenario: ScenarioResult) -> str:
 
 def headline(result: Result) -> str:
     """The whole report in one sentence: of the scenario that decides the exit status."""
-    worst = min(result.scenarios, key=lambda s: ([2, 1, 3, 0].index(s.status), not s.findings, -s.overall.percent))
+    worst = min(result.scenarios, key=lambda s: (rank(s.status), not s.findings, -s.overall.percent))
     if worst.error:
         return f"The scenario {worst.name} failed."
-    if worst.status == 2:
+    if worst.status == Status.ERROR:
         return _failing(worst.overall)
     if worst.claim:
         return f'The claim "{worst.claim.text}" is {worst.claim.verdict}: {change(worst.overall)}.'
@@ -58,13 +59,13 @@ def answer(result: ScenarioResult, threshold: float) -> str:
         sentences.insert(
             0, f'The claim "{claim.text}" is {claim.verdict}. It needs an interval below {claim.needed:+.1f}%.'
         )
-    if result.status >= 2 and effect.failures[1] > effect.failures[0]:
+    if result.status in (Status.ERROR, Status.UNDECIDED) and effect.failures[1] > effect.failures[0]:
         sentences.insert(0, _failing(effect))
     elif effect.verdict in ("inconclusive", "not-slower"):
         sentences.append(doubt(effect))
-    elif result.status == 3 and effect.high < threshold and not result.claim:
+    elif result.status == Status.UNDECIDED and effect.high < threshold and not result.claim:
         sentences.append(f"But {counted(effect.runs, 'run')} an arm are too few for a pass.")
-    elif result.status == 3 and not result.claim:
+    elif result.status == Status.UNDECIDED and not result.claim:
         sentences.append(f"Whether that is beyond the {threshold:g}% threshold is undecided. {outlook(effect)}")
     return " ".join(sentences)
 

@@ -2,6 +2,7 @@
 
 import re
 
+from abtest import hunk_ids
 from abtest.model import NO_HIGH, Effect, Hunk, Metric
 from abtest.result import Probe, ScenarioResult, Step
 
@@ -66,11 +67,9 @@ def span(patch: Step) -> str:
 
 
 def probed(probe: Probe) -> str:
-    return (
-        probe.first
-        if probe.count == 1
-        else f"{probe.count} of {probe.first}..{probe.last.removeprefix(probe.first[:4])}"
-    )
+    same_patch = hunk_ids.patch_of(probe.first) == hunk_ids.patch_of(probe.last)
+    last = hunk_ids.within_patch(probe.last) if same_patch else probe.last
+    return probe.first if probe.count == 1 else f"{probe.count} of {probe.first}..{last}"
 
 
 def beside(scenario: ScenarioResult) -> list[tuple[str, Effect]]:

@@ -10,7 +10,6 @@ import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import docker
@@ -19,9 +18,10 @@ from docker.utils.socket import STDOUT, frames_iter
 
 from abtest import places
 from abtest.errors import AbtestError
-from abtest.model import Progress, Recipe
+from abtest.model import Recipe
+from abtest.progress import Listener
 from abtest.runners import images
-from abtest.runners.session import Runner, Session, agent_arguments
+from abtest.runners.session import AGENT_FOLDER, Runner, Session, Use, agent_arguments
 
 _NOBODY = 65534
 _ROOT, _CODE = "/abtest", "/opt/abtest"
@@ -43,32 +43,32 @@ def volume_name() -> str:
     return "abtest-" + hashlib.sha256(f"{socket.gethostname()} {places.cache()}".encode()).hexdigest()[:12]
 
 
-def runner(recipe: Recipe, progress: Progress) -> Runner:
+def runner(recipe: Recipe, listener: Listener) -> Runner:
     assert recipe.image is not None
     client = connect()
     # An abtest that was killed between making a container and starting it has left it. It is this one's turn now.
     for left in client.api.containers(all=True, filters={"label": f"abtest={volume_name()}", "status": "created"}):
         with suppress(DockerException):
             client.api.remove_container(left["Id"], force=True)
-    image = images.resolve(client, recipe.image, progress)
+    image = images.resolve(client, recipe.image, listener)
     info = client.info()
     engine = f"{info['ServerVersion']} on {info['OperatingSystem']}"
-    return Runner("docker", partial(_start, client, image, recipe), recipe.image, image, engine)
+    return Runner("docker", info["Name"], partial(_start, client, image, recipe), recipe.image, image, engine)
 
 
-def caretaker(image_ids: list[str], progress: Progress) -> Runner | None:
+def caretaker(image_ids: list[str], listener: Listener) -> Runner | None:
     """A way into the volume, if there is one: any image that an experiment has used."""
     client = connect()
     present = {image["Id"] for image in client.api.images(all=True)}
     for volume in client.volumes.list(filters={"name": volume_name(), "label": "abtest=cache"}):
         for image in filter(present.__contains__, image_ids):
-            return runner(Recipe(image), progress)
+            return runner(Recipe(image), listener)
         volume.remove()  # no image is left that its builds would fit
     return None
 
 
 @contextmanager
-def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: str) -> Iterator[Session]:
+def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use) -> Iterator[Session]:
     try:
         container = _create(client, image, recipe, purpose)
     except DockerException as error:
@@ -103,7 +103,7 @@ def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: str
             client.api.wait(container, timeout=30, condition="removed")
 
 
-def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: str) -> str:
+def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use) -> str:
     volume = volume_name()
     client.volumes.create(volume, labels={"abtest": "cache"})
     # Docker's seccomp profile allows perf_event_open only to containers that list this capability.
@@ -146,8 +146,8 @@ def _agent_archive() -> bytes:
             entry = tarfile.TarInfo(folder[1:])
             entry.type, entry.mode, entry.uid, entry.gid = tarfile.DIRTYPE, 0o755, _NOBODY, _NOBODY
             archive.addfile(entry)
-        for path in sorted((Path(__file__).parent / "agent").glob("*.py")):
-            entry = tarfile.TarInfo(f"{_CODE[1:]}/agent/{path.name}")
+        for path in sorted(AGENT_FOLDER.rglob("*.py")):
+            entry = tarfile.TarInfo(f"{_CODE[1:]}/agent/{path.relative_to(AGENT_FOLDER)}")
             content = path.read_bytes()
             entry.size = len(content)
             archive.addfile(entry, io.BytesIO(content))

@@ -9,17 +9,17 @@ from docker.errors import APIError, ImageNotFound
 
 from abtest import places
 from abtest.errors import AbtestError
-from abtest.model import Progress
+from abtest.progress import Listener, Preparing
 
 
-def resolve(client: DockerClient, name: str, progress: Progress) -> str:
+def resolve(client: DockerClient, name: str, listener: Listener) -> str:
     """The id of a bundled image, of one built from a folder with a Dockerfile, or of a reference."""
     folder = places.bundled("dockerfiles") / name  # an absolute name stays as it is
     if (folder / "Dockerfile").is_file():
-        return _built(client, folder, progress)
+        return _built(client, folder, listener)
     found = _id(client, name)
     if found is None:
-        progress(f"pulling {name}")
+        listener(Preparing(f"pulling {name}"))
         try:
             found = client.images.pull(name).id
         except APIError as error:
@@ -38,14 +38,14 @@ def _id(client: DockerClient, name: str) -> str | None:
         return None
 
 
-def _built(client: DockerClient, folder: Path, progress: Progress) -> str:
+def _built(client: DockerClient, folder: Path, listener: Listener) -> str:
     base = os.environ.get("ABTEST_BASE_IMAGE")
     digest = hashlib.sha256(f"{base} {base and _id(client, base)}".encode())
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
         digest.update(os.fsencode(path.relative_to(folder)) + b"\0" + path.read_bytes())
     tag = f"abtest-image:{digest.hexdigest()[:16]}"
     if _id(client, tag) is None:
-        progress(f"building the image {folder.name}; this happens once")
+        listener(Preparing(f"building the image {folder.name}; this happens once"))
         log = ""
         for event in client.api.build(
             path=str(folder),

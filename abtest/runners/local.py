@@ -1,5 +1,6 @@
 """The agent as a child process. It isolates nothing."""
 
+import platform
 import subprocess
 import sys
 import tempfile
@@ -8,17 +9,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from abtest import places
-from abtest.runners.session import Runner, Session, agent_arguments
+from abtest.runners.session import AGENT_FOLDER, Runner, Session, Use, agent_arguments
 
 
 def runner() -> Runner:
-    return Runner("local", _start)
+    return Runner("local", platform.node(), _start)
 
 
 @contextmanager
-def _start(purpose: str) -> Iterator[Session]:
+def _start(purpose: Use) -> Iterator[Session]:
     scratch = str(Path(tempfile.gettempdir()).resolve())
-    arguments = agent_arguments(str(Path(__file__).parent), str(places.cache()), scratch, purpose == "fetch")
+    arguments = agent_arguments(str(AGENT_FOLDER.parent), str(places.cache()), scratch, purpose == "fetch")
     with tempfile.TemporaryFile() as errors:
         # In a session of its own, so that it outlives a signal to abtest's group and cleans up.
         agent = subprocess.Popen(

@@ -4,9 +4,16 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Literal
 
+from abtest import agent
+from abtest.agent.protocol import REFUSALS, AgentRequest, Reply
 from abtest.errors import NO_ROOM, AbtestError, DiskFull
+
+AGENT_FOLDER = Path(agent.__file__).parent
+# A session to fetch has a network, and one to profile may use perf.
+Use = Literal["measure", "fetch", "profile"]
 
 
 def agent_arguments(parent: str, root: str, scratch: str, guest: bool) -> list[str]:
@@ -21,28 +28,34 @@ class Session:
         self._replies = replies
         self._epitaph = epitaph
 
-    def call(self, operation: str, **arguments: Any) -> Any:
+    def call(self, request: AgentRequest[Reply]) -> Reply:
+        """Raises the agent's `Refusal`, if it has one."""
+        name = type(request).__name__
         try:
-            self._send(json.dumps({"op": operation, "args": arguments}).encode() + b"\n")
-            reply = json.loads(next(self._replies))
+            self._send(json.dumps({"request": name, "fields": vars(request)}).encode() + b"\n")
+            answer = json.loads(next(self._replies))
         except (OSError, StopIteration, ValueError):
             raise AbtestError(
                 f"The agent that runs the commands stopped. {self._epitaph().strip()[-1000:]}",
                 "Check that the machine has memory and disk to spare, and that the engine is up. Then `abtest resume`.",
             ) from None
-        if "error" in reply and NO_ROOM.search(reply["error"]):
-            raise DiskFull(reply["error"])
-        if "error" in reply:
-            raise AbtestError(f"The agent could not carry out `{operation}`: {reply['error']}")
-        return reply["value"]
+        if "refusal" in answer:
+            raise REFUSALS[answer["refusal"]](*answer["args"])
+        if "error" in answer and NO_ROOM.search(answer["error"]):
+            raise DiskFull(answer["error"])
+        if "error" in answer:
+            raise AbtestError(f"The agent could not carry out `{name}`: {answer['error']}")
+        reply: Reply = answer["reply"]
+        return reply
 
 
 @dataclass(frozen=True)
 class Runner:
-    """`start(purpose)` opens a session: to `measure`, to `fetch` with a network, or to `profile`."""
+    """A way to start an agent."""
 
     name: str
-    start: Callable[[str], AbstractContextManager[Session]]
+    host: str  # the name of the machine that it runs on
+    start: Callable[[Use], AbstractContextManager[Session]]
     image: str | None = None
     image_id: str | None = None
     engine: str | None = None

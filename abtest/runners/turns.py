@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from abtest.model import Progress
+from abtest.progress import Listener, Preparing
 
 
 @contextmanager
-def turn(who: str, progress: Progress) -> Iterator[None]:
+def turn(who: str, listener: Listener) -> Iterator[None]:
     # Not under ABTEST_HOME or TMPDIR: other users' measurements use the same cores.
     path = os.environ.get("ABTEST_LOCK", "/tmp/abtest.lock")
     with suppress(FileExistsError):
@@ -20,7 +20,7 @@ def turn(who: str, progress: Progress) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            progress(f"{who} is waiting for {lock.read(200) or 'another abtest'} to finish measuring")
+            listener(Preparing(f"{who} is waiting for {lock.read(200) or 'another abtest'} to finish measuring"))
             fcntl.flock(lock, fcntl.LOCK_EX)
         lock.seek(0)
         lock.truncate()

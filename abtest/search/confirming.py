@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from abtest.model import Effect, Subset
-from abtest.search.halving import Accusation
 from abtest.search.oracle import Oracle
+from abtest.search.strategy import Accusation
 from abtest.search.subsets import Subsets
 
 _NOTHING: Subset = frozenset()
@@ -35,9 +35,9 @@ def confirm(oracle: Oracle, subsets: Subsets, accusation: Accusation, least: flo
     for group in others:
         neither = whole - group - suspect
         if _stands_alone(subsets, group, whole) and subsets.works(neither):
-            costs_beside = oracle.estimate((whole - group, whole), size) > size / 2
+            costs_beside = oracle.estimate((whole - group, whole), size).size > size / 2
             # One that also costs without the suspect is no partner. It is searched for in its own right.
-            if costs_beside and oracle.estimate((neither, whole - suspect), size) < size / 2:
+            if costs_beside and oracle.estimate((neither, whole - suspect), size).size < size / 2:
                 accused.append(group)
     effects = oracle.confirm([(whole - group, whole) for group in accused], least)
     if effects[0] is None:

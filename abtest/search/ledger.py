@@ -5,19 +5,21 @@ add up to the step's. A hunk leaves the search only in a link of its own, which 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
-from abtest.model import Subset
+from abtest.model import Effect, Subset
 from abtest.search.confirming import Culprit
 from abtest.search.oracle import Pair
+from abtest.stats.comparison import points
 
 # culprit: confirmed. saving: it gains what a culprit may have lost. masked: it costs only while another hunk is
-# absent. unsplit: it costs, but could not be narrowed down. cancelled: confirmed, but a saving takes its cost back.
-Role = Literal["culprit", "saving", "masked", "unsplit", "cancelled"]
+# absent. doubtful: masked, but it may cost once the culprits are gone.
+# unsplit: it costs, but could not be narrowed down. cancelled: confirmed, but a saving takes its cost back.
+Role = Literal["culprit", "saving", "masked", "doubtful", "unsplit", "cancelled"]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Entry:
     link: Pair
     role: Role
@@ -30,9 +32,29 @@ class Entry:
 
 
 class Ledger:
-    def __init__(self, step: Pair) -> None:
-        self.open: list[Pair] = [step]  # the links that are still searched
+    def __init__(self, step: Pair, effect: Effect) -> None:
+        self.step = step
+        self.open: list[Pair] = [step]  # the links that have no entry
         self.entries: list[Entry] = []
+        self.effects = {step: effect}  # of each link that has been measured
+        self.sizes = {step: abs(points(effect.percent))}  # likewise; 0 for one that is not worth a search
+        self.given_up: dict[Pair, Subset] = {}  # open links, with their suspects: none if the effect is spread thinly
+        self.cancelling: Subset = frozenset()  # some of these take back what the others cost
+
+    def note(self, link: Pair, effect: Effect, size: float) -> None:
+        self.effects[link], self.sizes[link] = effect, size
+
+    def give_up(self, link: Pair, suspects: Subset) -> None:
+        self.given_up[link] = suspects
+
+    def recast(self, entry: Entry, **changes: Any) -> None:
+        self.entries[self.entries.index(entry)] = replace(entry, **changes)
+
+    def cancel(self, culprits: list[Pair], savings: list[Pair]) -> None:
+        for entry in list(self.entries):
+            if entry.link in culprits:
+                self.recast(entry, role="cancelled")
+        self.cancelling |= hunks_of([*culprits, *(link for link in savings if link not in self.open)])
 
     def enter(self, within: Pair, entry: Entry) -> None:
         """What lies below and above the entry's link stays open. Above it are the hunks that need it."""

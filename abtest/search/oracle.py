@@ -6,7 +6,7 @@ Sizes are log ratios in points (1.0 is about 1%), signed so that the effect soug
 from collections.abc import Sequence
 from typing import Protocol
 
-from abtest.model import Effect, Subset
+from abtest.model import Effect, Estimate, Subset
 
 Pair = tuple[Subset, Subset]
 
@@ -18,16 +18,22 @@ class Broke(Exception):
         self.subset = subset
 
 
-class Oracle(Protocol):
+class Tester(Protocol):
     def failure(self, subset: Subset, attempt: int = 0) -> frozenset[str] | None:
         """None if it builds and runs; else the identifiers that the error names."""
 
-    def split(self, low: Subset, middle: Subset, high: Subset, size: float) -> tuple[float, float]:
-        """The sizes of both steps, well enough to guess which has more of `size`, to which they add up."""
 
-    def estimate(self, pair: Pair, size: float) -> float:
+class Estimator(Protocol):
+    """All that a strategy may ask."""
+
+    def split(self, low: Subset, middle: Subset, high: Subset, size: float) -> tuple[Estimate, Estimate]:
+        """Both steps, well enough to guess which has more of `size`, to which they add up."""
+
+    def estimate(self, pair: Pair, size: float) -> Estimate:
         """Well enough to guess whether it is about `size` or about nothing."""
 
+
+class Oracle(Estimator, Protocol):
     def weigh(self, pair: Pair, least: float) -> float:
         """On fresh trials: its size if that is surely above zero and reaches `least`, else 0."""
 

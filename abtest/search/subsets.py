@@ -2,11 +2,12 @@
 
 import random
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 
+from abtest.hunk_ids import HunkId
 from abtest.model import Relations, Subset
-from abtest.search.oracle import Oracle
+from abtest.search.oracle import Tester
 
 # Up to this many hunks, every split is tried: 62 of them. Only then may they be called inseparable.
 _EXHAUSTIVE = 6
@@ -17,11 +18,25 @@ _RARE = 8
 # A program that stops at its first error reveals one need a try.
 _MOST_ERRORS = 20
 
+# How likely each hunk is thought to be a culprit, against the others. One that is not listed weighs 1.
+Weights = Mapping[HunkId, float]
+
+
+def weight_of(hunks: Subset, weights: Weights) -> float:
+    return sum(weights.get(unit, 1) for unit in hunks) if weights else len(hunks)
+
 
 class Subsets:
     """Guesses only decide what is tried first. That a subset cannot work is known only by trying it."""
 
-    def __init__(self, units: Sequence[str], relations: Relations, oracle: Oracle, rng: random.Random) -> None:
+    def __init__(
+        self,
+        units: Sequence[HunkId],
+        relations: Relations,
+        oracle: Tester,
+        rng: random.Random,
+        working: Iterable[Subset] = (),
+    ) -> None:
         self.place = {unit: index for index, unit in enumerate(units)}
         self.required = relations.required
         self.moved_from = relations.moved_from
@@ -33,15 +48,14 @@ class Subsets:
                 self.mentioned_by[name].add(unit)
         self.oracle = oracle
         self.rng = rng
-        self.known: dict[Subset, bool] = {}
+        self.known: dict[Subset, bool] = dict.fromkeys(working, True)
         self.retries: Counter[Subset] = Counter()
         self.flaky = False
         self.lessons = 0
-        self.missed: dict[Subset, set[str]] = defaultdict(
-            set
-        )  # by a failed subset: absent hunks that its error hints at
+        # By a failed subset: absent hunks that its error hints at.
+        self.missed: dict[Subset, set[HunkId]] = defaultdict(set)
 
-    def ordered(self, units: Iterable[str]) -> list[str]:
+    def ordered(self, units: Iterable[HunkId]) -> list[HunkId]:
         return sorted(units, key=self.place.__getitem__)
 
     def works(self, subset: Subset) -> bool:
@@ -58,9 +72,6 @@ class Subsets:
             self._record(subset, self.oracle.failure(subset, attempt=self.retries[subset]))
             self.flaky = self.flaky or self.known[subset]
         return self.known.get(subset, False)
-
-    def assume_working(self, *subsets: Subset) -> None:
-        self.known.update(dict.fromkeys(subsets, True))
 
     def broke(self, subset: Subset) -> None:
         self.known[subset] = False
@@ -84,10 +95,10 @@ class Subsets:
                 self.lessons += not units - subset <= self.guessed[unit]
                 self.guessed[unit] |= units - subset
 
-    def _needs(self, unit: str, guessing: bool) -> set[str]:
+    def _needs(self, unit: HunkId, guessing: bool) -> set[HunkId]:
         return {*self.required.get(unit, ()), *(self.guessed[unit] if guessing else ())}
 
-    def plus(self, subset: Subset, added: Iterable[str], within: Subset, guessing: bool = True) -> Subset:
+    def plus(self, subset: Subset, added: Iterable[HunkId], within: Subset, guessing: bool = True) -> Subset:
         """With `added` and all that they need."""
         grown, waiting = set(subset), list(added)
         while waiting:
@@ -97,23 +108,23 @@ class Subsets:
                 waiting += self._needs(unit, guessing)
         return frozenset(grown)
 
-    def minus(self, subset: Subset, removed: Iterable[str], keep: Subset, guessing: bool = True) -> Subset:
+    def minus(self, subset: Subset, removed: Iterable[HunkId], keep: Subset, guessing: bool = True) -> Subset:
         """Without `removed` and all that need them."""
         gone = set(removed)
         while more := {unit for unit in subset - gone - keep if self._needs(unit, guessing) & gone}:
             gone |= more
         return subset - gone
 
-    def between(self, low: Subset, high: Subset) -> Subset | None:
-        """A working subset strictly between two that work, as near the middle as can be had."""
-        candidates = (subset for subset in self._candidates(low, high) if low < subset < high)
+    def between(self, low: Subset, high: Subset, weights: Weights | None = None) -> Subset | None:
+        """A working subset strictly between two that work, as near the middle by weight as can be had."""
+        candidates = (subset for subset in self._candidates(low, high, weights or {}) if low < subset < high)
         return next(filter(self.works, candidates), None)
 
-    def _candidates(self, low: Subset, high: Subset) -> Iterator[Subset]:
+    def _candidates(self, low: Subset, high: Subset, weights: Weights) -> Iterator[Subset]:
         free = self.ordered(high - low)
         for _ in range(6):
             lessons = self.lessons
-            yield self._half(low, high, free)
+            yield self._half(low, high, free, weights)
             if self.lessons == lessons:
                 break
         # The failures name nothing. A small group breaks few dependencies, and still makes progress.
@@ -145,17 +156,16 @@ class Subsets:
         for size in range(1, len(free)):
             yield from map(low.union, combinations(free, size))
 
-    def _half(self, low: Subset, high: Subset, free: list[str]) -> Subset:
+    def _half(self, low: Subset, high: Subset, free: list[HunkId], weights: Weights) -> Subset:
         """The first hunks, with what they need."""
-        half = low
+        half, middle = low, weight_of(high - low, weights) / 2
         for unit in free:
             grown = self.plus(half, [unit], high)
-            if 2 * len(grown - low) > len(free):
-                overshoot = 2 * len(grown - low) - len(free)
-                if grown != high and overshoot < len(free) - 2 * len(half - low):
-                    return grown
-            else:
+            overshoot = weight_of(grown - low, weights) - middle
+            if overshoot <= 0:
                 half = grown
+            elif grown != high and overshoot < middle - weight_of(half - low, weights):
+                return grown
         return half
 
     def smallest(self, keep: Subset, working: Subset) -> Subset:
@@ -194,7 +204,7 @@ class Subsets:
             return goal
         limit = len(self.known) + 12 + 6 * len(everything).bit_length()
 
-        def moved(group: list[str], guessing: bool) -> Subset:
+        def moved(group: list[HunkId], guessing: bool) -> Subset:
             if shrinking:
                 return self.minus(current, group, goal, guessing)
             return self.plus(current, group, goal, guessing)

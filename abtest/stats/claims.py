@@ -6,7 +6,9 @@ from typing import Literal
 
 from abtest.errors import AbtestError
 from abtest.model import Effect, Metric
-from abtest.stats.stopping import may_pass, status
+from abtest.stats import failures
+from abtest.stats.stopping import Goal, may_pass, status, too_coarse, well_sampled
+from abtest.status import Status
 
 ClaimVerdict = Literal["confirmed", "overstated", "refuted", "inconclusive"]
 
@@ -38,12 +40,24 @@ class Claim:
     def judge(self, overall: Effect, metric: Metric, threshold: float) -> ClaimVerdict:
         if self.gain is None:
             outcome = status(overall, threshold)
-            return "confirmed" if outcome == 0 else "refuted" if outcome == 1 else "inconclusive"
+            return (
+                "confirmed" if outcome == Status.PASSED else "refuted" if outcome == Status.SLOWER else "inconclusive"
+            )
         if overall.high <= self.bar(metric, threshold):
             return "confirmed" if may_pass(overall) else "inconclusive"
         if overall.low > self.bar(metric, threshold):
             return "overstated" if overall.high < 0 else "refuted"
         return "inconclusive"
+
+    def decided(self, overall: Effect, metric: Metric, goal: Goal, gate: bool) -> bool:
+        if self.gain is None:
+            return goal.decided(overall)
+        verdict = self.judge(overall, metric, goal.threshold)
+        if verdict == "inconclusive":
+            return too_coarse(overall) and not failures.may_have_risen(overall)
+        if verdict == "confirmed" and not well_sampled(overall):
+            return False
+        return gate or goal.settled(overall)  # whether there is any gain tells "overstated" from "refuted"
 
 
 def parse(text: str) -> Claim:

@@ -31,6 +31,11 @@ def log_ratio(percent: float) -> float:
     return math.log(max(1e-9, 1 + percent / 100))
 
 
+def points(percent: float) -> float:
+    """The search's unit. Points add where percentages multiply, and one is about 1%."""
+    return 100 * log_ratio(percent)
+
+
 def variance(values: Sequence[float]) -> float:
     mean = fmean(values)
     return sum((value - mean) ** 2 for value in values) / max(1, len(values) - 1)

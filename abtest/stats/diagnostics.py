@@ -7,7 +7,15 @@ from statistics import fmean, median
 from scipy.special import stdtr
 
 from abtest.model import Effect, Metric, Trial
-from abtest.stats.comparison import Comparison, percent, variance
+from abtest.stats.comparison import MIN_TRIALS, Comparison, percent, variance
+from abtest.stats.stopping import Goal
+
+# Arms that share a core also share its caches, which distorts a ratio as large as this.
+_MOST_SHARED = 1.15
+# One arm's idle work must exceed another's by this share of the rounds' time, and by these seconds, to count.
+_IDLE_SHARE, _IDLE_SECONDS = 0.01, 0.01
+# The unpadded builds decide no verdict, so they join only one trial in so many.
+_AS_BUILT_OFTEN, _AS_BUILT_SELDOM = 2, 8
 
 
 def trend(trials: Sequence[Trial], metric: Metric) -> float | None:
@@ -45,3 +53,29 @@ def is_placement(across_layouts: Effect, as_built: Effect) -> bool:
         and across_layouts.verdict not in ("slower", "faster")
         and not across_layouts.low <= as_built.percent <= across_layouts.high
     )
+
+
+def distorted_by_sharing(trial: Trial) -> bool:
+    """Of arms that shared a core: the effect is too large for that, or they fought over a port or a file."""
+    levels = [median(row) for row in trial.values["cpu"] if row]
+    return any(trial.failures) or bool(trial.timed_out) or not levels or max(levels) / min(levels) > _MOST_SHARED
+
+
+def worked_while_idle(trial: Trial) -> bool:
+    """An arm that works between its runs slows the others, and so hides its own cost."""
+    unequal = max(trial.idle_cpu, default=0) - min(trial.idle_cpu, default=0)
+    return unequal > max(_IDLE_SECONDS, _IDLE_SHARE * (trial.seconds - trial.overhead))
+
+
+def wants_as_built(across: Sequence[Effect], trials: int, as_built_trials: int, goal: Goal) -> bool:
+    """In the first trials; then now and then, and more often while it looks as if only the unpadded builds differ."""
+    if as_built_trials <= MIN_TRIALS:
+        return True
+    unsettled = [
+        (effect, effect.as_built) for effect in across if effect.as_built and not goal.settled(effect.as_built)
+    ]
+    suspicious = any(
+        abs(as_built.percent) >= goal.threshold and effect.verdict not in ("slower", "faster")
+        for effect, as_built in unsettled
+    )
+    return bool(unsettled) and trials % (_AS_BUILT_OFTEN if suspicious else _AS_BUILT_SELDOM) == 0

@@ -11,6 +11,8 @@ from functools import cache
 # (weight, prior variance). The first is tight after tens of trials; the others let a large effect stop
 # after a few.
 _PRIORS = ((0.6, 1.0), (0.25, 16.0), (0.15, 400.0))
+# An estimate falls short by fewer standard errors than this four times in five.
+_FOUR_IN_FIVE = 0.84
 
 
 @cache
@@ -41,3 +43,8 @@ def trials_for(spread: float, half_width: float, alpha: float) -> int | None:
         if n > 1_000_000:
             return None
     return n
+
+
+def resolvable(spread: float, trials: int, alpha: float) -> float:
+    """The effect that so many trials of this standard deviation show four times in five."""
+    return (multiplier(trials, alpha) + _FOUR_IN_FIVE) * spread / math.sqrt(trials)

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from abtest.model import NO_HIGH, Effect
 from abtest.stats import failures, sequence
 from abtest.stats.comparison import MIN_RUNS, MIN_TRIALS, log_ratio
+from abtest.status import Status
 
-ALPHA = 0.05
+# The first interval that excludes zero may be wider than its effect. Up to this many trials, it is worth going on.
+_TRIALS_FOR_A_QUOTABLE_INTERVAL = 10
+# An interval within this many times its rounding is four fifths rounding.
+_MOSTLY_ROUNDING = 2.5
 # Runs an arm that show one slow run in ten, and one in fifty, 95 times in 100. No pass rests on fewer than the first.
 FEWEST_RUNS, WANTED_RUNS = 30, 150
 # A scenario whose runs have taken this many seconds an arm makes do with MIN_RUNS.
@@ -27,15 +31,15 @@ def well_sampled(effect: Effect) -> bool:
 def too_coarse(effect: Effect) -> bool:
     """What is left of the interval is the metric's rounding, which no number of trials removes."""
     width = log_ratio(effect.high) - log_ratio(effect.low)
-    return effect.runs >= MIN_RUNS and width < 2.5 * log_ratio(effect.rounding)
+    return effect.runs >= MIN_RUNS and width < _MOSTLY_ROUNDING * log_ratio(effect.rounding)
 
 
-def status(overall: Effect, threshold: float) -> int:
+def status(overall: Effect, threshold: float) -> Status:
     if failures.rose(overall):
-        return 2
+        return Status.ERROR
     if overall.high < threshold and may_pass(overall):
-        return 0
-    return 1 if overall.low > threshold else 3
+        return Status.PASSED
+    return Status.SLOWER if overall.low > threshold else Status.UNDECIDED
 
 
 @dataclass(frozen=True)
@@ -44,8 +48,7 @@ class Goal:
     precision: float | None = None
 
     def settled(self, effect: Effect) -> bool:
-        """The first interval that excludes zero can be too wide to quote; a few more trials shrink it most."""
-        vague = effect.high - effect.low > abs(effect.percent) and effect.trials < 10
+        vague = effect.high - effect.low > abs(effect.percent) and effect.trials < _TRIALS_FOR_A_QUOTABLE_INTERVAL
         # An effect can be quoted as a gain only once slow runs have had their chance to show.
         moved = effect.verdict == "slower" or (effect.verdict == "faster" and effect.runs >= FEWEST_RUNS)
         answered = effect.verdict == "same" or (moved and not vague)
@@ -54,10 +57,12 @@ class Goal:
     def decided(self, overall: Effect) -> bool:
         """A pass waits until rare slow runs would have shown."""
         outcome = status(overall, self.threshold)
-        if outcome == 2 or (outcome == 3 and too_coarse(overall) and overall.high >= self.threshold):
+        if outcome == Status.ERROR:
             return True
-        passed = outcome == 0 and overall.tail_checked and well_sampled(overall)
-        return (outcome == 1 or passed) and (self._precise(overall) or too_coarse(overall))
+        if outcome == Status.UNDECIDED:
+            return too_coarse(overall) and overall.high >= self.threshold
+        passed = outcome == Status.PASSED and overall.tail_checked and well_sampled(overall)
+        return (outcome == Status.SLOWER or passed) and (self._precise(overall) or too_coarse(overall))
 
     def _precise(self, effect: Effect) -> bool:
         return (

@@ -38,7 +38,7 @@ class Stored:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.db = sqlite3.connect(folder / "abtest.sqlite", isolation_level=None, timeout=60)
+        self.db = sqlite3.connect(folder / "abtest.sqlite", isolation_level=None, timeout=60, check_same_thread=False)
         (version,) = self.db.execute("PRAGMA user_version").fetchone()
         if version > FORMAT:
             raise AbtestError(
@@ -68,17 +68,18 @@ class Store:
     def add_trial(self, experiment: str, key: str, trial: Trial) -> None:
         self.db.execute("INSERT INTO trials VALUES (?, ?, ?)", (experiment, key, json.dumps(asdict(trial))))
 
-    def add_failure(self, experiment: str, key: str, failure: Any) -> None:
-        self.db.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", (experiment, key, json.dumps(failure)))
+    def add_record(self, experiment: str, key: str, record: Any) -> None:
+        """The result of a job that is no trial. Most are failures, after which the table is named."""
+        self.db.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", (experiment, key, json.dumps(record)))
 
-    def drop_failure(self, experiment: str, key: str) -> None:
+    def drop_record(self, experiment: str, key: str) -> None:
         self.db.execute("DELETE FROM failures WHERE experiment = ? AND key = ?", (experiment, key))
 
     def trials(self, experiment: str) -> dict[str, Trial]:
         rows = self.db.execute("SELECT key, samples FROM trials WHERE experiment = ? ORDER BY rowid", (experiment,))
         return {key: Trial(**json.loads(samples)) for key, samples in rows}
 
-    def failures(self, experiment: str) -> dict[str, Any]:
+    def records(self, experiment: str) -> dict[str, Any]:
         rows = self.db.execute("SELECT key, failure FROM failures WHERE experiment = ?", (experiment,))
         return {key: json.loads(failure) for key, failure in rows}
 

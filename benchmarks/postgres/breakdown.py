@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from statistics import fmean
 
-from abtest.experiments import history
+from abtest.commands.shared import history
 from abtest.model import Metric, Trial
 from abtest.stats.comparison import Comparison, variance
 
@@ -27,5 +27,5 @@ def _most_measured(trials: list[Trial], metric: Metric) -> Comparison:
         padded = [arm for arm, layout in enumerate(trial.layouts) if layout is not None]
         for arm in padded[1:]:
             key = trial.builds[padded[0]], trial.builds[arm]
-            pairs.setdefault(key, Comparison(metric)).add(trial, padded[0], arm)
+            pairs.setdefault(key, Comparison(metric)).add(trial, (padded[0], arm))
     return max(pairs.values(), key=len)

@@ -1,17 +1,12 @@
 """Bisect a random world with abtest's own search, and let the judge rule on the report."""
 
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from abtest.errors import OutOfBudget
-from abtest.experiments.bisection import Bisection
-from abtest.experiments.evidence import Attempts
-from abtest.experiments.findings import Findings
 from abtest.model import WALL, Hunk, Relations, Subset
 from abtest.result import Finding, Remainder
-from abtest.series.units import Units
+from abtest.results import findings as results
+from abtest.series.hunks.series_hunks import SeriesHunks
 from benchmarks.simulation import judge, worlds
 from benchmarks.simulation.machine import Machine, Program
 from benchmarks.simulation.worlds import World
@@ -26,7 +21,7 @@ class Audit:
     builds: int
 
 
-class _Patch(Units):
+class _Patch(SeriesHunks):
     """What the search may know of a world."""
 
     def __init__(self, world: World) -> None:
@@ -50,11 +45,6 @@ class _Patch(Units):
         return tree
 
 
-class _Findings(Findings):
-    def _written(self, name: str, before: Subset, after: Subset) -> str:
-        return name
-
-
 def _symbol(unit: str) -> str:
     return "symbol" + unit[5:]
 
@@ -66,12 +56,10 @@ def _by_first(pairs: list[tuple[str, str]]) -> dict[str, frozenset[str]]:
 def of_world(world: World, seed: int) -> Audit:
     patch = _Patch(world)
     machine = Machine(seed, patch.programs.__getitem__, world.offsets, quirks=world.quirks)
-    steps = machine.steps([patch.tree(frozenset()), patch.tree(frozenset(world.hunks))], "bisect", budget=1800)
-    bisection = Bisection(steps, lambda: patch, Attempts())
-    with suppress(OutOfBudget):
-        bisection.run()
-    report = _Findings(bisection, None, Path())
-    findings, remainders = report.of(WALL), report.remainders(WALL)
+    ends = [patch.tree(frozenset()), patch.tree(frozenset(world.hunks))]
+    bisection = machine.measured(ends, patch, budget=1800).bisection
+    findings = results.findings(bisection, WALL, write=lambda name, before, after: name)
+    remainders = results.remainders(bisection, WALL, judge.THRESHOLD)
     return Audit(seed, judge.judge(world, findings, remainders), findings, remainders, len(machine.tried))
 
 

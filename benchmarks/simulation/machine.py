@@ -1,4 +1,4 @@
-"""A lab whose programs cost what they are told to, plus the noise of a real machine.
+"""An executor whose programs cost what they are told to, plus the noise of a real machine.
 
 cpu-bound.csv holds 3,000 consecutive runs of one 44 ms program on a pinned core of a shared 2-core VM.
 """
@@ -6,20 +6,22 @@ cpu-bound.csv holds 3,000 consecutive runs of one 44 ms program on a pinned core
 import math
 import random
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from concurrent.futures import Future
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from abtest.errors import Untestable
-from abtest.experiments.bench import Bench
-from abtest.experiments.plan import Plan
-from abtest.experiments.steps import Steps
-from abtest.experiments.variants import Variants
+from abtest import progress
+from abtest.execution.executor import finished
+from abtest.execution.jobs import BuildJob, Built, Failure, TrialJob, TwinDifference, TwinJob
+from abtest.execution.running import order
+from abtest.measuring.context import Context
+from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import Arm, Binary, Build, Patch, Recipe, Scenario, Trial
-from abtest.trials import order
-from abtest.trials.design import Design
+from abtest.planning.plan import Plan
+from abtest.planning.variants import Variants
+from abtest.series.hunks.series_hunks import SeriesHunks
 
 _RECORDED = np.loadtxt(Path(__file__).with_name("cpu-bound.csv"), delimiter=",", skiprows=1, usecols=1)
 _RUN = float(np.median(_RECORDED))
@@ -72,56 +74,46 @@ class Machine:
         self.tried: set[str] = set()
         self.built: set[str] = set()
 
-    def steps(self, trees: Sequence[str], command: str = "compare", **options: object) -> Steps:
-        """Built and ready to measure, with the default budget."""
+    def measured(
+        self, trees: Sequence[str], hunks: SeriesHunks | None = None, budget: float | None = None, **options: object
+    ) -> ScenarioMeasurement:
+        """A comparison of these trees, or with `hunks` a bisection."""
+        command = "bisect" if hunks else "compare"
         patches = tuple(Patch(number, "", tree) for number, tree in enumerate(trees[1:], 1))
-        scenario = Scenario("simulated", "")
-        settings = {"budget": 3600 if command == "bisect" else 600, "seed": self.seed, **options}
-        plan = Plan(command, "", Variants("", trees[0], "", patches), Recipe(), (scenario,), "", **settings)
-        steps = Steps(plan, Bench(self, scenario, plan.seed, plan.threshold))
-        steps.bench.budget = plan.budget
+        scenario, variants = Scenario("simulated", ""), Variants("", trees[0], "", patches)
+        plan = Plan(command, "", variants, Recipe(build="simulated"), (scenario,), "", seed=self.seed, **options)
+        context = Context.of(plan, self, progress.ignore, {scenario.name: (0,)})
+        measurement = ScenarioMeasurement(context, scenario, lambda: hunks)
         self.built.update((trees[0], trees[-1]))  # a failure of either is an error, not a wrong answer
-        steps.build()
-        return steps
+        measurement.build()
+        measurement.measure(budget or (3600 if hunks else 600))
+        return measurement
 
-    def progress(self, message: str) -> None:
-        pass
+    def submit(self, job: BuildJob | TwinJob | TrialJob) -> Future:
+        if isinstance(job, TwinJob):
+            return finished(TwinDifference(used=bool(self.quirks.build_accidents)))
+        return finished(self._build(job) if isinstance(job, BuildJob) else self._trial(job))
 
-    def build(self, tree: str, label: str, clean: bool = False, attempt: int = 0) -> Build:
+    def _build(self, job: BuildJob) -> Built | Failure:
+        tree, error = job.tree, self.program(job.tree).error
         self.tried.add(tree)
-        error = self.program(tree).error
-        if tree not in self.built and self._draw("flake", tree, attempt).random() < self.quirks.flaky_builds:
+        if tree not in self.built and self._draw("flake", tree, job.attempt).random() < self.quirks.flaky_builds:
             error = "Killed"
         if error is not None:
-            raise Untestable("build", "failed", error)
+            return Failure("build", "failed", error)
         self.built.add(tree)
-        return Build(tree, tree, {"app": Binary(tree, 1, 1)})
+        return Built(Build(f"{tree} {job.copy}", tree, {"app": Binary(tree, 1, 1)}))
 
-    def build_patch(self, tree: str, label: str) -> Build:
-        with suppress(Untestable):
-            return self.build(tree, label)
-        return self.build(tree, label, attempt=1)
-
-    def twins(self, ends: Sequence[Build], scenario: Scenario) -> list[tuple[Build, Build]]:
-        return [(end, replace(end, key=end.key + " again")) for end in ends if self.quirks.build_accidents]
-
-    def unmoved(self, builds: Sequence[Build]) -> list[str]:
-        return []
-
-    def varying(self, builds: Sequence[Build]) -> list[str]:
-        return ["app"] if len({build.digest for build in builds}) > 1 else []
-
-    def trial(self, design: Design, rounds: Callable[[float, float], int], seconds: float) -> Trial:
-        arms, overhead = len(design.arms), len(design.arms) * (_SETUP + _RUN)
-        count = rounds(_RUN, overhead)
-        count = count and (self.rounds or count)
-        schedule = np.array(order.rounds(list(range(arms)), count, random.Random(design.seed)), int).reshape(-1, arms)
+    def _trial(self, job: TrialJob) -> Trial:
+        arms, overhead = len(job.arms), len(job.arms) * (_SETUP + _RUN)
+        count = (self.rounds or job.rounds.count(_RUN, overhead)) if job.rounds else 0
+        schedule = np.array(order.rounds(list(range(arms)), count, random.Random(job.seed)), int).reshape(-1, arms)
         turns = self.clock + arms * np.arange(count)[:, None] + schedule.argsort(axis=1)
         self.clock += count * arms + int(overhead / _RUN)
-        programs = [self.program(arm.build.digest) for arm in design.arms]
+        programs = [self.program(arm.build.digest) for arm in job.arms]
         levels = [
-            (1 + program.percent / 100) * self._placement(arm) * self._accident(arm, design)
-            for program, arm in zip(programs, design.arms, strict=True)
+            (1 + program.percent / 100) * self._placement(arm) * self._accident(arm, job)
+            for program, arm in zip(programs, job.arms, strict=True)
         ]
         tails = np.exp(0.005 * self.rng.standard_t(3, turns.shape))  # on top of the recording's own
         noise = (_RECORDED[turns % len(_RECORDED)] / _RUN * tails) ** self.quirks.noise
@@ -135,10 +127,10 @@ class Machine:
             shift = self._draw("level").uniform(1, 1.2)  # so that the base falls anywhere between two digits
             times = np.round(times * shift / step) * step
         return Trial(
-            design.scenario.name,
-            design.seed,
-            tuple(arm.build.digest for arm in design.arms),
-            tuple(arm.layout for arm in design.arms),
+            job.scenario.name,
+            job.seed,
+            tuple(arm.build.digest for arm in job.arms),
+            tuple(arm.layout for arm in job.arms),
             dict.fromkeys(("wall", "cpu"), times.tolist()),
             seconds=overhead + float(times.sum()),
             overhead=overhead,
@@ -150,10 +142,10 @@ class Machine:
         rng = random.Random(f"{self.seed} {arm.layout} {arm.build.digest}")
         return math.exp(rng.gauss(0, self.offsets)) * (1 + self.quirks.two_speeds / 100 * (rng.random() < 0.3))
 
-    def _accident(self, arm: Arm, design: Design) -> float:
+    def _accident(self, arm: Arm, job: TrialJob) -> float:
         if not self.quirks.build_accidents:
             return 1
-        rng = self._draw("accident", arm.build.key, design.fresh_builds and design.seed)
+        rng = self._draw("accident", arm.build.key, job.seed if job.rebuilds else None)
         return 1 + rng.uniform(0, self.quirks.build_accidents) / 100
 
     def _draw(self, *about: object) -> random.Random:

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from abtest.experiments.bisection import Bisection
-from abtest.experiments.evidence import Attempts
+from abtest.measuring.bisection import Bisection
 from abtest.model import Hunk, Relations, Subset
-from abtest.series.units import Units
+from abtest.series.hunks.series_hunks import SeriesHunks
 from benchmarks.simulation.machine import Machine, Program
 
 
@@ -31,7 +30,7 @@ class Try:
     seconds: float
 
 
-class _Patch(Units):
+class _Patch(SeriesHunks):
     def __init__(self, plant: Plant, rng: random.Random) -> None:
         ids = [f"0001#{number}" for number in range(1, plant.hunks + 1)]
         self.hunks = {unit: Hunk(unit, f"file{index // 8}", None, 1, "") for index, unit in enumerate(ids)}
@@ -58,12 +57,11 @@ class _Patch(Units):
 def bisected(plant: Plant, seed: int) -> tuple[Bisection, Try]:
     patch = _Patch(plant, random.Random(seed))
     machine = Machine(seed, patch.programs.__getitem__, plant.offsets)
-    steps = machine.steps([patch.tree(frozenset()), patch.tree(frozenset(patch.hunks))], "bisect", budget=plant.budget)
-    bisection = Bisection(steps, lambda: patch, Attempts())
-    bisection.run()
+    measured = machine.measured([patch.tree(frozenset()), patch.tree(frozenset(patch.hunks))], patch, plant.budget)
+    bisection = measured.bisection
     blamed = {culprit.blamed for _, culprit in bisection.culprits()}
     innocent = frozenset().union(*blamed).difference(*patch.faults)
-    return bisection, Try(blamed == set(patch.faults), bool(innocent), len(machine.tried), steps.bench.spent)
+    return bisection, Try(blamed == set(patch.faults), bool(innocent), len(machine.tried), measured.spent)
 
 
 def attempt(plant: Plant, seed: int) -> Try:

@@ -2,11 +2,9 @@
 
 import random
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from abtest.errors import OutOfBudget
 from abtest.model import WALL, Effect
 from abtest.stats.stopping import status
 from benchmarks.simulation.machine import Machine, Program, Quirks
@@ -22,12 +20,9 @@ def compared(
 ) -> list[Effect]:
     """Every effect of the report, where measuring stopped: the overall one first."""
     by_tree = {str(number): program for number, program in enumerate([Program(), *programs])}
-    steps = Machine(seed, by_tree.__getitem__, offsets, rounds, quirks).steps(list(by_tree), **options)
-    with suppress(OutOfBudget):
-        while steps.advance():
-            pass
-    cumulative = (steps.survey.ask(steps.base, build) for build in steps.points.values())
-    return [steps.survey.effect(q, WALL) for q in (steps.overall, *steps.segments().values(), *cumulative)]
+    measured = Machine(seed, by_tree.__getitem__, offsets, rounds, quirks).measured(list(by_tree), **options)
+    questions = measured.questions
+    return [questions.effect(question, WALL) for question in (measured.steps.overall, *questions.all())]
 
 
 def alarm(patches: int, offsets: float, seed: int) -> bool:

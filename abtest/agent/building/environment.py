@@ -1,0 +1,46 @@
+"""The variables that builds and runs get."""
+
+from __future__ import annotations
+
+import os
+from string import Template
+
+from ..cache.area import Area
+from ..cache.folders import Folder, listing_of
+from ..protocol import BuildInputs
+from ..system import host
+
+
+def of_build(area: Area, inputs: BuildInputs, fetch: str | None) -> dict[str, str]:
+    """It also makes the folders that they name."""
+    temp = os.path.join(area.run, "tmp")
+    os.makedirs(temp, exist_ok=True)
+    env = {name: os.environ[name] for name in inputs["inherit"] if name in os.environ}
+    env.update(
+        ABTEST_JOBS=str(len(host.cores())),
+        TMPDIR=temp,
+        SOURCE_DATE_EPOCH=str(inputs["epoch"]),
+        GIT_CEILING_DIRECTORIES=area.root,
+        CCACHE_DIR=area.folder("ccache"),
+        CCACHE_TEMPDIR=temp,
+        CCACHE_COMPILERCHECK="content",
+        # Sources are written just before the build, and never during it.
+        CCACHE_SLOPPINESS="include_file_ctime,include_file_mtime",
+    )
+    env.update(of_dependencies(area, fetch))
+    if inputs["files"]:
+        Folder(area.files, area.blobs, area.build).become(listing_of(inputs["files"]))
+        env["ABTEST_FILES"] = area.files
+    return with_settings(env, inputs["env"])
+
+
+def of_dependencies(area: Area, fetch: str | None) -> dict[str, str]:
+    if fetch is None:
+        return {}
+    deps = area.folder("deps", fetch)
+    return {"ABTEST_DEPS": deps, "CARGO_HOME": deps + "/cargo", "GOMODCACHE": deps + "/go"}
+
+
+def with_settings(env: dict[str, str], settings: dict[str, str]) -> dict[str, str]:
+    """Add the config's `env`, in which `$NAME` stands for a variable that is already set."""
+    return {**env, **{name: Template(value).safe_substitute(env) for name, value in settings.items()}}

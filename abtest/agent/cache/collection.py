@@ -1,0 +1,76 @@
+"""Shrink the cache to a size, dropping what was used longest ago."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+from typing import Any, Iterator, NamedTuple
+
+from .area import Area
+from .folders import listing_of, remove, walk
+
+
+class _Item(NamedTuple):
+    used: float
+    paths: set[str]  # all that it needs, its own record among them
+
+
+def collect(area: Area, limit: int) -> tuple[int, int]:
+    """Returns the bytes before and after."""
+    kinds = ("builds", "workspaces", "fetches", "deps", "blobs/*")  # records first, should this be cut short
+    paths = [path for kind in kinds for path in _found(area, kind + "/*")] + _found(area, "ccache")
+    sizes = {path: _size(path) for path in paths}
+    kept: set[str] = set()
+    total = 0
+    for item in sorted(_items(area), key=lambda item: -item.used):
+        more = sum(sizes.get(path, 0) for path in item.paths - kept)
+        if total + more <= limit:
+            kept |= item.paths
+            total += more
+    for path in paths:
+        if path not in kept:
+            remove(path)
+    return sum(sizes.values()), total
+
+
+def _items(area: Area) -> Iterator[_Item]:
+    newest = 0.0
+    for path in _found(area, "builds/*.json"):
+        manifest = _load(path)
+        needs = {path} | _blobs(area, manifest["files"]) | _inputs(area, manifest["links"].values())
+        if manifest["fetch"]:
+            record = os.path.join(area.root, "fetches", manifest["fetch"] + ".json")
+            needs |= {record, os.path.join(area.root, "deps", manifest["fetch"])} | _blobs(area, _load(record))
+        newest = max(newest, os.path.getmtime(path))
+        # Copies of a build go first: most were made for one trial.
+        yield _Item(0 if manifest.get("is_copy") else os.path.getmtime(path), needs)
+    for path in _found(area, "workspaces/*.json"):
+        home = path[: -len(".json")]
+        links = map(_load, glob.glob(glob.escape(home) + "/links/*.json"))
+        yield _Item(os.path.getmtime(path), {path, home} | _inputs(area, links))
+    yield _Item(newest, set(_found(area, "ccache")))
+
+
+def _found(area: Area, pattern: str) -> list[str]:
+    return glob.glob(os.path.join(glob.escape(area.root), pattern))
+
+
+def _load(path: str) -> Any:
+    try:
+        with open(path, encoding="ascii") as file:
+            return json.load(file)
+    except (FileNotFoundError, ValueError):  # of a build that was killed
+        return {}
+
+
+def _blobs(area: Area, listing: dict[str, Any]) -> set[str]:
+    return {area.blobs.path(entry.blob) for entry in listing_of(listing).values() if entry.blob}
+
+
+def _inputs(area: Area, links: Any) -> set[str]:
+    return {area.blobs.path(blob) for link in links for blob in link.get("inputs", {}).values()}
+
+
+def _size(path: str) -> int:
+    return sum(status.st_size for _, status in walk(path)) if os.path.isdir(path) else os.path.getsize(path)

@@ -1,0 +1,130 @@
+"""Poses as the linker during a build: links, then saves the command and its inputs for layouts."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from typing import Any
+
+from ..cache.blobs import Blobs
+from . import elf, padding
+
+# Not needed to link again; their files may be gone by then.
+_DROPPED = ("-plugin", "--plugin", "-Map", "--Map", "--dependency-file", "-o")
+_STRIPPING = ("-s", "--strip-all")
+_NOT_INPUTS = ("-soname", "-h", "-rpath", "-rpath-link", "-dynamic-linker")
+
+
+def main() -> None:
+    name, blobs, records, tree, *given = sys.argv[1:]
+    linker = _real_linker(name)
+    status = subprocess.call([linker, *given], close_fds=False)
+    arguments = _expanded(given)
+    output = arguments[arguments.index("-o") + 1] if "-o" in arguments else "a.out"
+    if status == 0 and os.path.isfile(output):
+        linked = _read(output)
+        if elf.is_native(linked):
+            record = _Link(Blobs(blobs), tree).save(linker, arguments)
+            record["size"] = len(linked)
+            with open(os.path.join(records, elf.identity(linked) + ".json"), "w", encoding="ascii") as file:
+                json.dump(record, file)
+    sys.exit(status)
+
+
+def _real_linker(name: str) -> str:
+    """Where the driver would have found it. Rust names its own lld with -B."""
+    found = shutil.which(name, path=os.environ.get("ABTEST_PREFIXES", "").strip(":"))
+    if found is None:
+        asked = [os.environ["ABTEST_DRIVER"], "-print-prog-name=" + name]
+        plain = {key: value for key, value in os.environ.items() if key != "COMPILER_PATH"}
+        found = shutil.which(os.fsdecode(subprocess.check_output(asked, env=plain)).strip())
+    return found or sys.exit(f"cannot find the linker '{name}'")
+
+
+def _expanded(arguments: list[str]) -> list[str]:
+    words = []
+    for argument in arguments:
+        from_file = argument.startswith("@") and os.path.isfile(argument[1:])
+        words += _expanded(shlex.split(os.fsdecode(_read(argument[1:])))) if from_file else [argument]
+    return words
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+class _Link:
+    def __init__(self, blobs: Blobs, tree: str) -> None:
+        self.blobs = blobs
+        self.tree = tree
+        self.inputs: dict[str, str] = {}  # path below the tree -> blob
+        self.functions = 0
+        self.fixed: str | None = None
+
+    def save(self, linker: str, arguments: list[str]) -> dict[str, Any]:
+        kept: list[str] = []
+        for before, argument in zip(["", *arguments], arguments):
+            if before in _DROPPED or argument.startswith(_DROPPED[:-1]) or argument in ("-o", *_STRIPPING):
+                continue
+            option, equals, path = argument.rpartition("=") if argument.startswith("-") else ("", "", argument)
+            if before not in _NOT_INPUTS and os.path.isfile(path):
+                argument = option + equals + self._save_input(path)
+            kept.append(argument)
+        folders = _values(kept, "-L")
+        for library in _values(kept, "-l"):
+            names = [library[1:]] if library.startswith(":") else [f"lib{library}.so", f"lib{library}.a"]
+            for path in (os.path.join(folder, name) for folder in folders for name in names):
+                if self._inside(path) and os.path.isfile(path):
+                    self._save_input(path)
+        if not self._inside("."):
+            self.fixed = "it was linked outside the tree"
+        return {
+            "linker": linker,
+            "arguments": kept,
+            "cwd": os.path.relpath(".", self.tree),
+            "inputs": self.inputs,
+            "functions": self.functions,
+            "fixed": self.fixed,
+        }
+
+    def _inside(self, path: str) -> bool:
+        return (os.path.abspath(path) + "/").startswith(self.tree + "/")
+
+    def _save_input(self, path: str) -> str:
+        """Returns what to call the file when linking again."""
+        name = os.path.basename(path)
+        runtime = "crt" in name and name.endswith(".o")
+        temporary = os.path.abspath(path).startswith(os.environ.get("TMPDIR", "/tmp"))
+        if not (self._inside(path) or runtime or temporary):
+            return path  # a system library
+        data = _read(path)
+        if data.startswith(b"!<thin>\n"):
+            data = _thick_archive(path)
+        for member in padding.objects(data):
+            if member.startswith(b"BC\xc0\xde") or (elf.is_object(member) and b"\0.gnu.lto_" in member):
+                self.fixed = "it uses link-time optimisation"
+            self.functions += sum(section.name != b".text" for section in padding.functions(member))
+        if not self._inside(path):
+            path = os.path.join(self.tree, ".abtest", str(len(self.inputs)), name)
+        self.inputs[os.path.relpath(path, self.tree)] = self.blobs.put(data)
+        return path
+
+
+def _values(arguments: list[str], option: str) -> list[str]:
+    pairs = zip(arguments, [*arguments[1:], ""])
+    return [word[len(option) :] or following for word, following in pairs if word.startswith(option)]
+
+
+def _thick_archive(path: str) -> bytes:
+    """A thin archive, as meson makes them, only names its members."""
+    import tempfile
+
+    members = os.fsdecode(subprocess.check_output(["ar", "t", path])).splitlines()
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.check_call(["ar", "qcsD", folder + "/thick.a", *members])
+        return _read(folder + "/thick.a")

@@ -1,0 +1,278 @@
+"""What abtest may ask of its agent, and what it gets back.
+
+A request is a dataclass that names the type of its reply. It travels as one line of JSON, so its fields and its
+reply hold only plain values and typed dicts. A request that cannot be met raises a `Refusal` on both sides.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Dict, Generic, List, Literal, Optional, Tuple, TypedDict, TypeVar
+
+Reply = TypeVar("Reply")
+
+# What can be observed of a command at some cost, and so only on request.
+Observation = Literal[
+    "stdout", "output", "large", "merged", "digests", "leftovers", "threads", "cpu", "rss", "instructions"
+]
+Phase = Literal["template", "setup", "prepare", "run", "check", "teardown"]
+# By path: the mode, the blob, the time in nanoseconds, and whether it names the build path.
+PlainFiles = Dict[str, Tuple[int, str, int, bool]]
+
+
+class CommandResult(TypedDict):
+    phase: str
+    arm: int
+    status: int  # below zero for a signal
+    timed_out: bool
+    overflowed: int  # the limit in bytes, if the output passed it
+    left_running: bool
+    start: float
+    wall: float
+    queued: float | None  # the wait for a core, where that is known
+    cpu: float
+    rss: int
+    instructions: int
+    threads: int
+    stdout: str
+    stderr: str
+    digests: list[str | None]
+
+
+class Refusal(Exception):
+    """Its `args` are plain values."""
+
+
+class CommandFailed(Refusal):
+    def __init__(self, result: CommandResult) -> None:
+        super().__init__(result)
+        self.result = result
+
+
+class ArtifactAbsent(Refusal):
+    def __init__(self, pattern: str) -> None:
+        super().__init__(pattern)
+        self.pattern = pattern
+
+
+class CannotMove(Refusal):
+    """A binary's layout cannot vary."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path = path
+        self.reason = reason
+
+
+class AgentRequest(Generic[Reply]):
+    pass
+
+
+# The machine
+
+
+@dataclass(frozen=True)
+class DescribeHost(AgentRequest[Dict[str, Any]]):
+    """The reply is the report's `conditions.host`."""
+
+
+@dataclass(frozen=True)
+class MeasureIdleness(AgentRequest[List[Tuple[int, float]]]):
+    """Each allowed core, and the share of these seconds in which it was idle."""
+
+    seconds: float
+
+
+class Tools(TypedDict):
+    versions: dict[str, str]
+    present: list[str]  # of perf and valgrind
+    packages: dict[str, str]
+    packages_digest: str
+    env: dict[str, str]
+
+
+@dataclass(frozen=True)
+class ListTools(AgentRequest[Tools]):
+    names: list[str]
+    variables: str  # a regex for the names of the environment variables to report
+
+
+@dataclass(frozen=True)
+class DigestInstalled(AgentRequest[str]):
+    programs: list[str]
+
+
+# The cache
+
+
+@dataclass(frozen=True)
+class FindMissingBlobs(AgentRequest[List[str]]):
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class PutBlobs(AgentRequest[None]):
+    blobs: dict[str, str]  # by name, in base64
+
+
+@dataclass(frozen=True)
+class ShrinkCache(AgentRequest[Tuple[int, int]]):
+    """The reply is its bytes before and after."""
+
+    limit: int
+
+
+# Building
+
+
+class BinaryRecord(TypedDict):
+    content: str
+    size: int
+    functions: int
+    fixed: str | None
+
+
+class BuildRecord(TypedDict):
+    key: str
+    digest: str
+    binaries: dict[str, BinaryRecord]
+
+
+class BuildKeys(TypedDict):
+    toolchain: str
+    recipe: str
+    fetch: str | None
+    clean: str
+    incremental: str | None  # None if the build must be clean
+    is_copy: bool  # of a tree that has a build already
+
+
+class BuildInputs(TypedDict):
+    build: str | None
+    fetch: str | None
+    artifacts: list[str]
+    incremental: bool
+    layouts: bool
+    env: dict[str, str]
+    inherit: list[str]  # names of the agent's own environment variables
+    epoch: int
+    sources: PlainFiles
+    files: PlainFiles
+
+
+@dataclass(frozen=True)
+class FindBuild(AgentRequest[Optional[BuildRecord]]):
+    key: str
+
+
+@dataclass(frozen=True)
+class MakeBuild(AgentRequest[BuildRecord]):
+    keys: BuildKeys
+    inputs: BuildInputs
+
+
+@dataclass(frozen=True)
+class ListDifferences(AgentRequest[List[str]]):
+    """The paths at which two builds differ in more than a time of day."""
+
+    first: str
+    second: str
+
+
+@dataclass(frozen=True)
+class IsFetched(AgentRequest[bool]):
+    key: str
+
+
+@dataclass(frozen=True)
+class Fetch(AgentRequest[None]):
+    key: str
+    inputs: BuildInputs
+
+
+# Trials
+
+
+class LayoutSpec(TypedDict):
+    files: list[str]
+    seed: int
+    widest: int
+    keep: bool
+
+
+class ArmSpec(TypedDict):
+    build: str  # a key
+    slot: int
+    layout: LayoutSpec | None
+
+
+class ScenarioSpec(TypedDict):
+    name: str
+    commands: dict[Phase, str]  # empty where the scenario has none
+    timeout: float
+    reuse_template: bool
+    checkout: str  # the user's, which no run may use
+    wanted: list[Observation]
+
+
+@dataclass(frozen=True)
+class OpenTrial(AgentRequest[None]):
+    arms: list[ArmSpec]
+    scenario: ScenarioSpec
+    cpus: list[int]
+    env: dict[str, str]
+    settings: dict[str, str]  # the config's `env`
+    files: PlainFiles
+    watched: list[str]  # artifacts of the first arm
+
+
+class WarmedUp(TypedDict):
+    run: CommandResult  # or the `prepare` or `check` that failed
+    stranger: str | None  # a copy of the project, outside the arm, that the run used
+    servers: bool
+    folders: list[str]  # the arm's own
+
+
+@dataclass(frozen=True)
+class WarmUp(AgentRequest[WarmedUp]):
+    arm: int
+
+
+class RoundsDone(TypedDict):
+    rounds: list[list[CommandResult]]
+    seconds: float
+    others: float  # CPU seconds that other processes took on the trial's cores
+
+
+@dataclass(frozen=True)
+class RunRounds(AgentRequest[RoundsDone]):
+    """It stops early at a timeout."""
+
+    order: list[list[int]]
+    together: bool
+    pause: bool  # only the processes of the arm whose turn it is may run
+
+
+@dataclass(frozen=True)
+class ProfileArm(AgentRequest[List[str]]):
+    """The reply is perf's text, once for the command and once for the servers if there are any."""
+
+    arm: int
+    tool: Literal["record", "stat"]
+    repeats: int
+
+
+class TrialClosed(TypedDict):
+    affinity: list[int]
+    idle_cpu: list[float]
+    template_redrawn: bool
+    opened_watched: bool
+
+
+@dataclass(frozen=True)
+class CloseTrial(AgentRequest[TrialClosed]):
+    pass
+
+
+REQUESTS: dict[str, type] = {kind.__name__: kind for kind in AgentRequest.__subclasses__()}
+REFUSALS = {kind.__name__: kind for kind in Refusal.__subclasses__()}

@@ -1,0 +1,75 @@
+"""Count the instructions of an arm's processes with valgrind, which needs no hardware counters."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import time
+from shlex import quote
+
+from ..shell.keeper import Keeper
+from ..system.processes import asleep, living, read
+
+_START_UP_SECONDS = 10
+
+
+class InstructionCounter:
+    """Set-up runs under callgrind too, so that servers can be asked for their counts after each run."""
+
+    def __init__(self, folder: str, keeper: Keeper) -> None:
+        os.mkdir(folder)
+        os.chmod(folder, 0o777)  # a scenario may change user
+        self.folder = folder
+        self.keeper = keeper
+        self.pipes = quote(f"--vgdb-prefix={folder}/pipe")
+        self.started: set[int] = set()
+
+    def around(self, line: str) -> str:
+        # A forked child starts with its parent's counts, unless they were written out just before.
+        return (
+            f"valgrind -q --tool=callgrind --trace-children=yes --dump-line=no {self.pipes} "
+            "--dump-before=fork --dump-before=vfork --dump-before=execve --combine-dumps=no "
+            f"{quote(f'--callgrind-out-file={self.folder}/count.%p.%n')} sh -c {quote(line)}"
+        )
+
+    def begin(self, line: str) -> str:
+        self.end()
+        return self.around(line)
+
+    def end(self) -> int:
+        """The instructions since the last call."""
+        self._await_start_up()
+        for pid in self._servers():
+            self._dump(pid)
+        total = 0
+        for path in glob.glob(glob.escape(self.folder) + "/count.*"):
+            total += sum(map(int, re.findall(r"^totals: (\d+)", read(path), re.MULTILINE)))
+            os.unlink(path)
+        return total
+
+    def _servers(self) -> list[int]:
+        """One that has ended wrote its counts then. It stays listed until its parent reaps it, which may be never."""
+        return list(filter(living, self.keeper.ask("servers")))
+
+    def _await_start_up(self) -> None:
+        """vgdb hangs if a server calls exec while it is being asked. So a new one may first come to rest."""
+        deadline = time.monotonic() + _START_UP_SECONDS
+        while True:
+            new = set(self._servers()) - self.started
+            if all(map(asleep, new)) or time.monotonic() > deadline:
+                self.started |= new
+                return
+            time.sleep(0.05)
+
+    def _dump(self, pid: int) -> None:
+        """A server that has only just been started cannot be asked yet."""
+        deadline = time.monotonic() + 30
+        while pid in self._servers():
+            # vgdb breaks into a server that does not answer in time, which is safe only once it is asleep.
+            outcome = self.keeper.run(f"vgdb {self.pipes} --pid={pid} --max-invoke-ms=100 dump", 30)
+            if not outcome["status"]:
+                return
+            if time.monotonic() > deadline:
+                raise OSError(f"valgrind could not count the server process {pid}: {outcome['stderr']}")
+            time.sleep(0.1)

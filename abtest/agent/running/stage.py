@@ -1,0 +1,267 @@
+"""Set arms up, run them in the order given, and tear them down."""
+
+from __future__ import annotations
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Sequence
+
+from ..building import environment
+from ..cache import disk
+from ..cache.area import Area
+from ..cache.folders import Folder, listing_of, remove
+from ..protocol import (
+    ArmSpec,
+    CommandFailed,
+    CommandResult,
+    Observation,
+    OpenTrial,
+    Phase,
+    ProfileArm,
+    RoundsDone,
+    RunRounds,
+    ScenarioSpec,
+    TrialClosed,
+    WarmedUp,
+)
+from ..shell import pipelines
+from ..shell.keeper import Keeper, Question
+from ..system import host
+from ..system.opened import OpenWatch
+from . import own_code, profiling
+from .arms import Artifacts, Placer
+from .instructions import InstructionCounter
+from .templates import Templates
+
+_IN_WARM_UP: tuple[Observation, ...] = ("stdout", "threads", "digests", "leftovers")
+
+
+class _PlacedArm:
+    def __init__(self, artifacts: Artifacts, folder: str, state: str, from_template: bool) -> None:
+        self.artifacts = artifacts
+        self.folder = folder
+        self.state = state
+        self.from_template = from_template  # its state is a copy of one that is kept
+        self.modules = own_code.python_modules(artifacts.files)
+        self.env: dict[str, str] = {}
+        self.keeper: Keeper
+        self.counter: InstructionCounter | None = None
+
+
+class Stage:
+    def __init__(self, area: Area) -> None:
+        self.area = area
+        self.placer = Placer(area)
+        self.files = Folder(area.files, area.blobs, area.build)
+        self.known: dict[str, Artifacts] = {}
+        self.templates: dict[str, Templates] = {}  # by scenario
+        self.uses_own_code: set[tuple[str, str]] = set()  # a scenario and a build
+        # Of the trial that is open:
+        self.arms: list[_PlacedArm] = []
+        self.scenario: ScenarioSpec
+        self.cpus: list[int] = []
+        self.differing: set[str] = set()  # the paths at which its builds differ
+        self.watch = OpenWatch(())
+        self.pipes_break = False
+
+    def open(self, request: OpenTrial) -> None:
+        self.abort()
+        self.scenario, self.cpus, self.pipes_break = request.scenario, request.cpus, False
+        self.templates.setdefault(self.scenario["name"], Templates(self.area.run, self.scenario))
+        self.files.become(listing_of(request.files))
+        os.mkdir(self.area.scratch, 0o711)
+        builds = [self._artifacts(arm["build"]) for arm in request.arms]
+        self.differing = {
+            path
+            for build in builds
+            for path, entry in build.files.items()
+            if any(path not in other.files or other.files[path].blob != entry.blob for other in builds)
+        }
+        with ThreadPoolExecutor(len(host.cores())) as pool:
+            placed = list(pool.map(self._place, request.arms, builds))
+        self.watch = OpenWatch(os.path.join(placed[0].folder, path) for path in request.watched)
+        for arm in placed:
+            arm.env = self._environment(arm, request.env, request.settings)
+            arm.keeper = Keeper(arm.folder, arm.env, self.cpus, self.area.run)
+            if "instructions" in self.scenario["wanted"]:
+                arm.counter = InstructionCounter(arm.state + ".counts", arm.keeper)
+            self.arms.append(arm)
+        # Whoever is set up first gets other memory; the slots are in random order.
+        order = sorted(range(len(placed)), key=lambda index: request.arms[index]["slot"])
+        if self.scenario["commands"]["template"]:
+            self._run_templates([index for index in order if not self.arms[index].from_template])
+        if self.scenario["commands"]["teardown"]:
+            for arm in self.arms:
+                arm.keeper.ask("last_words", self.scenario["commands"]["teardown"])
+        self._untimed("setup", order)
+
+    def _artifacts(self, key: str) -> Artifacts:
+        if key not in self.known:
+            self.known[key] = Artifacts(self.area.read("builds", key))
+        return self.known[key]
+
+    def _place(self, spec: ArmSpec, artifacts: Artifacts) -> _PlacedArm:
+        folder = self.placer.place(spec["slot"], artifacts, spec["layout"], self.differing)
+        state = os.path.join(self.area.scratch, f"{spec['slot']:04}")
+        from_template = self.templates[self.scenario["name"]].copy_to(artifacts.digest, state)
+        if not from_template:
+            os.mkdir(state)
+        return _PlacedArm(artifacts, folder, state, from_template)
+
+    def _environment(self, arm: _PlacedArm, given: dict[str, str], settings: dict[str, str]) -> dict[str, str]:
+        # A cache of byte code outside the arm would outlive the code that it was made from.
+        env = {name: value for name, value in os.environ.items() if name != "PYTHONPYCACHEPREFIX"}
+        env.update(given, PWD=arm.folder, ABTEST_STATE=arm.state, ABTEST_FILES=self.area.files)
+        env.update(environment.of_dependencies(self.area, arm.artifacts.fetch))
+        inherited = env.get("PYTHONPATH")
+        env = environment.with_settings(env, settings)
+        own = own_code.python_path(arm.folder, arm.artifacts.files, arm.modules)
+        if own:
+            chosen = env["PYTHONPATH"] if "PYTHONPATH" in settings else None
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [chosen, *own, inherited]))
+        return env
+
+    def _run_templates(self, indexes: list[int]) -> None:
+        start = time.monotonic()
+        self._untimed("template", indexes)
+        seconds = time.monotonic() - start
+        for arm in (self.arms[index] for index in indexes):
+            self.templates[self.scenario["name"]].learn(arm.artifacts.digest, arm.state, seconds)
+
+    def _untimed(self, phase: Phase, indexes: Sequence[int]) -> None:
+        """Run a command on these arms at once."""
+        line = self.scenario["commands"][phase]
+        if not line:
+            return
+        for arm in (self.arms[index] for index in indexes):
+            counted = arm.counter.around(line) if arm.counter and phase == "setup" else line
+            # The arms share cores here, and filling a database takes longer than a run.
+            patience = 10 * len(indexes) if phase == "template" else len(indexes)
+            arm.keeper.start(counted, self.scenario["timeout"] * patience, ("stdout", "merged"))
+        for result in self._finish(phase, indexes):
+            if result["status"]:
+                raise CommandFailed(result)
+
+    def _finish(self, phase: Phase, indexes: Sequence[int]) -> list[CommandResult]:
+        results = [self.arms[index].keeper.finish() for index in indexes]
+        for index, result in zip(indexes, results):
+            result["arm"], result["phase"] = index, phase
+        disk.require_room(self.area.run, self.area.scratch)
+        return results
+
+    def warm_up(self, index: int) -> WarmedUp:
+        """An unmeasured run, watched closely."""
+        arm, witness = self.arms[index], self.arms[index].state + ".loaded"
+        remove(witness)
+        changed = self.differing.intersection(arm.artifacts.links)
+        libraries = {own_code.library_name(path) for path in changed if ".so" in path}
+        checkout, commands = self.scenario["checkout"], self.scenario["commands"]
+        originals = {f"{checkout}/{path}" for path in self.differing if path.endswith(".py")}
+        run, opened = self._watched_run(index, own_code.witnesses(witness, arm.env, arm.modules, libraries, originals))
+        try:
+            if not run["status"]:
+                self._untimed("check", [index])
+        except CommandFailed as failed:
+            run = failed.result
+        servers = arm.keeper.ask("servers")
+        homes = (arm.folder + "/", arm.state + "/", self.area.files + "/")
+        programs = {os.path.basename(path) for path in changed}
+        stranger = (
+            own_code.stranger(witness, homes, libraries, servers)
+            or own_code.stranger_on_path(commands["run"], arm.env, arm.folder, programs)
+            or own_code.stranger_in_checkout(f"{commands['setup']} {commands['run']}", checkout, self.differing)
+            or opened
+        )
+        return {"run": run, "stranger": stranger, "servers": bool(servers), "folders": [arm.folder, arm.state]}
+
+    def _watched_run(self, index: int, env: dict[str, str]) -> tuple[CommandResult, str | None]:
+        """A warm-up, and a copy of the project outside the arm that it opened. Each build is checked once."""
+        arm, scenario = self.arms[index], self.scenario
+        copies: set[str] = set()
+        if self.differing and (scenario["name"], arm.artifacts.digest) not in self.uses_own_code:
+            originals = {f"{scenario['checkout']}/{path}" for path in self.differing}
+            copies = own_code.outside_copies(scenario["commands"]["run"], arm.env, arm.folder, arm.modules, originals)
+            self.uses_own_code.add((scenario["name"], arm.artifacts.digest))
+        for _ in range(3):  # the user's editor may open one too, but hardly during every run
+            watch = OpenWatch(copies)
+            (run,) = self._runs([index], [*_IN_WARM_UP, *scenario["wanted"]], env, strict=True)
+            copies = set(watch.end())
+            if not copies:
+                break
+        return run, min(copies, default=None)
+
+    def rounds(self, request: RunRounds) -> RoundsDone:
+        everyone = range(len(self.arms))
+        self._tell("count_idle_cpu", everyone)
+        self._tell("pause", everyone if request.pause else ())
+        start, others = time.monotonic(), self._others_cpu()
+        done: list[list[CommandResult]] = []
+        for indexes in request.order:
+            done.append([])
+            for group in [indexes] if request.together else [[index] for index in indexes]:
+                self._tell("resume", group if request.pause else ())
+                done[-1] += self._runs(group, self.scenario["wanted"], {}, strict=not self.pipes_break)
+                self._tell("pause", group if request.pause else ())
+            if any(run["timed_out"] for run in done[-1]):
+                break
+        self._tell("resume", everyone if request.pause else ())
+        return {"rounds": done, "seconds": time.monotonic() - start, "others": self._others_cpu() - others}
+
+    def _tell(self, question: Question, indexes: Sequence[int]) -> None:
+        for index in indexes:
+            self.arms[index].keeper.ask(question)
+
+    def _others_cpu(self) -> float:
+        busy = host.busy_seconds()
+        ours = sum(arm.keeper.ask("cpu") for arm in self.arms)
+        return float(sum(busy.get(core, 0) for core in self.cpus) - ours)
+
+    def _runs(
+        self, indexes: list[int], wanted: list[Observation], env: dict[str, str], strict: bool
+    ) -> list[CommandResult]:
+        try:
+            self._untimed("prepare", indexes)
+        except CommandFailed as failed:
+            return [failed.result]
+        as_written = self.scenario["commands"]["run"]
+        line = pipelines.strict(as_written) if strict else as_written
+        for arm in (self.arms[index] for index in indexes):
+            counted = arm.counter.begin(line) if arm.counter else line
+            arm.keeper.start(counted, self.scenario["timeout"] * len(indexes), wanted, **env)
+        runs = self._finish("run", indexes)
+        for run in runs:
+            counter = self.arms[run["arm"]].counter
+            if counter:
+                run["instructions"] = counter.end()
+        if line != as_written and any(map(pipelines.only_lost_its_reader, runs)):
+            self.pipes_break = True  # so the rest of this trial's rounds have sh's own rule
+            return self._runs(indexes, wanted, env, strict=False)
+        return runs
+
+    def profile(self, request: ProfileArm) -> list[str]:
+        arm = self.arms[request.arm]
+        line = f"for _ in {'1 ' * request.repeats}; do (\n{self.scenario['commands']['run']}\n) || exit; done"
+        self._untimed("prepare", [request.arm])
+        return profiling.observe(arm.keeper, request.tool, line, self.scenario["timeout"], arm.state + ".perf")
+
+    def close(self) -> TrialClosed:
+        templates = self.templates[self.scenario["name"]]
+        closed: TrialClosed = {
+            "affinity": sorted({core for arm in self.arms for core in arm.keeper.ask("affinity")}),
+            "idle_cpu": [arm.keeper.ask("idle_cpu") for arm in self.arms],
+            "template_redrawn": templates.costly and templates.varies and not templates.reusable,
+            "opened_watched": bool(self.watch.end()) or not self.watch.complete,
+        }
+        self._tell("last_words", range(len(self.arms)))
+        try:
+            self._untimed("teardown", range(len(self.arms)))
+        finally:
+            self.abort()
+        return closed
+
+    def abort(self) -> None:
+        self.watch.end()
+        while self.arms:
+            self.arms.pop().keeper.end()
+        remove(self.area.scratch)

@@ -1,0 +1,96 @@
+"""The agent's main loop: one JSON request per line on stdin, one reply per line on stdout."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import fcntl
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+import traceback
+from typing import Any, Callable, Dict
+
+from . import protocol
+from .building.workspace import Workspace
+from .cache import collection
+from .cache.area import Area
+from .running.stage import Stage
+from .system import host, processes
+
+Handlers = Dict[type, Callable[[Any], object]]
+
+
+def main() -> None:
+    area = Area(sys.argv[1], scratch=sys.argv[2], guest="guest" in sys.argv[3:])
+    processes.adopt_orphans()
+    signal.signal(signal.SIGTERM, processes.exit_on_signal)
+    lines: queue.Queue[bytes] = queue.Queue()
+    threading.Thread(target=_listen, args=(lines,), daemon=True).start()
+    stage = Stage(area)
+    handlers = _handlers(area, Workspace(area), stage)
+    with open(os.path.join(area.root, "lock"), "a") as lock:
+        if not area.guest:  # a guest works while the agent that holds the lock waits for it
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            processes.kill_strays(area.run, (f"ABTEST_STATE={area.scratch}/", f"CCACHE_TEMPDIR={area.run}/"))
+        area.clear()
+        try:
+            while True:
+                print(json.dumps(_answer(handlers, json.loads(lines.get()))), flush=True)
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            with contextlib.suppress(OSError):
+                stage.abort()
+            processes.kill_descendants()
+            area.clear()
+
+
+def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
+    def put(request: protocol.PutBlobs) -> None:
+        for name, content in request.blobs.items():
+            area.blobs.put(base64.b64decode(content), name)
+
+    return {
+        protocol.DescribeHost: lambda request: host.describe(),
+        protocol.MeasureIdleness: lambda request: host.idle_shares(request.seconds),
+        protocol.ListTools: lambda request: host.tools(request.names, request.variables),
+        protocol.DigestInstalled: lambda request: host.installed(request.programs),
+        protocol.FindMissingBlobs: lambda request: area.blobs.missing(request.names),
+        protocol.PutBlobs: put,
+        protocol.ShrinkCache: lambda request: collection.collect(area, request.limit),
+        protocol.FindBuild: lambda request: workspace.find(request.key),
+        protocol.MakeBuild: lambda request: workspace.build(request.keys, request.inputs),
+        protocol.ListDifferences: lambda request: workspace.differing(request.first, request.second),
+        protocol.IsFetched: lambda request: workspace.fetched(request.key),
+        protocol.Fetch: lambda request: workspace.fetch(request.key, request.inputs),
+        protocol.OpenTrial: stage.open,
+        protocol.WarmUp: lambda request: stage.warm_up(request.arm),
+        protocol.RunRounds: stage.rounds,
+        protocol.ProfileArm: stage.profile,
+        protocol.CloseTrial: lambda request: stage.close(),
+    }
+
+
+def _answer(handlers: Handlers, message: dict[str, Any]) -> dict[str, object]:
+    try:
+        kind = protocol.REQUESTS[message["request"]]
+        return {"reply": handlers[kind](kind(**message["fields"]))}
+    except protocol.Refusal as refusal:
+        return {"refusal": type(refusal).__name__, "args": refusal.args}
+    except OSError as error:
+        return {"error": str(error)}
+    except Exception:
+        return {"error": traceback.format_exc()}
+
+
+def _listen(lines: queue.Queue[bytes]) -> None:
+    """However abtest dies, stdin closes, and that ends the agent even in the middle of a build."""
+    # Not sys.stdin: Python aborts at exit if a thread holds its lock.
+    with open(os.dup(0), "rb") as stream:
+        for line in stream:
+            lines.put(line)
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    lines.put(b"")  # should the signal have come just before the wait for a request

@@ -1,0 +1,1 @@
+"""Start a user's shell line, time it, and end all that it leaves."""

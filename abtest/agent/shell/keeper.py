@@ -1,0 +1,107 @@
+"""A process that starts one arm's commands, and so has exactly that arm's processes below it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import tempfile
+import traceback
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, Callable, Literal, Sequence
+
+from ..protocol import CommandResult, Observation
+from ..system import processes
+from . import command
+from .idling import Idling, outlived
+
+Question = Literal["last_words", "cpu", "affinity", "servers", "count_idle_cpu", "idle_cpu", "pause", "resume"]
+# A helper may take this share of a run's time to notice that the run is over.
+_GRACE = 0.25
+_ends: set[Connection] = set()
+
+
+class Keeper:
+    def __init__(self, folder: str, env: dict[str, str], cpus: Sequence[int], temp: str) -> None:
+        self.channel, theirs = Pipe()
+        _ends.add(self.channel)
+        self.pid = os.fork()
+        if self.pid == 0:
+            try:
+                for end in _ends:  # else a keeper would not notice that the agent is gone
+                    end.close()
+                tempfile.tempdir = temp
+                _keep(theirs, folder, env, cpus)
+            except Exception:
+                traceback.print_exc()
+            finally:
+                os._exit(0)
+        theirs.close()
+
+    def start(self, line: str, timeout: float, wanted: Sequence[Observation] = (), **env: str) -> None:
+        self.channel.send(("run", (line, timeout, wanted, env)))
+
+    def finish(self) -> CommandResult:
+        result: CommandResult = self.channel.recv()
+        return result
+
+    def run(self, line: str, timeout: float, wanted: Sequence[Observation] = (), **env: str) -> CommandResult:
+        self.start(line, timeout, wanted, **env)
+        return self.finish()
+
+    def ask(self, question: Question, *arguments: Any) -> Any:
+        self.channel.send((question, arguments))
+        return self.channel.recv()
+
+    def end(self) -> None:
+        """Interrupt what runs, run the last words if any were left, and kill all that remains."""
+        _ends.discard(self.channel)
+        with contextlib.suppress(OSError):
+            os.kill(self.pid, signal.SIGTERM)
+        self.channel.close()  # Python misses a signal that comes just before a blocking read
+        with contextlib.suppress(OSError):
+            os.waitpid(self.pid, 0)
+
+
+def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[int]) -> None:
+    processes.adopt_orphans()
+    os.chdir(folder)
+    if cpus and processes.LINUX:
+        os.sched_setaffinity(0, cpus)
+    last_words: list[str] = []
+    idling = Idling()
+
+    def run(line: str, timeout: float, wanted: Sequence[Observation], extra: dict[str, str]) -> CommandResult:
+        known = processes.children(os.getpid()) if "leftovers" in wanted else []
+        with idling.interrupted():
+            outcome = command.execute(line, {**env, "PWD": folder, **extra}, timeout, wanted)
+        outcome["left_running"] = "leftovers" in wanted and outlived(known, _GRACE * outcome["wall"])
+        return outcome
+
+    def leave(*lines: str) -> None:
+        last_words[:] = lines
+
+    answers: dict[str, Callable[..., Any]] = {
+        "run": run,
+        "last_words": leave,
+        "cpu": lambda: processes.cpu_seconds() + sum(os.times()[:2]),
+        "affinity": processes.allowed_cores,
+        "servers": processes.descendants,
+        "count_idle_cpu": idling.start_counting,
+        "idle_cpu": lambda: idling.seconds,
+        "pause": idling.pause,
+        "resume": idling.resume,
+    }
+    try:
+        with contextlib.suppress(EOFError, ConnectionError):
+            while True:
+                question, arguments = channel.recv()
+                channel.send(answers[question](*arguments))
+    finally:
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        idling.resume()
+        try:
+            for line in last_words:
+                run(line, 5, (), {})
+        finally:
+            processes.kill_descendants()

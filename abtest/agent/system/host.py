@@ -1,0 +1,105 @@
+"""Read the state of the machine and its tools. Nothing here changes either."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import hashlib
+import os
+import platform
+import re
+import shutil
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ..protocol import Tools
+from .processes import LINUX, TICK, read
+
+_PYTHON_PACKAGES = "import glob, sys; print(sorted(p for s in sys.path[1:] for p in glob.glob(s + '/*-info')))"
+
+
+def cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0)) if LINUX else list(range(os.cpu_count() or 1))
+
+
+def describe(root: str = "") -> dict[str, Any]:
+    """`root` is put before /sys and /proc."""
+
+    def value(path: str) -> str:
+        return read(root + path).strip()
+
+    cpu = "/sys/devices/system/cpu"
+    no_turbo, boost = value(cpu + "/intel_pstate/no_turbo"), value(cpu + "/cpufreq/boost")
+    model = re.search(r"^model name\s*: (.*)", value("/proc/cpuinfo"), re.MULTILINE)
+    names = os.listdir(root + cpu) if os.path.isdir(root + cpu) else []
+    numbers = sorted(int(name[3:]) for name in names if re.fullmatch(r"cpu\d+", name))
+    siblings = {value(f"{cpu}/cpu{n}/topology/thread_siblings_list") for n in numbers}
+    return {
+        "system": f"{platform.system()} {platform.release()} {platform.machine()}",
+        "cpu": model[1] if model else platform.processor(),
+        "cores": cores(),
+        "pinning": LINUX,
+        "turbo": {"0": "on", "1": "off"}.get(no_turbo) or {"1": "on", "0": "off"}.get(boost) or "unknown",
+        "turbo_switch": cpu + ("/intel_pstate/no_turbo" if no_turbo else "/cpufreq/boost"),
+        "governors": sorted({value(f"{cpu}/cpu{n}/cpufreq/scaling_governor") for n in numbers} - {""}),
+        "siblings": sorted(group for group in siblings if "," in group or "-" in group),
+        "load": float((value("/proc/loadavg") or "0").split()[0]),
+        "perf_event_paranoid": value("/proc/sys/kernel/perf_event_paranoid"),
+    }
+
+
+def tools(names: list[str], variables: str) -> Tools:
+    """Versions, and the environment variables whose names match `variables`."""
+    with ThreadPoolExecutor(4) as pool:
+        versions = dict(zip(names, pool.map(_version, names)))
+    packages = dict(re.findall(r"^Package: (.*)\n(?:.+\n)*?Version: (.*)", read("/var/lib/dpkg/status"), re.MULTILINE))
+    return {
+        "versions": {name: version for name, version in versions.items() if version},
+        "present": [name for name in ("perf", "valgrind") if shutil.which(name)],
+        "packages": packages,
+        "packages_digest": hashlib.sha256(repr(sorted(packages.items())).encode()).hexdigest(),
+        "env": {name: value for name, value in os.environ.items() if re.fullmatch(variables, name)},
+    }
+
+
+def installed(programs: list[str]) -> str:
+    """A digest of the tools that no package manager of the system knows of, such as Cython or a compiler's wrapper.
+
+    It covers every program on PATH, and what `programs` say of themselves: a version, or a Python's packages.
+    """
+    found: list[object] = []
+    folders = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
+    paths = [path for folder in folders for path in sorted(glob.glob(glob.escape(folder) + "/*"))]
+    for path in paths + [program for program in programs if os.path.isabs(program)]:
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            found.append((path, os.path.getsize(path), os.path.getmtime(path)))
+    for program in filter(shutil.which, programs):
+        is_python = os.path.basename(program).startswith("python")
+        asked = [program, "-c", _PYTHON_PACKAGES] if is_python else [program, "--version"]
+        with contextlib.suppress(OSError):  # a script with no first line, which only a shell can start
+            found.append(subprocess.run(asked, stdin=subprocess.DEVNULL, capture_output=True, cwd="/").stdout)
+    return hashlib.sha256(ascii(found).encode()).hexdigest()
+
+
+def _version(tool: str) -> str:
+    if shutil.which(tool) is None:
+        return ""
+    asked = [tool, "version" if tool == "go" else "--version"]
+    printed = subprocess.run(asked, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    return printed.decode(errors="replace").partition("\n")[0].strip()
+
+
+def busy_seconds() -> dict[int, float]:
+    """Per core since boot, with the time that a hypervisor gave to others."""
+    rows = re.findall(r"^cpu(\d+) (.*)", read("/proc/stat"), re.MULTILINE)
+    ticks = {int(core): [int(field) for field in fields.split()] for core, fields in rows}
+    return {core: (sum(row[:3]) + sum(row[5:8])) * TICK for core, row in ticks.items()}
+
+
+def idle_shares(seconds: float) -> list[tuple[int, float]]:
+    before = busy_seconds()
+    time.sleep(seconds)
+    after = busy_seconds()
+    return [(core, 1 - (after.get(core, 0) - before.get(core, 0)) / (seconds or 1)) for core in cores()]

@@ -1,1 +1,0 @@
-"""Trees become cached builds. The agent does the work; this side decides what counts as the same build."""

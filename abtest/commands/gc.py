@@ -1,0 +1,28 @@
+"""`gc`: hold the build caches to a size. Experiments and their samples are never removed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from abtest.agent.protocol import ShrinkCache
+from abtest.commands.shared import history
+from abtest.errors import AbtestError
+from abtest.planning import quantities
+from abtest.progress import Listener
+from abtest.runners import container, local
+from abtest.runners.turns import turn
+
+
+def run(limit: str, listener: Listener) -> Iterator[tuple[str, int, int]]:
+    """Each cache, and its bytes before and after."""
+    most = quantities.size(limit)
+    with turn("abtest gc", listener):
+        runners = {"this host": local.runner()}
+        conditions = [stored.conditions for stored in history.listed(None) if stored.conditions]
+        images = [each["image_id"] for each in conditions if each["image_id"]]
+        with suppress(AbtestError):  # no engine, and so no cache on one
+            if images and (caretaker := container.caretaker(images, listener)):
+                runners["the Docker engine"] = caretaker
+        for place, runner in runners.items():
+            with runner.start("measure") as session:
+                before, after = session.call(ShrinkCache(most))
+                yield place, before, after

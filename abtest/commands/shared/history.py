@@ -1,0 +1,39 @@
+"""Experiments in the store: all that `list` and `report` do, and the start of `resume` and `export`."""
+
+from contextlib import closing
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from abtest import places
+from abtest.errors import AbtestError
+from abtest.model import Trial
+from abtest.result import Result
+from abtest.series.git.origin import Origin
+from abtest.store.database import Store, Stored
+
+
+def listed(repo: Path | None) -> list[Stored]:
+    with closing(Store(places.data())) as store:
+        return store.experiments(repo and Origin(repo).common)
+
+
+def find(name: str | None, repo: Path) -> Stored:
+    """By the start of its id, or else the repository's latest."""
+    with closing(Store(places.data())) as store:
+        found = store.experiments(prefix=name) if name else store.experiments(Origin(repo).common)[:1]
+    if len(found) != 1:
+        cause = f"{len(found) or 'No'} experiments match {name!r}." if name else "This repository has no experiments."
+        raise AbtestError(cause, "`abtest list --all` shows them.")
+    return found[0]
+
+
+def result_of(stored: Stored) -> Result:
+    if stored.result is None:
+        raise AbtestError(f"The experiment {stored.id} did not get to a result.", f"Try `abtest resume {stored.id}`.")
+    return TypeAdapter(Result).validate_python(stored.result)
+
+
+def trials(name: str) -> list[Trial]:
+    with closing(Store(places.data())) as store:
+        return list(store.trials(name).values())

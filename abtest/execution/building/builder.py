@@ -1,0 +1,129 @@
+"""Build a tree, or find it built."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from os.path import normpath
+from pathlib import Path
+
+from abtest.agent import protocol
+from abtest.errors import AbtestError, Untestable
+from abtest.execution.building.sources import EPOCH, Files, Sources
+from abtest.execution.building.toolchain import Toolchain, digest
+from abtest.execution.executor import Project
+from abtest.execution.jobs import BuildJob, Built
+from abtest.model import Binary, Build
+from abtest.progress import Building, Listener, Preparing
+from abtest.runners.session import Runner, Session
+
+
+class Builder:
+    def __init__(
+        self,
+        runner: Runner,
+        session: Session,
+        sources: Sources,
+        toolchain: Toolchain,
+        project: Project,
+        listener: Listener,
+    ) -> None:
+        self.runner = runner
+        self.session = session
+        self.sources = sources
+        self.toolchain = toolchain
+        self.recipe = recipe = project.recipe
+        self.logs = Path(project.logs)
+        self.listener = listener
+        self.base = sources.files(project.base)
+        # A build sees the scenario's files only if it names them: editing a scenario should cost no build.
+        uses_files = "ABTEST_FILES" in f"{recipe.build} {recipe.fetch} {recipe.env}"
+        self.files = sources.files(project.files) if uses_files else {}
+        self.key = digest(
+            toolchain.key, (recipe.build, recipe.artifacts, recipe.fetch, recipe.env, recipe.layouts, self.files)
+        )
+        self.has_built = False
+
+    def build(self, job: BuildJob) -> Built:
+        try:
+            built = self._build(job)
+        except Untestable:
+            if self.has_built or job.clean or not self.recipe.incremental:
+                raise
+            # The first build starts from what another experiment left, perhaps a failure.
+            built = self._build(replace(job, clean=True))
+        self.has_built = True
+        return built
+
+    def _build(self, job: BuildJob) -> Built:
+        files = self.sources.files(job.tree)
+        newer = frozenset(path for path, entry in files.items() if self.base.get(path) != entry)
+        fetch = self._fetch_key(files)
+        clean_key = digest(self.key, job.tree, sorted(newer), fetch, job.copy)
+        keys = protocol.BuildKeys(
+            toolchain=self.toolchain.key,
+            recipe=self.key,
+            fetch=fetch,
+            clean=clean_key,
+            is_copy=bool(job.copy),
+            incremental=digest(clean_key, "incremental") if self.recipe.incremental and not job.clean else None,
+        )
+        # In this order, so that a resumed experiment gets the build that it had, though a clean one was made since.
+        for key in (keys["incremental"], keys["clean"]):
+            if key and (found := self.session.call(protocol.FindBuild(key))):
+                return Built(_from_record(found))
+        start, inputs = time.monotonic(), self._inputs(files, newer)
+        if fetch and not self.session.call(protocol.IsFetched(fetch)):
+            self.listener(Preparing(f"fetching the dependencies of {job.label}"))
+            with self.runner.start("fetch") as online, self._failures_of("fetch", job.tree):
+                online.call(protocol.Fetch(fetch, inputs))
+        self.listener(Building(job.label, is_twin=job.copy == 1))
+        with self._failures_of("build", job.tree):
+            record = self.session.call(protocol.MakeBuild(keys, inputs))
+        return Built(_from_record(record), compiled=True, seconds=time.monotonic() - start)
+
+    def _inputs(self, files: Files, newer: frozenset[str]) -> protocol.BuildInputs:
+        recipe = self.recipe
+        return protocol.BuildInputs(
+            build=recipe.build,
+            fetch=recipe.fetch,
+            artifacts=list(recipe.artifacts),
+            incremental=recipe.incremental,
+            layouts=recipe.layouts,
+            env=recipe.env,
+            inherit=self.toolchain.inherit,
+            epoch=EPOCH,
+            sources=self.sources.send(files, newer),
+            files=self.sources.send(self.files),
+        )
+
+    def _fetch_key(self, files: Files) -> str | None:
+        if not self.recipe.fetch:
+            return None
+        locks = {
+            path: entry
+            for path, entry in files.items()
+            if any(fnmatchcase(path, normpath(p)) for p in self.recipe.locks)
+        }
+        if self.recipe.locks and not locks:
+            raise AbtestError(f"No committed file matches `locks`: {', '.join(self.recipe.locks)}.", "Check the paths.")
+        # With no lock file to go by, only the base is known to be the same from one experiment to the next.
+        return digest(self.toolchain.key, self.recipe.fetch, self.recipe.env, self.files, locks or self.base)
+
+    @contextmanager
+    def _failures_of(self, phase: str, tree: str) -> Iterator[None]:
+        try:
+            yield
+        except protocol.ArtifactAbsent as absent:
+            raise Untestable(phase, f"made no {absent.pattern!r}, which `artifacts` lists", "") from None
+        except protocol.CommandFailed as failed:
+            status, output = failed.result["status"], failed.result["stdout"]
+            self.logs.mkdir(parents=True, exist_ok=True)
+            log = self.logs / f"{phase}-{tree[:12]}.log"
+            log.write_text(output, encoding="utf-8")
+            raise Untestable(phase, f"failed with status {status}", output, log=str(log)) from None
+
+
+def _from_record(record: protocol.BuildRecord) -> Build:
+    return Build(record["key"], record["digest"], {path: Binary(**about) for path, about in record["binaries"].items()})

@@ -1,0 +1,139 @@
+"""Jobs and their results.
+
+A job is a frozen description of some work, and names the type of its result. Both are plain data, so that
+`serialising.py` can send them to another process.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from abtest.errors import TimedOut, Untestable
+from abtest.harnesses.reading import Reading
+from abtest.model import Arm, Build, Harness, Scenario, Trial
+from abtest.result import Profile
+from abtest.stats.rounds import RoundsRule
+
+JobResult = TypeVar("JobResult")
+
+
+class Job(Generic[JobResult]):
+    pass
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A variant does not build or run."""
+
+    phase: str
+    problem: str
+    output: str
+    build: str = ""
+    log: str = ""
+    seconds: float = 0
+    timed_out: bool = False
+
+    def error(self) -> Untestable:
+        kind = TimedOut if self.timed_out else Untestable
+        return kind(self.phase, self.problem, self.output, build=self.build, log=self.log)
+
+
+@dataclass(frozen=True)
+class Site:
+    """The machine and the tools that an executor works with."""
+
+    runner: str
+    image: str | None
+    image_id: str | None
+    engine: str | None
+    tools: dict[str, str]
+    packages: dict[str, str]
+    present: list[str]  # of perf and valgrind
+    host: dict[str, Any]
+    idleness: list[tuple[int, float]]  # of each core
+
+
+@dataclass(frozen=True)
+class SiteJob(Job[Site]):
+    watch_seconds: float  # for idle cores
+
+
+@dataclass(frozen=True)
+class Built:
+    build: Build
+    compiled: bool = False  # else it was in the cache
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
+class BuildJob(Job[Built | Failure]):
+    tree: str
+    label: str
+    clean: bool = False  # never made on top of another variant's build
+    copy: int = 0  # each copy of a tree is built apart from the others
+    attempt: int = 0  # a build can fail by chance, and another attempt is another job
+    retry_on_resume: bool = False
+
+
+@dataclass(frozen=True)
+class Unmovable:
+    """A binary's layout cannot vary, so the trial did not run."""
+
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class TrialJob(Job[Trial | Failure | Unmovable]):
+    scenario: Scenario
+    arms: tuple[Arm, ...]
+    cpus: tuple[int, ...]
+    seed: int
+    rounds: RoundsRule | None = None  # with None, it ends after the warm-up
+    seconds: float = 0  # after which no further batch of rounds begins
+    padded: tuple[str, ...] = ()  # the binaries that a layout relinks
+    widest: int = 64  # gap between two functions
+    keep_layouts: bool = False
+    together: bool = False  # if the program turns out to be single-threaded
+    patient: bool = False  # a timeout is a slow result, not a failure
+    pause_idle: bool = False  # stop each arm's processes while another runs
+    rebuilds: tuple[BuildJob, ...] = ()  # one for each arm, whose build it replaces
+
+
+@dataclass(frozen=True)
+class TwinDifference:
+    used: bool
+
+
+@dataclass(frozen=True)
+class TwinJob(Job[TwinDifference | Failure]):
+    """Do two builds of one tree differ in a file that the scenario opens?"""
+
+    scenario: Scenario
+    cpus: tuple[int, ...]
+    first: Build
+    second: Build
+
+
+@dataclass(frozen=True)
+class Benchmarks:
+    by_source: dict[str, Reading] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class DiscoveryJob(Job[Benchmarks | Failure]):
+    """Which benchmarks does this build's harness have?"""
+
+    scenario: Scenario
+    cpus: tuple[int, ...]
+    build: Build
+    harness: Harness
+
+
+@dataclass(frozen=True)
+class ProfileJob(Job[Profile | Failure]):
+    scenario: Scenario
+    cpus: tuple[int, ...]
+    before: Build
+    after: Build
+    seed: int
+    subject: str

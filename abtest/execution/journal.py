@@ -1,0 +1,110 @@
+"""The journal keeps the results of jobs in the store, so that an experiment can be resumed.
+
+An experiment is a function of its plan and of its jobs' results. To resume, it is run again from the start, and
+the journal answers in the executor's place for as long as it can.
+"""
+
+import threading
+from concurrent.futures import Future
+from dataclasses import asdict
+from functools import partial
+from typing import Any, cast
+
+from abtest.errors import AbtestError
+from abtest.execution.building.toolchain import digest
+from abtest.execution.executor import Executor, finished
+from abtest.execution.jobs import BuildJob, Built, Failure, Job, JobResult, TrialJob, Unmovable
+from abtest.model import Trial
+from abtest.store.database import Store
+
+
+class Journal:
+    """It is itself an executor, in front of another."""
+
+    def __init__(self, executor: Executor, store: Store, experiment: str) -> None:
+        self._executor = executor
+        self._store = store
+        self._experiment = experiment
+        self._trials = store.trials(experiment)
+        self._records = store.records(experiment)  # failures, unmovable binaries, and the digests of builds
+        self._unused = set(self._trials)
+        self._latest_failures: list[str] = []  # since the last trial
+        self._writing = threading.Lock()  # a future may finish in another thread
+
+    def submit(self, job: Job[JobResult]) -> Future[JobResult]:
+        key = _key(job)
+        if key is None:
+            return self._executor.submit(job)
+        if known := self._known(key):
+            self._unused.discard(key)
+            self._note_order(key, known)
+            return finished(cast(JobResult, known))
+        recorded: Future[JobResult] = Future()
+        self._executor.submit(job).add_done_callback(partial(self._pass_on, key, job, recorded))
+        return recorded
+
+    def unused_trials(self) -> int:
+        """Stored trials that no job has asked for."""
+        return len(self._unused)
+
+    def forget_latest_failures(self) -> None:
+        """What ended the experiment may have been the network or the memory, so resuming tries it again."""
+        for key in self._latest_failures:
+            self._store.drop_record(self._experiment, key)
+
+    def _known(self, key: str) -> Trial | Failure | Unmovable | None:
+        record = self._records.get(key, {})
+        if "phase" in record:
+            return Failure(**record)
+        return Unmovable(**record) if "reason" in record else self._trials.get(key)
+
+    def _pass_on(self, key: str, job: Job[Any], recorded: Future[Any], done: Future[Any]) -> None:
+        try:
+            with self._writing:
+                self._record(key, job, done.result())
+        except Exception as error:
+            recorded.set_exception(error)
+        else:
+            recorded.set_result(done.result())
+
+    def _record(self, key: str, job: Job[Any], result: Trial | Built | Failure | Unmovable) -> None:
+        if isinstance(result, Trial):
+            self._trials[key] = result
+            self._store.add_trial(self._experiment, key, result)
+        elif isinstance(job, BuildJob) and isinstance(result, Built):
+            self._refuse_another_build(key, job, result)
+            self._write(key, {"digest": result.build.digest})
+        elif not (isinstance(job, BuildJob) and job.retry_on_resume):
+            self._write(key, asdict(result))
+        self._note_order(key, result)
+
+    def _write(self, key: str, record: dict[str, Any]) -> None:
+        self._records[key] = record
+        self._store.add_record(self._experiment, key, record)
+
+    def _note_order(self, key: str, result: object) -> None:
+        if isinstance(result, Trial):
+            self._latest_failures.clear()
+        elif isinstance(result, Failure):
+            self._latest_failures.append(key)
+
+    def _refuse_another_build(self, key: str, job: BuildJob, built: Built) -> None:
+        """Samples of one build must not be continued with another."""
+        earlier = self._records.get(key, {}).get("digest")
+        if self._trials and earlier not in (None, built.build.digest):
+            raise AbtestError(
+                f"The build of {job.label} differs from the one that was measured: the cache has lost that one and "
+                "the build is not repeatable, or a variable such as CFLAGS has changed.",
+                "Set the variables as they were, or start the experiment anew. `abtest report` still shows it.",
+            )
+
+
+def _key(job: Job[Any]) -> str | None:
+    """What makes it the same job, whatever the budget. None for a job that is simply done again."""
+    if isinstance(job, BuildJob):
+        return digest("build", job.tree, job.clean, job.copy, job.attempt)
+    if isinstance(job, TrialJob):
+        arms = [(arm.build.digest, arm.layout) for arm in job.arms]
+        manner = job.padded, job.together, job.pause_idle, bool(job.rebuilds), job.rounds is None
+        return digest("trial", job.scenario.name, job.seed, arms, manner)
+    return None

@@ -1,0 +1,132 @@
+"""The executor that carries jobs out one at a time, with one agent: on this host, or in a container."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from abtest.agent import protocol
+from abtest.errors import NO_ROOM, AbtestError, DiskFull, TimedOut, Untestable
+from abtest.execution import jobs
+from abtest.execution.building import toolchain
+from abtest.execution.building.builder import Builder
+from abtest.execution.building.sources import Sources
+from abtest.execution.executor import Executor, Project
+from abtest.execution.jobs import Failure, Job, JobResult, TrialJob
+from abtest.execution.running import profiles
+from abtest.execution.running.trials import Trials
+from abtest.model import Arm, Recipe, Trial
+from abtest.progress import Listener
+from abtest.result import Profile
+from abtest.runners import local
+from abtest.runners.session import Runner
+from abtest.series.git.lfs import Contents
+from abtest.series.git.private import Private
+
+_OUTPUT_KEPT = 100_000  # characters of a failure's
+
+
+@contextmanager
+def opened(project: Project, repo: Private, listener: Listener) -> Iterator[Executor]:
+    with ExitStack() as sessions:
+        yield LocalExecutor(_runner(project.recipe, listener), sessions, project, Contents(repo), listener)
+
+
+def _runner(recipe: Recipe, listener: Listener) -> Runner:
+    if recipe.image is None:
+        return local.runner()
+    from abtest.runners import container  # the Docker SDK takes a while to import
+
+    return container.runner(recipe, listener)
+
+
+class LocalExecutor:
+    def __init__(
+        self, runner: Runner, sessions: ExitStack, project: Project, contents: Contents, listener: Listener
+    ) -> None:
+        self.runner = runner
+        self.sessions = sessions
+        self.project = project
+        self.session = sessions.enter_context(runner.start("measure"))
+        self.toolchain = toolchain.inspect(runner, self.session, project.recipe)
+        sources = Sources(self.session, contents.files, contents.blob)
+        self.builder = Builder(runner, self.session, sources, self.toolchain, project, listener)
+        self.files = sources.send(contents.files(project.files))
+        self.trials = Trials(self.session, project, self.files, runner.host)
+        self.handlers: dict[type, Callable[[Any], Any]] = {
+            jobs.SiteJob: self._site,
+            jobs.BuildJob: self.builder.build,
+            jobs.TrialJob: self._trial,
+            jobs.TwinJob: self._twins,
+            jobs.DiscoveryJob: self.trials.discover,
+            jobs.ProfileJob: self._profile,
+        }
+
+    def submit(self, job: Job[JobResult]) -> Future[JobResult]:
+        """The job is done by the time that this returns."""
+        future: Future[JobResult] = Future()
+        try:
+            future.set_result(self._carry_out(job))
+        except AbtestError as error:
+            future.set_exception(error)
+        return future
+
+    def _carry_out(self, job: Job[Any]) -> Any:
+        start = time.monotonic()
+        try:
+            return self.handlers[type(job)](job)
+        except protocol.CannotMove as refusal:
+            return jobs.Unmovable(refusal.path, refusal.reason)
+        except Untestable as error:
+            if NO_ROOM.search(error.output):
+                raise DiskFull(error.cause) from None
+            output, seconds = error.output[-_OUTPUT_KEPT:], time.monotonic() - start
+            return Failure(
+                error.phase, error.problem, output, error.build, error.log, seconds, isinstance(error, TimedOut)
+            )
+
+    def _site(self, job: jobs.SiteJob) -> jobs.Site:
+        runner, tools = self.runner, self.toolchain
+        host = self.session.call(protocol.DescribeHost())
+        idleness = self.session.call(protocol.MeasureIdleness(job.watch_seconds))
+        return jobs.Site(
+            runner.name,
+            runner.image,
+            runner.image_id,
+            runner.engine,
+            tools.versions,
+            tools.packages,
+            tools.present,
+            host,
+            idleness,
+        )
+
+    def _trial(self, job: TrialJob) -> Trial:
+        start = time.monotonic()
+        if job.rebuilds:
+            job = replace(job, arms=tuple(map(self._rebuilt, job.arms, job.rebuilds)))
+        building = time.monotonic() - start
+        trial = self.trials.run(job)
+        return replace(trial, seconds=trial.seconds + building, overhead=trial.overhead + building)
+
+    def _rebuilt(self, arm: Arm, rebuild: jobs.BuildJob) -> Arm:
+        """The new build keeps the digest, which stands for the variant. It gets two tries."""
+        built = self._carry_out(rebuild)
+        if isinstance(built, Failure):
+            built = self._carry_out(rebuild)
+        if isinstance(built, Failure):
+            raise replace(built, build=arm.build.digest).error()
+        return replace(arm, build=replace(built.build, digest=arm.build.digest))
+
+    def _twins(self, job: jobs.TwinJob) -> jobs.TwinDifference:
+        paths = self.session.call(protocol.ListDifferences(job.first.key, job.second.key))
+        try_outs = [TrialJob(job.scenario, (Arm(build),), job.cpus, seed=0) for build in (job.first, job.second)]
+        return jobs.TwinDifference(bool(paths) and any(self.trials.opens_any(each, paths) for each in try_outs))
+
+    def _profile(self, job: jobs.ProfileJob) -> Profile:
+        """perf needs an agent with more rights, and only one agent can have the cache. So profiles come last."""
+        self.sessions.close()
+        session = self.sessions.enter_context(self.runner.start("profile"))
+        return profiles.take(Trials(session, self.project, self.files, self.runner.host), session, job)

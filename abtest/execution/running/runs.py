@@ -1,0 +1,84 @@
+"""The runs of one trial so far, and which failures end it."""
+
+from abtest.agent.protocol import CommandResult
+from abtest.errors import TimedOut, Untestable
+from abtest.execution.jobs import TrialJob
+from abtest.execution.running import metrics
+from abtest.harnesses.reading import Reading, Unreadable
+from abtest.model import CPU, QUEUED, WALL
+
+WARM_UP_TRIES = 3
+
+
+class Runs:
+    def __init__(self, job: TrialJob) -> None:
+        self.job = job
+        self.metrics = {metric.name: metric for metric in (WALL, CPU, *job.scenario.metrics)}
+        self.alive = list(range(len(job.arms)))
+        self.failures = [0] * len(job.arms)
+        self.rounds: list[dict[int, dict[str, float]]] = []
+        self.units: dict[str, str] = {}
+        self.resolutions = {name: [0.0] * len(job.arms) for name, m in self.metrics.items() if m.printed}
+
+    def choose_units(self, warm_up: CommandResult) -> None:
+        """From the first arm that ran."""
+        for name, metric in self.metrics.items():
+            if metric.printed:
+                self.units[name] = metrics.common_unit(metric, metrics.reading(metric, warm_up))
+
+    def values(self, run: CommandResult, tries: int) -> dict[str, float] | None:
+        """None for a failed run that can be borne."""
+        problem = None
+        if run["timed_out"] and run["phase"] == "run" and self.job.patient:
+            self.alive.remove(run["arm"])
+            return None
+        if not run["status"]:
+            try:
+                return self._values(run)
+            except Unreadable as error:
+                problem = str(error)
+        self.failures[run["arm"]] += 1
+        if run["timed_out"] or self.failures[run["arm"]] >= tries:
+            raise failure(self.job, run, problem)
+        return None
+
+    def _values(self, run: CommandResult) -> dict[str, float]:
+        values = {"start": run["start"]}
+        if run["queued"] is not None:
+            values.update({QUEUED: run["queued"], "own wall": max(run["wall"] - run["queued"], 1e-6)})
+        for name, metric in self.metrics.items():
+            reading = metrics.reading(metric, run)
+            if name in self.units:
+                reading = metrics.converted(reading, self.units[name])
+                self._note_resolution(run["arm"], name, reading)
+            values[name] = reading.value
+        return values
+
+    def _note_resolution(self, arm: int, name: str, reading: Reading) -> None:
+        """The finest, since some formats drop trailing zeros."""
+        seen = (self.resolutions[name][arm], reading.resolution)
+        self.resolutions[name][arm] = min(filter(None, seen), default=0.0)
+
+    def enter(self, runs: list[CommandResult]) -> None:
+        found = {run["arm"]: self.values(run, tries=WARM_UP_TRIES + 2 + len(self.rounds) // 2) for run in runs}
+        good = {arm: values for arm, values in found.items() if values}
+        if good.keys() >= set(self.alive):
+            self.rounds.append(good)
+
+    def kept_waiting(self) -> bool:
+        """Other work kept a run off its core, and the wait of every run of every arm is known."""
+        runs = [run for row in self.rounds for run in row.values()]
+        return all(QUEUED in run for run in runs) and any(run[QUEUED] > 0.002 + run["wall"] / 10 for run in runs)
+
+    def table(self, name: str) -> list[list[float]]:
+        arms = range(len(self.job.arms))
+        return [[row[arm][name] for row in self.rounds] if arm in self.alive else [] for arm in arms]
+
+
+def failure(job: TrialJob, run: CommandResult, problem: str | None = None) -> Untestable:
+    output, build = run["stdout"][-1 << 20 :] + run["stderr"][-1 << 20 :], job.arms[run["arm"]].build.digest
+    if run["timed_out"]:
+        problem = f"timed out: `timeout` is {job.scenario.timeout:g} s"
+        return TimedOut(run["phase"], problem, output, build=build)
+    ended = f"was killed by signal {-run['status']}" if run["status"] < 0 else f"failed with status {run['status']}"
+    return Untestable(run["phase"], problem or ended, output, build=build)

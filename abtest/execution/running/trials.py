@@ -1,0 +1,200 @@
+"""Drive the agent through one trial."""
+
+import random
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from statistics import median
+
+from abtest.agent import protocol
+from abtest.agent.protocol import Observation, WarmedUp
+from abtest.errors import AbtestError, Untestable
+from abtest.execution.executor import Project
+from abtest.execution.jobs import Benchmarks, DiscoveryJob, TrialJob
+from abtest.execution.running import cores, metrics, order
+from abtest.execution.running.runs import WARM_UP_TRIES, Runs, failure
+from abtest.harnesses import formats
+from abtest.harnesses.reading import Unreadable
+from abtest.model import QUEUED, WALL, Arm, Scenario, Trial
+from abtest.runners.session import Session
+
+# The agent runs rounds in batches of at most so many seconds, and so many bytes of output.
+_BATCH_SECONDS = 3.0
+_BATCH_BYTES = 32 << 20
+_LEFT_RUNNING = (
+    "left its work running in the background, where it is not measured. End it with `wait`, and start servers in "
+    "`setup`. To sh, `&>` means `&` and then `>`: write `>FILE 2>&1`"
+)
+
+
+class Trials:
+    def __init__(self, session: Session, project: Project, files: protocol.PlainFiles, host: str) -> None:
+        self.session = session
+        self.project = project
+        self.files = files
+        self.host = host
+
+    def run(self, job: TrialJob) -> Trial:
+        start = time.monotonic()
+        rng = random.Random(f"order {job.seed}")
+        runs = Runs(job)
+        with self.opened(job):
+            warm_ups = self._warm_up_all(job, runs, rng)
+            threads = max(warm_up["run"]["threads"] for warm_up in warm_ups)
+            servers = any(warm_up["servers"] for warm_up in warm_ups)
+            together = job.together and threads == 1 and not servers and len(job.cpus) == 1
+            spent, others = self._rounds(job, runs, warm_ups, together, rng, start)
+            closed = self.session.call(protocol.CloseTrial())
+        total = time.monotonic() - start
+        values = {name: runs.table(name) for name in runs.metrics}
+        if WALL in job.scenario.metrics and threads == 1 and not servers and runs.kept_waiting():
+            values.update({WALL.name: runs.table("own wall"), QUEUED: runs.table(QUEUED)})
+        return Trial(
+            job.scenario.name,
+            job.seed,
+            builds=tuple(arm.build.digest for arm in job.arms),
+            layouts=tuple(arm.layout for arm in job.arms),
+            values=values,
+            seconds=total,
+            overhead=total - spent,
+            starts=runs.table("start"),
+            together=together,
+            timed_out=tuple(index for index in range(len(job.arms)) if index not in runs.alive),
+            timeout=job.scenario.timeout,
+            failures=tuple(runs.failures),
+            threads=threads,
+            servers=servers,
+            foreign_load=others / spent / len(job.cpus) if spent else 0,
+            affinity=tuple(closed["affinity"]),
+            units=runs.units,
+            resolutions=runs.resolutions,
+            outputs=[metrics.output_digests(job.scenario.metrics, warm_up) for warm_up in warm_ups],
+            idle_cpu=tuple(closed["idle_cpu"]),
+            paused=job.pause_idle,
+            template_redrawn=closed["template_redrawn"],
+            rebuilt=bool(job.rebuilds),
+            host=self.host,
+        )
+
+    def discover(self, job: DiscoveryJob) -> Benchmarks:
+        trial = TrialJob(job.scenario, (Arm(job.build),), job.cpus, seed=0)
+        with self.opened(trial):
+            run = self.session.call(protocol.WarmUp(0))["run"]
+            if run["status"]:
+                raise failure(trial, run)
+            self.session.call(protocol.CloseTrial())
+        try:
+            return Benchmarks(formats.offered(job.harness, *metrics.whole_output(run)))
+        except Unreadable as error:
+            raise Untestable("run", str(error), "") from None
+
+    def opens_any(self, job: TrialJob, paths: list[str]) -> bool:
+        """Whether the first arm opens one of these artifacts, from its template to the end of one run."""
+        with self.opened(job, watched=paths):
+            self.session.call(protocol.WarmUp(0))
+            return self.session.call(protocol.CloseTrial())["opened_watched"]
+
+    @contextmanager
+    def opened(self, job: TrialJob, watched: Sequence[str] = ()) -> Iterator[None]:
+        """The caller closes the trial, unless something fails."""
+        try:
+            self.session.call(self._opening(job, list(watched)))
+            yield
+        except (AbtestError, protocol.CommandFailed) as error:
+            with suppress(protocol.CommandFailed):  # the first failure is the one to report
+                self.session.call(protocol.CloseTrial())
+            if isinstance(error, protocol.CommandFailed):
+                raise failure(job, error.result) from None
+            raise
+
+    def _opening(self, job: TrialJob, watched: list[str]) -> protocol.OpenTrial:
+        scenario = job.scenario
+        slots = random.Random(f"slots {job.seed}").sample(range(len(job.arms)), len(job.arms))
+        arms = []
+        for arm, slot in zip(job.arms, slots, strict=True):
+            layout = None
+            if arm.layout is not None:
+                layout = protocol.LayoutSpec(
+                    files=list(job.padded), seed=arm.layout, widest=job.widest, keep=job.keep_layouts
+                )
+            arms.append(protocol.ArmSpec(build=arm.build.key, slot=slot, layout=layout))
+        params = {"ABTEST_PARAM_" + _shouted(name): value for name, value in scenario.params.items()}
+        env = {**order.nuisance(job.seed), **cores.variables(job.cpus), **params}
+        spec = _spec(scenario, self.project.checkout)
+        return protocol.OpenTrial(arms, spec, list(job.cpus), env, self.project.recipe.env, self.files, watched)
+
+    def _warm_up_all(self, job: TrialJob, runs: Runs, rng: random.Random) -> list[WarmedUp]:
+        """In a random order, and returned in the arms'."""
+        by_arm = {index: self._warm_up(job, runs, index) for index in rng.sample(runs.alive, len(runs.alive))}
+        if runs.alive:
+            runs.choose_units(by_arm[runs.alive[0]]["run"])
+        for index in runs.alive:
+            runs.values(by_arm[index]["run"], tries=0)  # a unit that does not fit ends the trial now
+        return [by_arm[index] for index in sorted(by_arm)]
+
+    def _warm_up(self, job: TrialJob, runs: Runs, index: int) -> WarmedUp:
+        left_running = 0
+        while True:
+            warm_up = self.session.call(protocol.WarmUp(index))
+            run = warm_up["run"]
+            if warm_up["stranger"]:
+                raise AbtestError(
+                    f"The scenario uses {warm_up['stranger']}, which is not its arm's own copy of the project.",
+                    "Every arm would measure that same code. Run the project by a relative path, or set "
+                    "PYTHONPATH or LD_LIBRARY_PATH below $PWD under `env`.",
+                )
+            if run["left_running"] and not run["status"]:
+                left_running += 1  # a first run may start a daemon that later ones use
+                if left_running == WARM_UP_TRIES:
+                    raise failure(job, run, _LEFT_RUNNING)
+            elif runs.values(run, tries=1 if run["phase"] == "check" else WARM_UP_TRIES) or index not in runs.alive:
+                return warm_up
+
+    def _rounds(
+        self, job: TrialJob, runs: Runs, warm_ups: list[WarmedUp], together: bool, rng: random.Random, start: float
+    ) -> tuple[float, float]:
+        """Returns the seconds that they took, and the CPU seconds that other work took meanwhile."""
+        first_runs = [warm_up["run"] for warm_up in warm_ups]
+        run_seconds = median([run["wall"] for run in first_runs if not run["timed_out"]] or [1.0])
+        left = job.rounds.count(run_seconds, time.monotonic() - start) if job.rounds else 0
+        printed = sum(len(run["stdout"]) + len(run["stderr"]) for run in first_runs)
+        fitting = min(_BATCH_SECONDS / run_seconds / len(first_runs), _BATCH_BYTES / (1 + printed))
+        batch = 2 * max(1, int(fitting / 2))  # even, so that each order has its mirror image
+        spent = others = 0.0
+        while left > 0 and runs.alive and (not spent or time.monotonic() - start < job.seconds):
+            schedule = order.rounds(runs.alive, min(batch, left), rng)
+            done = self.session.call(protocol.RunRounds(schedule, together, job.pause_idle))
+            for one_round in done["rounds"]:
+                runs.enter(one_round)
+            left -= len(done["rounds"])
+            spent += done["seconds"]
+            others += done["others"]
+        return spent, others
+
+
+def _spec(scenario: Scenario, checkout: str) -> protocol.ScenarioSpec:
+    costly: tuple[Observation, ...] = ("cpu", "rss", "instructions")
+    wanted = [name for name in costly if any(m.name == name and not m.printed for m in scenario.metrics)]
+    if any(metric.printed for metric in scenario.metrics):
+        wanted += ["stdout", "output"]
+    if any(metric.format for metric in scenario.metrics):
+        wanted.append("large")
+    return protocol.ScenarioSpec(
+        name=scenario.name,
+        commands={
+            "template": scenario.template or "",
+            "setup": scenario.setup or "",
+            "prepare": scenario.prepare or "",
+            "run": scenario.run,
+            "check": scenario.check or "",
+            "teardown": scenario.teardown or "",
+        },
+        timeout=scenario.timeout,
+        reuse_template=scenario.reuse_template,
+        checkout=checkout,
+        wanted=wanted,
+    )
+
+
+def _shouted(name: str) -> str:
+    return name.upper().replace("-", "_").replace(".", "_")

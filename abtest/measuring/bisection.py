@@ -1,0 +1,201 @@
+"""Search each step that moved the number, as soon as it is known to have."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from abtest.errors import OutOfBudget
+from abtest.hunk_ids import HunkId
+from abtest.measuring import outputs
+from abtest.measuring.budget import SEARCH_SHARE, Budget
+from abtest.measuring.context import Context
+from abtest.measuring.oracle import MeasuringOracle
+from abtest.measuring.questions import Questions
+from abtest.measuring.sampler import Sampler
+from abtest.measuring.steps import Span, Steps
+from abtest.measuring.subset_builds import SubsetBuilds, Target
+from abtest.measuring.variants import BuiltVariants
+from abtest.model import UNMEASURED, Effect, Metric, Subset
+from abtest.result import FileShare
+from abtest.search.confirming import Culprit
+from abtest.search.halving import Halving
+from abtest.search.oracle import Broke, Pair
+from abtest.search.step_search import StepSearch, narrowed
+from abtest.search.subsets import Subsets
+from abtest.series.hunks import dependencies
+from abtest.series.hunks.series_hunks import SeriesHunks
+from abtest.stats.alpha import ConfirmationAlpha
+from abtest.stats.comparison import points
+
+_NARROWING_BUILDS = 8
+_FILES_MEASURED = 12
+
+
+@dataclass(frozen=True)
+class SearchedStep:
+    """One step's search, and all that it works with."""
+
+    span: Span
+    effect: Effect
+    target: Target
+    builds: SubsetBuilds
+    oracle: MeasuringOracle
+    subsets: Subsets
+    search: StepSearch
+    marks: dict[HunkId, tuple[int, ...]] = field(default_factory=dict)  # the lines that carry a hunk's effect
+    spread: list[FileShare] = field(default_factory=list)
+
+
+class Bisection:
+    def __init__(
+        self,
+        context: Context,
+        sampler: Sampler,
+        budget: Budget,
+        variants: BuiltVariants,
+        questions: Questions,
+        steps: Steps,
+        split: Callable[[], SeriesHunks],
+    ) -> None:
+        self._context = context
+        self._plan = context.plan
+        self._sampler = sampler
+        self._budget = budget
+        self._variants = variants
+        self._questions = questions
+        self._steps = steps
+        self._split = split
+        self.searched: dict[Span, SearchedStep] = {}
+        self.cut_short = False
+        self.without: Subset | None = None  # the series less its slow hunks, if that works
+
+    @cached_property
+    def hunks(self) -> SeriesHunks:
+        """A series in which nothing moves is never split."""
+        return self._split()
+
+    def run(self) -> None:
+        found = ""
+        try:
+            while True:
+                if span := self._next_span():
+                    self._search(span)
+                    found = ", ".join(unit for _, culprit in self.culprits() for unit in sorted(culprit.blamed))
+                elif not self._steps.advance(SEARCH_SHARE, found):
+                    break
+        except OutOfBudget:
+            self.cut_short = True
+        with suppress(OutOfBudget):
+            self._find_without()
+        while self._steps.advance(found=found):  # with what confirming did not need
+            pass
+
+    def moved(self) -> dict[Span, tuple[Metric, Effect]]:
+        """The steps that went the way sought. Of several metrics, each is searched by the one that moved most."""
+        sought = ("slower", "faster") if self._plan.find == "both" else (self._plan.find,)
+        moved = {}
+        for span, question in self._steps.by_span().items():
+            measured = zip(self._sampler.scenario.metrics, self._questions.effects(question), strict=True)
+            candidates = [(metric, effect) for metric, effect in measured if effect.verdict in sought]
+            if candidates:
+                moved[span] = max(candidates, key=lambda candidate: _size(candidate[1]))
+        return moved
+
+    def culprits(self) -> list[tuple[SearchedStep, Culprit]]:
+        """Largest first."""
+        found = [(step, culprit) for step in self.searched.values() for culprit in step.search.conclusion().culprits]
+        return sorted(found, key=lambda pair: -_size(pair[1].effect))
+
+    def _next_span(self) -> Span | None:
+        """The largest step that has moved and cannot be halved further."""
+        sizes = {span: _size(effect) for span, (_, effect) in self.moved().items() if span not in self.searched}
+        ready = [span for span in sizes if not self._variants.unbuilt_between(*span)]
+        return max(ready, key=lambda span: sizes[span], default=None)
+
+    def _search(self, span: Span) -> None:
+        self._questions.measure_twins(SEARCH_SHARE)
+        if span not in self.moved():  # the twins differ, so the steps are measured again, on fresh builds
+            return
+        metric, effect = self.moved()[span]
+        ends = self.hunks.through(span[0]), self.hunks.through(span[1])
+        target = self._target(span, metric, effect)
+        builds = SubsetBuilds(self._context.builds, self._sampler, self._budget, self.hunks.tree, target)
+        oracle = MeasuringOracle(self._context, self._sampler, builds, target, place=("search", *span))
+        rng = random.Random(self._plan.seed)
+        subsets = Subsets(list(self.hunks.hunks), self.hunks.relations, builds, rng, working=[frozenset(), *ends])
+        search = StepSearch(oracle, subsets, Halving(oracle, subsets), ends, effect, self._plan.threshold)
+        step = self.searched[span] = SearchedStep(span, effect, target, builds, oracle, subsets, search)
+        search.run()
+        conclusion = search.conclusion()
+        if conclusion.thin:
+            with suppress(Broke):
+                self._measure_by_file(step, conclusion.thin, conclusion.remainder or UNMEASURED)
+        for culprit in conclusion.culprits:
+            if len(culprit.groups[0]) == 1:
+                self._narrow(step, culprit)
+
+    def _target(self, span: Span, metric: Metric, effect: Effect) -> Target:
+        before, after = (self._variants.points[number] for number in span)
+        expected = outputs.expected(self._sampler.trials, before, after, self._variants.base)
+        return Target(
+            metric,
+            sign=1 if effect.percent > 0 else -1,
+            patient=effect.basis == "timeout",
+            start=self.hunks.through(span[0]),
+            outputs=expected if self._sampler.scenario.compare_output else [],
+            doubts_builds=self._questions.doubts_builds(),
+            accident=self._questions.accidents.get(metric.name, 0),
+        )
+
+    def _narrow(self, step: SearchedStep, culprit: Culprit) -> None:
+        """The same search, over the lines of one hunk. It blames no hunk, so it may be quicker and less sure."""
+        (unit,) = culprit.groups[0]
+        edits = {edit.id: edit for edit in self.hunks.edits[unit]}
+        step.marks[unit] = tuple(sorted(row for edit in edits.values() for row in edit.rows))
+        if len(edits) < 2:
+            return
+        context = replace(
+            self._context, plan=replace(self._plan, precision=None), confirmation_alpha=ConfirmationAlpha()
+        )
+        target = replace(step.target, confirm_on_clean_builds=False, most_builds=_NARROWING_BUILDS)
+        builds = SubsetBuilds(context.builds, self._sampler, self._budget, self.hunks.tree, target)
+        oracle = MeasuringOracle(context, self._sampler, builds, target, ("lines", unit), earlier=step.oracle.path)
+        low = culprit.whole - {unit}
+        ends = low, low.union(edits)
+        relations = dependencies.relations(self.hunks.edits_as_hunks(unit), {})
+        subsets = Subsets([*low, *edits], relations, builds, random.Random(self._plan.seed), working=ends)
+        least = max(points(self._plan.threshold), _size(culprit.effect) / 2)
+        if part := narrowed(oracle, subsets, Halving(oracle, subsets), ends, least):
+            step.marks[unit] = tuple(sorted(row for name in part.blamed for row in edits[name].rows))
+
+    def _measure_by_file(self, step: SearchedStep, thin: Pair, remainder: Effect) -> None:
+        low, high = thin
+        by_file = defaultdict(set)
+        for hunk in self.hunks.named(high - low - step.subsets.inert):
+            by_file[hunk.file].add(hunk.id)
+        for rank, (file, units) in enumerate(sorted(by_file.items(), key=lambda item: -len(item[1]))):
+            effect = UNMEASURED
+            if len(by_file) == 1:
+                effect = remainder
+            elif rank < _FILES_MEASURED and step.subsets.works(low | units):
+                effect = step.oracle.settle([(low, low | units)], math.inf)[0]
+            elif rank < _FILES_MEASURED and step.subsets.works(high - units):
+                effect = step.oracle.settle([(high - units, high)], math.inf)[0]
+            step.spread.append(FileShare(file, len(units), effect))
+
+    def _find_without(self) -> None:
+        slow = [(step, culprit) for step, culprit in self.culprits() if culprit.effect.percent > 0]
+        if not slow:
+            return
+        subsets, everything = slow[0][0].subsets, frozenset(self.hunks.hunks)
+        blamed = [unit for _, culprit in slow for unit in culprit.groups[0]]
+        options = (subsets.minus(everything, blamed, frozenset(), guessing) for guessing in (False, True))
+        self.without = next(filter(subsets.works, options), None)
+
+
+def _size(effect: Effect) -> float:
+    return abs(points(effect.percent))

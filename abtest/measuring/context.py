@@ -1,0 +1,30 @@
+"""What all scenarios of one experiment share."""
+
+from dataclasses import dataclass, field
+
+from abtest.execution.executor import Executor
+from abtest.measuring.builds import Builds
+from abtest.measuring.layouts import LayoutPolicy
+from abtest.planning.plan import Plan
+from abtest.progress import Listener
+from abtest.stats.alpha import ConfirmationAlpha
+from abtest.stats.stopping import Goal
+
+
+@dataclass(frozen=True)
+class Context:
+    plan: Plan
+    executor: Executor
+    builds: Builds
+    layouts: LayoutPolicy
+    listener: Listener
+    cpus: dict[str, tuple[int, ...]]  # by scenario
+    confirmation_alpha: ConfirmationAlpha = field(default_factory=ConfirmationAlpha)
+
+    @classmethod
+    def of(cls, plan: Plan, executor: Executor, listener: Listener, cpus: dict[str, tuple[int, ...]]) -> "Context":
+        return cls(plan, executor, Builds(executor, plan.recipe), LayoutPolicy(plan.recipe.layouts), listener, cpus)
+
+    @property
+    def goal(self) -> Goal:
+        return Goal(self.plan.threshold, self.plan.precision)

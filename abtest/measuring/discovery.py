@@ -1,0 +1,114 @@
+"""A harness says only by running which benchmarks it has. Run it on both ends of the series, and name them."""
+
+from dataclasses import replace
+
+from abtest.errors import AbtestError, Untestable
+from abtest.execution.executor import run_all
+from abtest.execution.jobs import BuildJob, DiscoveryJob, Failure
+from abtest.harnesses import units
+from abtest.harnesses.reading import Reading, usable
+from abtest.measuring.context import Context
+from abtest.measuring.variants import BASE, fatal, label
+from abtest.model import Harness, Metric, Notice, Scenario
+from abtest.planning.config import nearest
+from abtest.planning.plan import Plan
+
+_NAMES_SHOWN = 10
+
+Readings = dict[str, Reading]  # by source
+
+
+def with_all_metrics(context: Context) -> Plan:
+    plan = context.plan
+    notices = list(plan.notices)
+    scenarios = tuple(_expanded(context, scenario, notices) for scenario in plan.scenarios)
+    return replace(plan, scenarios=scenarios, notices=tuple(notices))
+
+
+def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Scenario:
+    asked = {metric.name: metric for metric in scenario.metrics if metric.format and not metric.unit}
+    if not asked:
+        return scenario
+    variants = context.plan.variants
+    harness, tip = next(iter(asked.values())).format, label(len(variants.patches))
+    assert harness is not None
+    before, after = _offered(context, scenario, harness, {BASE: variants.start, tip: variants.trees[-1]})
+    offered = _named({**before, **{source: reading for source, reading in after.items() if source not in before}})
+    judged, unjudged, left_out = [], [], []
+    for name, reading in offered.items():
+        if name not in asked and "" not in asked:
+            continue
+        metric = _metric(name, reading, asked.get(name) or asked[""])
+        first, last = before.get(reading.source), after.get(reading.source)
+        if last and last.error is not None and not (first and first.error is not None):
+            raise fatal(tip, Untestable("run", f"reported an error in {name}: {last.error}", ""))
+        if not _has_number(last):
+            unjudged.append(metric)
+        elif not _has_number(first) or (first and last and first.value == last.value == 0 and name not in asked):
+            left_out.append(metric)
+        else:
+            judged.append(metric)
+    for name in asked:
+        if not any(name in ("", metric.name) for metric in judged):
+            raise _no_benchmark(scenario, harness, name, list(_named(before)))
+    if left_out:
+        text = f"{scenario.name}: new in the series, or zero at both its ends, and left out: {_listed(left_out)}."
+        notices.append(Notice("metrics_left_out", text))
+    if unjudged:
+        text = f"{scenario.name}: with the series, the harness gives no number for {_listed(unjudged)}."
+        notices.append(Notice("not_judged", f"{text} That is no pass; filter it out of `run` if it is meant."))
+    others = [metric for metric in scenario.metrics if metric not in asked.values()]
+    return replace(scenario, metrics=(*judged, *others), unjudged=tuple(unjudged))
+
+
+def _named(readings: Readings) -> dict[str, Reading]:
+    """Where two packages or programs have a benchmark of one name, the later one is named with its origin."""
+    named: dict[str, Reading] = {}
+    for reading in readings.values():
+        named[reading.source if reading.name in named else reading.name] = reading
+    return named
+
+
+def _metric(name: str, reading: Reading, asked: Metric) -> Metric:
+    """A direction that the config gives a whole harness is for the units that have none of their own."""
+    known = reading.better or units.parse(reading.unit).better
+    given = None if asked.assumed else asked.better
+    better = (given or known) if asked.name else (known or given)
+    return replace(
+        asked, name=name, unit=reading.unit, better=better or "lower", assumed=not better, source=reading.source
+    )
+
+
+def _has_number(reading: Reading | None) -> bool:
+    return reading is not None and reading.error is None and usable(reading.value)
+
+
+def _listed(left_out: list[Metric]) -> str:
+    more = len(left_out) - _NAMES_SHOWN
+    return ", ".join(metric.name for metric in left_out[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
+
+
+def _no_benchmark(scenario: Scenario, harness: Harness, name: str, names: list[str]) -> AbtestError:
+    hint = "" if name in names else nearest(name, names)
+    return AbtestError(
+        f"Scenario {scenario.name}: its {harness} output has no {name or 'benchmark'} with a number both before and "
+        f"after the series.{hint}",
+        f"The base has: {', '.join(names[:20])}." if names else "See docs/config.md for the harness's options.",
+    )
+
+
+def _offered(context: Context, scenario: Scenario, harness: Harness, trees: dict[str, str]) -> list[Readings]:
+    """`trees` are by their labels."""
+    jobs = []
+    for name, tree in trees.items():
+        try:
+            build = context.builds.get(BuildJob(tree, name))
+        except Untestable as error:
+            raise fatal(name, error) from None
+        jobs.append(DiscoveryJob(scenario, context.cpus[scenario.name], build, harness))
+    offered = []
+    for name, result in zip(trees, run_all(context.executor, jobs), strict=True):
+        if isinstance(result, Failure):
+            raise fatal(name, result.error())
+        offered.append(result.by_source)
+    return offered

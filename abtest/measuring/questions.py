@@ -1,0 +1,159 @@
+"""A question is how one build compares with another. All of a scenario's are measured in the same trials."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from abtest.measuring import twins
+from abtest.measuring.context import Context
+from abtest.measuring.sampler import MOST_TOGETHER, Manner, Sampler
+from abtest.measuring.tally import Side, Tally
+from abtest.measuring.twins import Twins
+from abtest.model import IDENTICAL, Build, Effect, Metric, Scenario
+from abtest.stats import diagnostics
+from abtest.stats.comparison import Comparison, percent
+from abtest.stats.stopping import too_coarse
+
+_MOST_BUILDS = 10  # in one trial
+
+
+class Question:
+    def __init__(self, before: Build, after: Build, scenario: Scenario) -> None:
+        self.builds = before, after
+        self.identical = before.digest == after.digest
+        self.across = Tally([(Side.of(before), Side.of(after))], scenario)
+        self.as_built = Tally([(Side.of(before, padded=False), Side.of(after, padded=False))], scenario)
+
+    def comparison(self, metric: Metric) -> Comparison:
+        """Across layouts."""
+        return self.across.by_metric[metric.name]
+
+
+class Questions:
+    def __init__(self, context: Context, sampler: Sampler, alpha: float) -> None:
+        """`alpha` is each interval's share of the report's."""
+        self._context = context
+        self._layouts = context.layouts
+        self._goal = context.goal
+        self._sampler = sampler
+        self._alpha = alpha
+        self._asked: dict[tuple[str, str], Question] = {}
+        self._padding: dict[str, Tally] = {}  # each build, unpadded against padded
+        self._twins: Twins | None = None  # sought when the first trial is due
+        self._effects: dict[tuple[Question, str], Effect] = {}  # kept until the next trial
+        self._turn = 0
+        self.accidents: dict[str, float] = {}  # by metric: how far apart two builds of one tree may be
+
+    def ask(self, before: Build, after: Build) -> None:
+        """From now on, every trial that has both builds counts for this question."""
+        scenario = self._sampler.scenario
+        if (before.digest, after.digest) not in self._asked:
+            self._asked[before.digest, after.digest] = Question(before, after, scenario)
+        for build in (before, after):
+            self._padding.setdefault(build.digest, Tally([(Side.of(build, padded=False), Side.of(build))], scenario))
+
+    def about(self, before: Build, after: Build) -> Question:
+        return self._asked[before.digest, after.digest]
+
+    def all(self) -> list[Question]:
+        return list(self._asked.values())
+
+    def effect(self, question: Question, metric: Metric) -> Effect:
+        if question.identical:
+            return IDENTICAL
+        if (question, metric.name) not in self._effects:
+            settings = self._alpha, self._goal.threshold, self.accidents.get(metric.name, 0)
+            effect = question.comparison(metric).effect(*settings)
+            if len(question.as_built) and self._layouts.varying(question.builds):
+                as_built = question.as_built.by_metric[metric.name].effect(*settings)
+                effect = replace(effect, as_built=as_built, placement=diagnostics.is_placement(effect, as_built))
+            self._effects[question, metric.name] = effect
+        return self._effects[question, metric.name]
+
+    def effects(self, question: Question) -> list[Effect]:
+        return [self.effect(question, metric) for metric in self._sampler.scenario.metrics]
+
+    def is_open(self, question: Question) -> bool:
+        blind = any(question.comparison(metric).blind for metric in self._sampler.scenario.metrics)
+        return not blind and not all(map(self._goal.settled, self.effects(question)))
+
+    def measure(self, waiting: Sequence[Question], ends: tuple[Build, Build], manner: Manner) -> None:
+        """One trial, for as many of these as fit; the least measured first. Arms that share a core may need more."""
+        self._turn += 1
+        self._twins = self._twins or twins.find(self._context, self._sampler.scenario, ends)
+        try:
+            for number, tallies in enumerate(self._next_trials(waiting, ends[0], self._twins)):
+                self._sampler.sample(("steps", self._turn, number), tallies, manner, others=self._tallies())
+        finally:
+            self._allow_for(self._twins)
+
+    def _next_trials(self, waiting: Sequence[Question], base: Build, twins: Twins) -> list[list[Tally]]:
+        together = self._sampler.together
+        most = MOST_TOGETHER if together else _MOST_BUILDS
+        chosen: list[Question] = []
+        digests = {base.digest}
+        for question in sorted(dict.fromkeys(waiting), key=lambda question: len(question.across)):
+            with_it = digests | {build.digest for build in question.builds}
+            if len(with_it) <= most:
+                chosen.append(question)
+                digests = with_it
+        trials = [[question.across for question in chosen]]
+        # The base is in every trial, for the cumulative effects.
+        if all(build.digest != base.digest for question in chosen for build in question.builds):
+            trials[0].append(self.about(base, chosen[0].builds[1]).across)
+        for more in ([question.as_built for question in chosen if self._wants_as_built(question)], twins.wanted()):
+            if together and len({side for tally in (*trials[-1], *more) for side in tally.sides}) > most:
+                trials.append([])
+            trials[-1] += more
+        return trials
+
+    def _wants_as_built(self, question: Question) -> bool:
+        effects = self.effects(question)
+        if not self._layouts.varying(question.builds) or any(effect.basis == "timeout" for effect in effects):
+            return False
+        return diagnostics.wants_as_built(effects, len(question.across), len(question.as_built), self._goal)
+
+    def measure_twins(self, share: float) -> None:
+        """For as long as they may yet prove alike."""
+        while self._twins and self._twins.may_yet_prove_alike():
+            self._turn += 1
+            self._sampler.sample(("twins", self._turn), self._twins.tallies, Manner(patient=True, share=share))
+            self._allow_for(self._twins)
+
+    def doubts_builds(self) -> bool:
+        """One build of a subset might not stand for all."""
+        return self._twins is not None and not self._twins.shown_alike()
+
+    def _tallies(self) -> list[Tally]:
+        differing = [question for question in self.all() if not question.identical]
+        return [*(tally for q in differing for tally in (q.across, q.as_built)), *self._padding.values()]
+
+    def _allow_for(self, twins: Twins) -> None:
+        self._effects.clear()
+        self.accidents = twins.distances()
+        if twins.shown_to_differ():  # then all that was measured so far holds each build's own accident
+            self._sampler.build_anew_for_each_trial()
+            self._twins, self.accidents = Twins([], self._goal.threshold), {}
+            for tally in self._tallies():
+                tally.clear(self._sampler.scenario)
+
+    def final(self, question: Question, metric: Metric, for_status: bool = False) -> Effect:
+        """With about how much longer it would take, if it is unanswered."""
+        effect = self.effect(question, metric)
+        undecided = for_status and not self._goal.decided(effect)
+        if (
+            not effect.trials
+            or too_coarse(effect)
+            or not (undecided or effect.verdict in ("inconclusive", "not-slower"))
+        ):
+            return effect
+        more = self._goal.more_trials(effect, question.comparison(metric).spread(), undecided)
+        seconds = fmean(trial.seconds for trial in self._sampler.trials[-8:])
+        return replace(effect, more_seconds=None if more is None else more * seconds)
+
+    def layout_figures(self, metric: Metric) -> tuple[float | None, float | None]:
+        """The spread that layout causes, and what padding does to a build's level."""
+        padding = [tally.by_metric[metric.name] for tally in self._padding.values()]
+        unpadded = [question.as_built.by_metric[metric.name] for question in self.all()]
+        level = [value for comparison in padding for value in comparison.typical]
+        return diagnostics.layout_spread(padding, unpadded), percent(fmean(level)) if level else None

@@ -1,0 +1,145 @@
+"""Turn the pairs that want a trial into a trial job, and hand its runs back to them."""
+
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from abtest.errors import Untestable
+from abtest.execution.executor import run
+from abtest.execution.jobs import Failure, TrialJob, Unmovable
+from abtest.harnesses import units
+from abtest.measuring.budget import Budget
+from abtest.measuring.context import Context
+from abtest.measuring.layouts import widest_gap
+from abtest.measuring.tally import Side, Tally
+from abtest.model import CPU, Arm, Build, Metric, Scenario, Trial
+from abtest.stats import diagnostics
+from abtest.stats.rounds import Pace
+
+# Sharing a core has been measured against running in turn for no more arms than this.
+MOST_TOGETHER = 4
+
+# Where a trial stands in the experiment, such as ("steps", 3). Its seed follows from that alone.
+Place = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How a trial is to be run."""
+
+    patient: bool = False  # a timeout is a slow result, not a failure
+    share: float = 1.0  # of the budget that may be used
+    layouts_of: Place | None = None  # trials that name the same place give a build the same layout
+    sought: float = 0  # the size of the effect as a log ratio, where a search knows it
+    fresh_builds: bool = False
+
+
+class Sampler:
+    """Of one scenario. It learns from each trial how the next must be run."""
+
+    def __init__(self, context: Context, scenario: Scenario, budget: Budget) -> None:
+        self._executor = context.executor
+        self._builds = context.builds
+        self._layouts = context.layouts
+        self._seed = context.plan.seed
+        self._pace = Pace(context.plan.threshold)
+        self._budget = budget
+        self.cpus = context.cpus[scenario.name]
+        self.scenario = scenario
+        self.together = context.plan.together and scenario.metrics == (CPU,)
+        self.pause_idle = False
+        self.fresh_builds = False
+        self.trials: list[Trial] = []  # those whose runs were used
+        self.all_trials: list[Trial] = []  # with try-outs, and those that had to be repeated
+
+    def build_anew_for_each_trial(self) -> None:
+        self.fresh_builds = True
+
+    def sample(self, place: Place, wanted: Sequence[Tally], manner: Manner, others: Iterable[Tally] = ()) -> None:
+        """One trial with the sides of `wanted`. Those of `others` whose sides are in it gain by it too."""
+        sides = list(dict.fromkeys(side for tally in wanted for side in tally.sides))
+        trial = None
+        while trial is None:
+            trial = self._attempt(place, sides, manner)
+            place = (*place, "again")
+        if not any(earlier.units for earlier in self.trials):
+            metrics = tuple(_as_printed(metric, trial.units.get(metric.name, "")) for metric in self.scenario.metrics)
+            self.scenario = replace(self.scenario, metrics=metrics)
+        self.trials.append(trial)
+        for tally in dict.fromkeys([*wanted, *others]):
+            if all(side in sides for side in tally.sides):
+                tally.add(trial, sides, self.scenario)
+        padded = [tally for tally in wanted if tally.sides[0].padded]
+        self._pace.learn(trial, [comparison for tally in padded for comparison in tally.by_metric.values()])
+
+    def try_out(self, seed: int, build: Build, patient: bool) -> Trial:
+        """Raises Untestable unless it gets through set-up, a run and the check."""
+        return self._run(TrialJob(self.scenario, (Arm(build),), self.cpus, seed, patient=patient))
+
+    def seed_of(self, place: Place) -> int:
+        return random.Random(repr((self._seed, self.scenario.name, *place))).randrange(1, 2**31)
+
+    def _attempt(self, place: Place, sides: list[Side], manner: Manner) -> Trial | None:
+        """None if the trial shows that it must be run in another way."""
+        job = self._job(place, sides, manner)
+        try:
+            trial = self._run(job)
+        except Untestable:
+            if not job.together:
+                raise
+            self.together = False
+            return None
+        distorted = trial.together and diagnostics.distorted_by_sharing(trial)
+        if job.together and (distorted or not trial.together):
+            self.together = False
+        if not trial.paused and diagnostics.worked_while_idle(trial):
+            self.pause_idle = True
+            return None
+        return None if distorted else trial
+
+    def _job(self, place: Place, sides: list[Side], manner: Manner) -> TrialJob:
+        seconds, seed = self._budget.left(manner.share), self.seed_of(place)
+        varies = bool(self._layouts.varying([side.build for side in sides]))
+        arms = []
+        for side in sides:
+            layout = self.seed_of((*(manner.layouts_of or place), "layout", side.digest, side.copy))
+            arms.append(Arm(side.build, layout if side.padded and varies else None))
+        rebuilt = sides if self.fresh_builds or manner.fresh_builds else []
+        return TrialJob(
+            self.scenario,
+            tuple(arms),
+            self.cpus,
+            seed,
+            rounds=self._pace.rule(len(arms), seconds, manner.sought),
+            seconds=seconds,
+            keep_layouts=manner.layouts_of is not None,
+            together=self.together and len(arms) <= MOST_TOGETHER,
+            patient=manner.patient,
+            pause_idle=self.pause_idle,
+            rebuilds=tuple(self._builds.job_for_copy(side.build, seed) for side in rebuilt),
+        )
+
+    def _run(self, job: TrialJob) -> Trial:
+        builds = [arm.build for arm in job.arms]
+        while True:
+            paths = self._layouts.varying(builds)
+            result = run(self._executor, replace(job, padded=tuple(paths), widest=widest_gap(builds, paths)))
+            if not isinstance(result, Unmovable):
+                break
+            self._layouts.note_unmovable(result.path, result.reason)
+        self._budget.spend(result.seconds)
+        if isinstance(result, Failure):
+            raise result.error()
+        self._layouts.note_trial(builds)
+        self.all_trials.append(result)
+        return result
+
+
+def _as_printed(metric: Metric, printed_unit: str) -> Metric:
+    """A regex's unit, and so its direction, may show only in the output."""
+    unit = units.parse(printed_unit)
+    if metric.regex and (unit.better or unit.scale != 1):
+        metric = replace(metric, unit=metric.unit or printed_unit)
+    if metric.regex and unit.better and metric.assumed:
+        metric = replace(metric, better=unit.better, assumed=False)
+    return metric

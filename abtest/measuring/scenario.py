@@ -1,0 +1,93 @@
+"""The measuring of one scenario: its steps, then its search, then its profile."""
+
+from collections.abc import Callable
+
+from abtest.errors import AbtestError, OutOfBudget, SeriesFails
+from abtest.execution.executor import run
+from abtest.execution.jobs import Failure, ProfileJob
+from abtest.measuring import outputs
+from abtest.measuring.bisection import Bisection
+from abtest.measuring.budget import Budget
+from abtest.measuring.context import Context
+from abtest.measuring.questions import Questions
+from abtest.measuring.sampler import Sampler
+from abtest.measuring.steps import Steps, alpha_per_interval
+from abtest.measuring.variants import BuiltVariants
+from abtest.model import Build, Scenario
+from abtest.progress import Profiling
+from abtest.result import Profile
+from abtest.series.hunks.series_hunks import SeriesHunks
+
+
+class ScenarioMeasurement:
+    def __init__(self, context: Context, scenario: Scenario, split: Callable[[], SeriesHunks]) -> None:
+        """`split` gives the series' hunks, should they be needed."""
+        self._context = context
+        self._budget = Budget()
+        self.sampler = Sampler(context, scenario, self._budget)
+        self.variants = BuiltVariants(context.plan.variants, context.builds)
+        self.questions = Questions(context, self.sampler, alpha_per_interval(context.plan))
+        self.steps = Steps(context, self.sampler, self.variants, self.questions)
+        self.bisection: Bisection | None = None
+        if context.plan.command == "bisect":
+            parts = self.sampler, self._budget, self.variants, self.questions, self.steps
+            self.bisection = Bisection(context, *parts, split)
+        self.error: AbtestError | None = None
+        self.out_of_budget = False
+        self.output_changed = False
+        self.profile: Profile | None = None
+        self.profile_error: AbtestError | None = None
+
+    @property
+    def scenario(self) -> Scenario:
+        """With the units and directions that its output has shown."""
+        return self.sampler.scenario
+
+    @property
+    def spent(self) -> float:
+        return self._budget.spent
+
+    def build(self) -> None:
+        self.steps.build()
+
+    def measure(self, seconds: float) -> None:
+        self._budget.allow(seconds)
+        try:
+            if self.bisection:
+                self.bisection.run()
+            while self.steps.advance():
+                pass
+            self.out_of_budget = bool(self.bisection and self.bisection.cut_short)
+        except OutOfBudget:
+            self.out_of_budget = True
+        except AbtestError as error:
+            kind = SeriesFails if isinstance(error, SeriesFails) else AbtestError
+            self.error = kind(f"Scenario {self.scenario.name}: {error.cause}", error.advice)
+            self.out_of_budget = False
+        if self.scenario.compare_output and not self.error:
+            self.output_changed = outputs.changed(self.sampler, self.variants.base, self.variants.tip)
+
+    def take_profile(self) -> None:
+        subject = None if self.error else self._profile_subject()
+        if subject is None:
+            return
+        label, before, after = subject
+        self._context.listener(Profiling(self.scenario.name, label))
+        job = ProfileJob(self.scenario, self.sampler.cpus, before, after, self.sampler.seed_of(("profile",)), label)
+        result = run(self._context.executor, job)
+        if isinstance(result, Failure):
+            self.profile_error = AbtestError(
+                f"Profiling failed: {result.error()}",
+                "If perf was refused, run `sudo sysctl kernel.perf_event_paranoid=2` on the measuring machine.",
+            )
+        else:
+            self.profile = result
+
+    def _profile_subject(self) -> tuple[str, Build, Build] | None:
+        """The whole series; or for `bisect` the largest culprit, on the builds that confirmed it."""
+        if self.bisection is None:
+            return "the series", self.variants.base, self.variants.tip
+        for step, culprit in self.bisection.culprits()[:1]:
+            before, after = step.builds.of([culprit.whole - culprit.groups[0], culprit.whole], confirming=True)
+            return ", ".join(sorted(culprit.groups[0])), before, after
+        return None

@@ -1,0 +1,93 @@
+"""Subsets of hunks become trees and builds, and are tried out."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from abtest.errors import Untestable
+from abtest.execution.jobs import BuildJob, Failure
+from abtest.measuring.budget import SEARCH_SHARE, Budget
+from abtest.measuring.builds import Builds
+from abtest.measuring.outputs import Expected
+from abtest.measuring.sampler import Sampler
+from abtest.model import Build, Metric, Subset
+from abtest.search.oracle import Broke
+
+_ERROR_LINE = re.compile(r".*(error|undefined|undeclared|not defined|no attribute|cannot find|No such|No rule).*", re.I)
+_QUOTED = re.compile(r"""[`'"\N{LEFT SINGLE QUOTATION MARK}](?:struct )?(?:[\w/]+/)?([A-Za-z_]\w*)""")
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a search looks for, and what the measuring of its step has shown."""
+
+    metric: Metric
+    sign: int  # +1 for a slowdown
+    patient: bool = False  # the whole step times out, so a subset that does is slow
+    start: Subset = frozenset()  # the hunks of the earlier patches
+    outputs: Sequence[Expected] = field(default_factory=list)
+    doubts_builds: bool = False  # two builds of one tree differ, and were not shown to cost the same
+    accident: float = 0  # by how much, as a log ratio
+    confirm_on_clean_builds: bool = True
+    most_builds: float = math.inf
+
+
+class SubsetBuilds:
+    """The search's `Tester`."""
+
+    def __init__(
+        self, builds: Builds, sampler: Sampler, budget: Budget, tree: Callable[[Subset], str], target: Target
+    ) -> None:
+        self._builds = builds
+        self._sampler = sampler
+        self._budget = budget
+        self._tree = tree
+        self._target = target
+        self._tries = 0
+        self._working: set[str] = set()  # digests
+        self.misprinting: set[Subset] = set()
+
+    def failure(self, subset: Subset, attempt: int = 0) -> frozenset[str] | None:
+        self._budget.left(SEARCH_SHARE)
+        self._tries += 1
+        if self._tries > self._target.most_builds:
+            raise Broke(subset)
+        try:
+            build = self._builds.get(self._job(subset, attempt=attempt))
+            if build.digest not in self._working and not self._prints_as_expected(subset, build, attempt):
+                self.misprinting.add(subset)
+                return frozenset()
+        except Untestable as error:
+            return _names_in(error.output)
+        self._working.add(build.digest)
+        return None
+
+    def of(self, subsets: Sequence[Subset], confirming: bool = False) -> list[Build]:
+        """Of subsets that have worked."""
+        clean = confirming and self._target.confirm_on_clean_builds
+        results = self._builds.get_all_with_two_tries([self._job(subset, clean) for subset in subsets])
+        builds = []
+        for subset, result in zip(subsets, results, strict=True):
+            if isinstance(result, Failure):
+                raise Broke(subset)
+            builds.append(result)
+        return builds
+
+    def _job(self, subset: Subset, clean: bool = False, attempt: int = 0) -> BuildJob:
+        label = ", ".join(sorted(subset)) if 0 < len(subset) <= 3 else f"a subset of {len(subset)} hunks"
+        return BuildJob(self._tree(subset), f"{label} (clean)" if clean else label, clean, attempt=attempt)
+
+    def _prints_as_expected(self, subset: Subset, build: Build, attempt: int) -> bool:
+        """Raises Untestable if it does not even run."""
+        target = self._target
+        expected = target.outputs[attempt % len(target.outputs)] if target.outputs else None
+        seed = expected.seed if expected else self._sampler.seed_of(("try-out", build.digest, attempt))
+        trial = self._sampler.try_out(seed, build, target.patient)
+        return expected is None or expected.fits(trial, with_earlier_patches=subset >= target.start)
+
+
+def _names_in(output: str) -> frozenset[str]:
+    """The identifiers that its last error messages quote."""
+    errors = [line for line in output.splitlines()[-500:] if _ERROR_LINE.match(line)]
+    return frozenset(name for line in errors for name in _QUOTED.findall(line))

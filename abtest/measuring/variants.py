@@ -1,0 +1,109 @@
+"""The builds that a scenario compares: the series after each patch, its rivals, and each patch alone."""
+
+from abtest.errors import AbtestError, SeriesFails, TimedOut, Untestable
+from abtest.execution.jobs import BuildJob, Failure
+from abtest.measuring.builds import Builds
+from abtest.model import Build, Notice
+from abtest.planning.variants import Variants
+
+BASE = "the base"
+
+
+def label(patches: int) -> str:
+    return f"patch {patches:04}" if patches else BASE
+
+
+class BuiltVariants:
+    def __init__(self, variants: Variants, builds: Builds) -> None:
+        self._variants = variants
+        self._builds = builds
+        self.last = len(variants.patches)
+        self.points: dict[int, Build] = {}  # by the number of patches applied
+        self.broken: dict[int, str] = {}  # likewise, with the reason
+        self.alone: dict[int, Build] = {}
+        self.rivals: list[Build] = []
+        self.notices: list[Notice] = []
+
+    @property
+    def base(self) -> Build:
+        return self.points[0]
+
+    @property
+    def tip(self) -> Build:
+        return self.points[self.last]
+
+    def build(self, every_patch: bool) -> None:
+        self._add_end(0)
+        if every_patch:
+            self.add_points(list(range(1, self.last)))
+        self._add_end(self.last)
+        rivals = [BuildJob(tree, name) for name, tree in self._variants.rivals]
+        for job, result in zip(rivals, self._builds.get_all(rivals), strict=True):
+            if isinstance(result, Failure):
+                raise fatal(job.label, result.error())
+            self.rivals.append(result)
+        alone = {n: BuildJob(tree, f"{n:04} alone") for n, tree in enumerate(self._variants.alone, 1) if tree}
+        for number, result in zip(alone, self._builds.get_all(list(alone.values())), strict=True):
+            if isinstance(result, Failure):
+                self._drop_alone(number, result.error())
+            else:
+                self.alone[number] = result
+
+    def _add_end(self, number: int) -> None:
+        try:
+            self.points[number] = self._builds.get(BuildJob(self._variants.trees[number], label(number)))
+        except Untestable as error:
+            raise fatal(label(number), error) from None
+
+    def add_points(self, numbers: list[int]) -> None:
+        """Between the ends. One that does not build is stepped over."""
+        trees = self._variants.trees
+        jobs = [BuildJob(trees[number], label(number), retry_on_resume=True) for number in numbers]
+        for number, result in zip(numbers, self._builds.get_all_with_two_tries(jobs), strict=True):
+            if isinstance(result, Failure):
+                self._drop_point(number, result.error())
+            else:
+                self.points[number] = result
+
+    def unbuilt_between(self, first: int, last: int) -> list[int]:
+        """The nearest to the middle first."""
+        numbers = [number for number in range(first + 1, last) if number not in self.broken]
+        return sorted(numbers, key=lambda number: abs(2 * number - first - last))
+
+    def drop(self, error: Untestable) -> None:
+        """Each variant whose build has failed in a trial. Without an end or a rival, nothing can be judged."""
+        for (name, _), rival in zip(self._variants.rivals, self.rivals, strict=True):
+            if rival.digest == error.build:
+                raise fatal(name, error) from None
+        for number, build in sorted(self.points.items()):
+            if build.digest == error.build:
+                self._drop_point(number, error)
+        for number, build in list(self.alone.items()):
+            if build.digest == error.build:
+                self._drop_alone(number, error)
+
+    def _drop_point(self, number: int, error: Untestable) -> None:
+        if number in (0, self.last):
+            raise fatal(label(number), error) from None
+        self.points.pop(number, None)
+        self.broken[number] = f"{error.phase} {error.problem}"
+        text = f"Patch {number:04} is stepped over, and measured with the next: its {self.broken[number]}."
+        self.notices.append(Notice("stepped_over", text + (f" Log: {error.log}" if error.log else "")))
+
+    def _drop_alone(self, number: int, error: Untestable) -> None:
+        self.alone.pop(number, None)
+        text = f"On the base alone, the {error.phase} of patch {number:04} {error.problem}."
+        self.notices.append(Notice("not_alone", f"{text} Give a port of it with --vs."))
+
+
+def fatal(variant: str, error: Untestable) -> AbtestError:
+    if isinstance(error, TimedOut):
+        advice = "Raise the scenario's `timeout`."
+        if variant != BASE:
+            advice += " `abtest bisect` can find a hunk that slow."
+    elif variant != BASE:
+        advice = "Fix the series, or check that --base is the commit that it was written for."
+    else:
+        advice = f"Check `{error.phase}` in the config or options. It runs outside git, on committed files; "
+        advice += "give others under `files`, or a script as --scenario PATH."
+    return (AbtestError if variant == BASE else SeriesFails)(f"On {variant}, {error.cause}", advice)

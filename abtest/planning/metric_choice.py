@@ -1,0 +1,59 @@
+"""A scenario's metrics, from its config and from --metric."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from abtest.errors import AbtestError
+from abtest.harnesses import regex
+from abtest.model import BUILT_IN_METRICS, Metric
+from abtest.planning import config
+from abtest.planning.config import MetricSettings
+
+
+def chosen(
+    scenario: str, given: Sequence[MetricSettings], typed: str | None, run: str
+) -> tuple[tuple[Metric, ...], str]:
+    """And the command, made to print the files that they are in."""
+    harnesses = [settings for settings in given if settings.format]
+    if len({_metric(settings).name for settings in given}) < len(given) or len({h.format for h in harnesses}) > 1:
+        raise AbtestError(
+            f"The scenario {scenario!r} has two metrics of one name, or two formats.", "Give each a `name`."
+        )
+    if typed is not None:
+        named = [settings for settings in given if _metric(settings).name == typed]
+        is_benchmark = harnesses and typed not in config.METRIC_WORDS and not typed.startswith("{")
+        file = next((settings.file for settings in harnesses if settings.file), None)
+        named = [settings.model_copy(update={"file": file}) if settings.format else settings for settings in named]
+        given = named or ([harnesses[0].model_copy(update={"name": typed})] if is_benchmark else _parsed(typed))
+    files = " ".join(f'"{file}"' for file in dict.fromkeys(settings.file for settings in given) if file)
+    return tuple(map(_metric, given)), f"rm -f {files}; (\n{run}\n) >&2 && cat {files}" if files else run
+
+
+def _metric(settings: MetricSettings) -> Metric:
+    if settings.format:
+        better, exact = settings.better, settings.exact
+        return Metric(settings.name or "", "", better or "lower", None, settings.format, not better, exact)
+    if settings.regex is None:
+        return BUILT_IN_METRICS[settings.name or "wall"]
+    name = settings.name or settings.unit or "printed"
+    better = settings.better or regex.direction(settings.regex, settings.unit)
+    metric = Metric(name, settings.unit, better or "lower", settings.regex, assumed=not better, exact=settings.exact)
+    return replace(metric, name="printed " + name) if name in (*BUILT_IN_METRICS, "start") else metric
+
+
+def _parsed(text: str) -> list[MetricSettings]:
+    """`cpu` or `cpu,rss`, a regex with a group, or the config's form: `{regex: ..., better: higher}`."""
+    if re.match(r"\[?\{\s*[\"']?\w+[\"']?:", text):
+        written = text
+    elif "(" in text:
+        written = "{regex: '" + text.replace("'", "''") + "'}"
+    elif re.fullmatch(r"\[?\w[\w, -]*\]?", text):
+        written = f"[{text.strip('[]')}]"
+    else:
+        raise AbtestError(f"--metric {text}: a regex needs a group around the number.", "For example: 'cost (\\d+)'.")
+    try:
+        parsed = config.parse(f"scenarios: {{run: {{metric: {written}}}}}".encode(errors="replace"), "--metric")
+    except AbtestError as error:
+        raise AbtestError(re.sub(r", line 1(: scenarios\.run\.metric)?", "", error.cause)) from None
+    return parsed.scenarios["run"].metric

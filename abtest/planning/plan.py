@@ -1,0 +1,108 @@
+"""A request, checked and pinned down: all that is needed to run the experiment, or to resume it."""
+
+import math
+import os
+import random
+import shlex
+from dataclasses import MISSING, dataclass, fields, replace
+from pathlib import Path
+from typing import Literal
+
+from abtest.errors import AbtestError
+from abtest.model import Notice, Recipe, Scenario
+from abtest.planning import quantities, suite, variants
+from abtest.planning.request import Request, several
+from abtest.planning.variants import Variants
+from abtest.result import Result
+from abtest.series.git.lfs import Contents
+from abtest.series.git.private import Private
+from abtest.stats import claims
+
+
+@dataclass(frozen=True)
+class Plan:
+    command: str
+    repo: str
+    variants: Variants
+    recipe: Recipe
+    scenarios: tuple[Scenario, ...]
+    files: str  # a tree
+    threshold: float = 1.0
+    precision: float | None = None
+    budget: float = 600
+    seed: int = 0
+    cpus: tuple[int, ...] = ()
+    together: bool = True
+    gate: bool = False
+    profile: bool = False
+    find: Literal["slower", "faster", "both"] = "slower"
+    claim: str | None = None
+    notices: tuple[Notice, ...] = ()
+    repeat: str = ""
+    image_files: str | None = None  # a tree, if the image is made from a folder of the user's
+    original: Result | None = None  # what a replay repeats
+
+
+def make(command: str, request: Request, repo: Private) -> Plan:
+    for option, number in (("threshold", request.threshold), ("precision", request.precision)):
+        if number is not None and not (math.isfinite(number) and number > 0):
+            raise AbtestError(f"--{option} must be a number of percent above zero, not {number:g}.")
+    if request.find not in ("slower", "faster", "both"):
+        raise AbtestError(f"--find is slower, faster or both, not {request.find!r}.")
+    budget = quantities.budget(("60m" if command == "bisect" else "10m") if request.budget is None else request.budget)
+    chosen = suite.resolve(request, repo.origin.top)
+    if command == "verify":
+        claim = claims.parse(request.claim or "")
+        for metric in (metric for scenario in chosen.scenarios for metric in scenario.metrics if not metric.format):
+            claim.bar(metric, request.threshold)
+    notices: list[Notice] = []
+    found = variants.gather(repo, request, notices)
+    files, contents = repo.snapshot(chosen.files), Contents(repo)
+    contents.refuse_pointers(files)
+    notices += contents.notices([found.start, found.trees[-1], *(tree for _, tree in found.rivals)])
+    seed = random.randrange(10**6) if request.seed is None else request.seed
+    return Plan(
+        command,
+        str(repo.origin.top),
+        found,
+        chosen.recipe,
+        chosen.scenarios,
+        files,
+        request.threshold,
+        request.precision,
+        budget,
+        seed,
+        quantities.cores(request.cpus) if request.cpus else (),
+        request.together,
+        request.gate,
+        request.profile or command == "profile",
+        request.find,
+        request.claim if command == "verify" else None,
+        tuple(notices),
+        _command_line(command, replace(request, base=found.base[:12], seed=seed)),
+        _image_files(Path(chosen.recipe.image or ""), repo),
+    )
+
+
+def _image_files(folder: Path, repo: Private) -> str | None:
+    if not folder.is_absolute():
+        return None
+    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+    return repo.snapshot({name: path for name, path in files.items() if ".git" not in name.split("/")})
+
+
+def _command_line(command: str, request: Request) -> str:
+    words = ["abtest", command, *several(request.series)]
+    for field in fields(request):
+        value, option = getattr(request, field.name), "--" + field.name.replace("_", "-")
+        if field.name in ("series", "progress") or (field.default is not MISSING and value == field.default):
+            continue
+        if isinstance(value, bool):
+            words.append(option if value else "--no-" + option[2:])
+        elif field.name == "set":
+            words += [word for name, setting in value.items() for word in (option, f"{name}={setting}")]
+        elif isinstance(value, int | float):
+            words += [option, str(value).removesuffix(".0")]
+        else:
+            words += [word for item in several(value) for word in (option, os.fspath(item))]
+    return shlex.join(words)

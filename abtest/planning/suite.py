@@ -1,0 +1,209 @@
+"""The config, the bundled suites and the options together say what to build and run."""
+
+import glob
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from abtest import places
+from abtest.errors import AbtestError
+from abtest.model import Recipe, Scenario
+from abtest.planning import config, metric_choice
+from abtest.planning.config import ScenarioSettings, Settings, nearest
+from abtest.planning.request import Request, several
+from abtest.series.git.origin import Origin
+
+CONFIG = "abtest.yaml"
+
+
+@dataclass(frozen=True)
+class Suite:
+    recipe: Recipe
+    scenarios: tuple[Scenario, ...]
+    files: dict[str, Path]  # by their path below ABTEST_FILES
+
+
+def resolve(request: Request, top: Path) -> Suite:
+    names = list(dict.fromkeys(several(request.scenario)))
+    path = Path(request.config) if request.config else top / CONFIG
+    has_config = bool(request.config) or path.exists()
+    own = config.load(path) if has_config else Settings()
+    parent = own.extends or (None if has_config or request.run else _suite_for(names))
+    settings, files = own, _files(own, path.parent)
+    if parent:
+        suites = config.suites()
+        if parent not in suites:
+            raise AbtestError(f"{path} extends {parent!r}, which is no bundled suite.{nearest(parent, suites)}")
+        inherited = config.load(suites[parent])
+        settings = Settings.model_validate(_merged(_given(inherited), _given(own)))
+        files = {**_files(inherited, suites[parent].parent), **files}
+    if request.run is not None:
+        if names:
+            raise AbtestError("--run and --scenario both say what to run.", "Give one of them.")
+        chosen = {"run": ScenarioSettings(run=request.run)}
+    else:
+        chosen = {name: _find(name, settings, request, files) for name in names or own.scenarios}
+    if request.setup_script and set(names) <= set(settings.scenarios):
+        raise AbtestError("--setup-script goes with a script given as --scenario.", "Else put `setup` in the config.")
+    if not chosen:
+        raise AbtestError(
+            f"There is no scenario to run: {path} {'names none' if has_config else 'does not exist'}.",
+            "Write one with `abtest init`, give --build and --run, or pick from `abtest scenarios` with --scenario.",
+        )
+    scenarios = tuple(_scenario(name, found, settings, request) for name, found in chosen.items())
+    known = {name for scenario in scenarios for name in scenario.params}
+    for name in sorted(request.set.keys() - known):
+        raise AbtestError(
+            f"--set {name}: no such parameter.{nearest(name, known)}",
+            f"Parameters: {', '.join(sorted(known)) or 'none'}.",
+        )
+    return Suite(_recipe(settings, request, path.parent), scenarios, files)
+
+
+def catalogue(request: Request) -> list[tuple[str, str, str, dict[str, str]]]:
+    """Every scenario that could be named: where it is from, its description and its parameters."""
+    try:
+        top = Origin(Path(request.repo)).top
+    except AbtestError:  # the bundled ones can be listed anywhere
+        top = Path(request.repo)
+    path = Path(request.config) if request.config else top / CONFIG
+    sources = {**({path.name: path} if request.config or path.exists() else {}), **config.suites()}
+    return [
+        (name, source, found.description or found.run or "", {**settings.params, **found.params})
+        for source, settings in zip(sources, map(config.load, sources.values()), strict=True)
+        for name, found in settings.scenarios.items()
+    ]
+
+
+def _suite_for(names: list[str]) -> str | None:
+    loaded = {suite: config.load(path) for suite, path in config.suites().items()}
+    for suite, settings in loaded.items():
+        if any(name in settings.scenarios or Path(name).suffix.lower() in settings.scripts for name in names):
+            return suite
+    for name in names:
+        if not Path(name).is_file():
+            raise _unknown(name, [known for settings in loaded.values() for known in settings.scenarios])
+    return None
+
+
+def _unknown(name: str, known: list[str]) -> AbtestError:
+    bundled = [suite for suite, path in config.suites().items() if name in config.load(path).scenarios]
+    return AbtestError(
+        f"There is no scenario or script {name!r}.{nearest(name, known)}",
+        f"Add `extends: {bundled[0]}` to the config." if bundled else f"Scenarios: {', '.join(known) or 'none'}.",
+    )
+
+
+def _given(settings: Settings | ScenarioSettings) -> dict[str, Any]:
+    """As it was written, so that it can be merged and validated again."""
+    given = settings.model_dump(exclude_unset=True)
+    for scenario in given.get("scenarios", {"": given}).values():
+        if "metric" in scenario:
+            scenario["metric"] = [
+                metric if metric.keys() & {"regex", "format"} else metric["name"] for metric in scenario["metric"]
+            ]
+    return given
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return {**under, **{key: _merged(under.get(key), value) for key, value in over.items()}}
+    return over
+
+
+def _files(settings: Settings, folder: Path) -> dict[str, Path]:
+    files = {}
+    for pattern in settings.files:
+        matches = (
+            [folder / pattern]
+            if (folder / pattern).exists()
+            else [folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True))]
+        )
+        if not matches:
+            raise AbtestError(
+                f"`files` lists {pattern!r}, which is not in {folder.resolve()}.",
+                "Paths start beside the config.",
+            )
+        for path in (path for match in matches for path in (match, *match.rglob("*"))):
+            relative = path.relative_to(folder)
+            if path.is_file() and not {".git", "__pycache__"} & set(relative.parts):
+                files[relative.as_posix()] = path
+    return files
+
+
+def _find(name: str, settings: Settings, request: Request, files: dict[str, Path]) -> ScenarioSettings:
+    """A scenario by name, or one that runs the script of that name, which then joins `files`."""
+    if name in settings.scenarios:
+        return settings.scenarios[name]
+    script = Path(name)
+    if not script.is_file():
+        raise _unknown(name, list(settings.scenarios))
+    beside = script.with_suffix(".setup" + (".sql" if script.suffix.lower() == ".psql" else script.suffix))
+    setup = Path(request.setup_script) if request.setup_script else beside if beside.is_file() else None
+    if setup and not setup.is_file():
+        raise AbtestError(f"The set-up script {setup} does not exist.")
+    params = {}
+    for param, path in {"script": script, **({"setup": setup} if setup else {})}.items():
+        params[param] = f"scripts/{len(files)}/{param}{path.suffix}"
+        files[params[param]] = path
+    if script.suffix.lower() in settings.scripts:
+        return ScenarioSettings(extends=settings.scripts[script.suffix.lower()], params=params)
+
+    def line(param: str) -> str:
+        path = files[params[param]]
+        program = "" if path.stat().st_mode & 0o111 else "python3 " if path.suffix == ".py" else "sh "
+        return f'{program}"$ABTEST_FILES/$ABTEST_PARAM_{param.upper()}"'
+
+    return ScenarioSettings(run=line("script"), setup=line("setup") if setup else None, params=params)
+
+
+def _scenario(name: str, found: ScenarioSettings, settings: Settings, request: Request) -> Scenario:
+    seen = [name]
+    while parent := found.extends:
+        if parent not in settings.scenarios or parent in seen:
+            hint = "" if parent in seen else nearest(parent, settings.scenarios)
+            raise AbtestError(f"The scenario {name!r} extends {parent!r}, which is unknown or leads back to it.{hint}")
+        seen.append(parent)
+        given = {key: value for key, value in _given(found).items() if key != "extends"}
+        found = ScenarioSettings.model_validate(_merged(_given(settings.scenarios[parent]), given))
+    if not found.run:
+        raise AbtestError(f"The scenario {name!r} has no `run`.", "Add the command to measure.")
+    params = {**settings.params, **found.params}
+    params.update({key: str(value) for key, value in request.set.items() if key in params})
+    metrics, run = metric_choice.chosen(name, found.metric, request.metric, found.run)
+    commands = found.model_dump(include={"template", "setup", "prepare", "check", "teardown"})
+    commands.update(reuse_template=found.reuse_template, compare_output=found.compare_output)
+    return Scenario(name, run, metrics, **commands, timeout=found.timeout, cores=found.cores, params=params)
+
+
+def image(configured: str | None, request: Request, folder: Path) -> str | None:
+    """None for the local runner. A folder with a Dockerfile comes back as an absolute path."""
+    if request.runner not in (None, "docker", "local"):
+        raise AbtestError(f"There is no runner {request.runner!r}.", "Runners: docker, local.")
+    if request.runner == "local" and request.image:
+        raise AbtestError("--image needs Docker, but --runner local was given.", "Drop one of them.")
+    image = request.image or configured
+    if image and image not in places.bundled_images():
+        beside = (Path() if request.image else folder) / image
+        image = str(beside.resolve()) if (beside / "Dockerfile").is_file() else image
+    if request.runner == "docker" and not image:
+        raise AbtestError(
+            "The Docker runner needs an image.",
+            f"Give --image: {', '.join(places.bundled_images())}, or your own.",
+        )
+    return None if request.runner == "local" else image
+
+
+def _recipe(settings: Settings, request: Request, folder: Path) -> Recipe:
+    return Recipe(
+        image=image(settings.image, request, folder),
+        build=settings.build if request.build is None else request.build,
+        artifacts=tuple(settings.artifacts),
+        incremental=settings.incremental and request.build is None,  # the promise was the config's build's
+        fetch=settings.fetch,
+        locks=tuple(settings.locks),
+        env=settings.env,
+        shm=settings.container.shm,
+        memory=settings.container.memory,
+        layouts=request.layouts,
+    )

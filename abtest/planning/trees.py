@@ -1,0 +1,20 @@
+"""All trees that a plan names, as a bundle holds them."""
+
+from collections.abc import Iterator
+
+from abtest.planning.plan import Plan
+from abtest.series.git.private import Private
+
+
+def as_patches(repo: Private, plan: Plan) -> Iterator[tuple[str, str, str]]:
+    """A name for each tree, an earlier tree to write it against, and the tree."""
+    variants, empty = plan.variants, repo.edited(None, {})
+    yield "prerequisites.patch", repo.tree_of(variants.base), variants.start
+    for before, patch in zip(variants.trees, variants.patches, strict=False):
+        yield f"series/{patch.number:04}.patch", before, patch.tree
+    for number, (_, tree) in enumerate(variants.rivals, 1):
+        yield f"rivals/{number}.patch", variants.start, tree
+    yield from ((f"alone/{n:04}.patch", variants.start, tree) for n, tree in enumerate(variants.alone, 1) if tree)
+    yield "files.patch", empty, plan.files
+    if plan.image_files:
+        yield "image.patch", empty, plan.image_files

@@ -1,0 +1,1 @@
+"""What was measured becomes the result: effects, findings and warnings. Start at `assembly.py`."""

@@ -1,0 +1,80 @@
+"""What was measured of one scenario, as results: one for each metric."""
+
+from dataclasses import replace
+
+from abtest.measuring.context import Context
+from abtest.measuring.scenario import ScenarioMeasurement
+from abtest.model import UNMEASURED, Build, Metric
+from abtest.result import Layouts, Rival, Ruling, ScenarioResult, Step
+from abtest.stats.comparison import percent
+from abtest.stats.stopping import status
+from abtest.status import Status
+
+_CLAIM_STATUS = {
+    "confirmed": Status.PASSED,
+    "overstated": Status.SLOWER,
+    "refuted": Status.SLOWER,
+    "inconclusive": Status.UNDECIDED,
+}
+
+
+def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> ScenarioResult:
+    steps, questions, variants, sampler = measured.steps, measured.questions, measured.variants, measured.sampler
+    claim, threshold, layouts = steps.claim, context.plan.threshold, context.layouts
+    overall = questions.final(steps.overall, metric, for_status=claim is None or claim.gain is None)
+    result = ScenarioResult(
+        measured.scenario.name,
+        metric,
+        overall,
+        int(status(overall, threshold)),
+        patches=_patches(context, measured, metric),
+        rivals=_rivals(context, measured, metric),
+        layouts=Layouts(layouts.varied(), layouts.fixed, *questions.layout_figures(metric)),
+        base_size=_size(variants.base),
+        method="together" if any(trial.together for trial in sampler.trials) else "alternating",
+        ends=[variants.base.digest, variants.tip.digest],
+        cpus=list(sampler.cpus),
+        affinity=sorted({core for trial in sampler.trials for core in trial.affinity}),
+    )
+    if claim and steps.is_claimed(metric):
+        verdict = claim.judge(overall, metric, threshold)
+        result = replace(result, claim=Ruling(claim.text, verdict, claim.bar(metric, threshold)))
+        if result.status != Status.ERROR:
+            result = replace(result, status=int(_CLAIM_STATUS[verdict]))
+    return result
+
+
+def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) -> list[Step]:
+    questions, variants = measured.questions, measured.variants
+    by_end = {last: (first, question) for (first, last), question in measured.steps.by_span().items()}
+    rows = []
+    for patch in context.plan.variants.patches:
+        number = patch.number
+        if number in by_end:
+            (first, question), build = by_end[number], variants.points[number]
+            step = questions.final(question, metric)
+            cumulative = questions.final(questions.about(variants.base, build), metric)
+            by_trial = [round(percent(value), 3) for value in question.comparison(metric).typical]
+            row = Step(number, patch.title, step, cumulative, first, _size(build), by_trial=by_trial)
+        else:
+            row = Step(
+                number, patch.title, UNMEASURED, UNMEASURED, number - 1, note=variants.broken.get(number, "not built")
+            )
+        if number in variants.alone:
+            row = replace(row, alone=questions.final(questions.about(variants.base, variants.alone[number]), metric))
+        rows.append(row)
+    return rows
+
+
+def _rivals(context: Context, measured: ScenarioMeasurement, metric: Metric) -> list[Rival]:
+    questions, variants = measured.questions, measured.variants
+    rivals = []
+    for (name, _), build in zip(context.plan.variants.rivals, variants.rivals, strict=True):
+        against_base = questions.final(questions.about(variants.base, build), metric)
+        against_series = questions.final(questions.about(variants.tip, build), metric)
+        rivals.append(Rival(name, against_base, against_series, _size(build)))
+    return rivals
+
+
+def _size(build: Build) -> int | None:
+    return sum(binary.size for binary in build.binaries.values()) or None

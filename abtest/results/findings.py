@@ -1,0 +1,86 @@
+"""What a bisection found, as results."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from abtest.hunk_ids import patch_of
+from abtest.measuring.bisection import Bisection, SearchedStep
+from abtest.model import UNMEASURED, Metric, Notice, Subset
+from abtest.result import Finding, Probe, Remainder
+from abtest.search.confirming import Culprit
+from abtest.series.hunks.series_hunks import SeriesHunks
+from abtest.stats import balance
+from abtest.stats.comparison import percent
+
+# Writes the difference between two subsets under a name, and returns the file's path.
+WritePatch = Callable[[str, Subset, Subset], str]
+
+
+def findings(bisection: Bisection, metric: Metric, write: WritePatch) -> list[Finding]:
+    found = []
+    for number, (step, culprit) in enumerate(bisection.culprits(), 1):
+        if step.target.metric == metric:
+            # A need may in turn be written on top of a blamed partner.
+            under = step.subsets.minus(culprit.whole, culprit.blamed, frozenset(), guessing=False)
+            patch_file = write(f"culprit-{number}.patch", under, culprit.whole)
+            needs_file = write(f"needs-{number}.patch", frozenset(), under) if under else None
+            found.append(
+                replace(_finding(bisection.hunks, step, culprit), patch_file=patch_file, needs_file=needs_file)
+            )
+    return found
+
+
+def _finding(hunks: SeriesHunks, step: SearchedStep, culprit: Culprit) -> Finding:
+    caveats = []
+    if unmoved := step.oracle.unmoved[culprit.whole - culprit.groups[0], culprit.whole]:
+        text = f"Code placement is not excluded: the layout of {', '.join(unmoved[:3])} could not vary."
+        caveats.append(Notice("layouts_fixed", text))
+    return Finding(
+        patch=max(map(patch_of, culprit.groups[0])),
+        kind=_kind(culprit),
+        hunks=[replace(hunk, marked=step.marks.get(hunk.id, ())) for hunk in hunks.named(culprit.blamed)],
+        needs=hunks.named(culprit.needs),
+        effect=culprit.effect,
+        given=hunks.named(culprit.given),
+        caveats=caveats,
+    )
+
+
+def _kind(culprit: Culprit) -> Literal["single", "interaction", "inseparable"]:
+    if len(culprit.groups) > 1:
+        return "interaction"
+    return "inseparable" if len(culprit.blamed) > 1 else "single"
+
+
+def remainders(bisection: Bisection, metric: Metric, threshold: float) -> list[Remainder]:
+    """Of each step that moved. All hunks of one that there was no time to search are suspects."""
+    searched = [step for step in bisection.searched.values() if step.target.metric == metric]
+    found = [_remainder(bisection.hunks, step, threshold) for step in searched]
+    for (first, last), (moved, effect) in bisection.moved().items():
+        if (first, last) not in bisection.searched and moved == metric:
+            hunks = bisection.hunks
+            found.append(Remainder(last, effect, hunks.named(hunks.through(last) - hunks.through(first))))
+    return sorted(found, key=lambda remainder: remainder.patch)
+
+
+def _remainder(hunks: SeriesHunks, step: SearchedStep, threshold: float) -> Remainder:
+    conclusion, (first, last) = step.search.conclusion(), step.span
+    effect, suspects = conclusion.remainder or UNMEASURED, conclusion.suspects
+    parts = [effect, *(culprit.effect for culprit in conclusion.culprits)]
+    balanced = balance.fits(step.effect, parts, step.target.metric, threshold)
+    if not balanced:  # then some hunks change what others cost, and any of them may
+        everything = hunks.through(last) - hunks.through(first)
+        suspects = everything.difference(*(culprit.blamed for culprit in conclusion.culprits)) or everything
+    spread = sorted(step.spread, key=lambda share: (-round(abs(share.effect.percent), 6), share.file))
+    return Remainder(last, effect, hunks.named(suspects), spread, hunks.named(conclusion.cancelling), balanced)
+
+
+def path(bisection: Bisection, metric: Metric, threshold: float) -> list[Probe]:
+    probes = []
+    for step in bisection.searched.values():
+        for asked in step.oracle.path if step.target.metric == metric else ():
+            if asked.comparison and (hunks := bisection.hunks.named(asked.hunks)):
+                estimate, trials = percent(asked.comparison.estimate(threshold)), len(asked.comparison)
+                probes.append(Probe(asked.purpose, len(hunks), hunks[0].id, hunks[-1].id, estimate, trials))
+    return probes

@@ -1,0 +1,157 @@
+"""Warnings about the measurement. Each says what happened and what to try; docs/reports.md lists them all."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean, median
+
+from abtest.measuring.experiment import Measured
+from abtest.measuring.scenario import ScenarioMeasurement
+from abtest.model import CPU, QUEUED, WALL, Notice, Scenario, Trial
+from abtest.result import ScenarioResult
+from abtest.stats import diagnostics
+from abtest.stats.stopping import WANTED_RUNS, too_coarse, well_sampled
+
+_SHORTEST = 0.005  # below this, starting a process is a large part of a run
+_SHORTEST_WITH_SERVERS = 0.1  # the CPU time of a server's ended children is known only to 10 ms
+_BUSY = 0.1
+
+
+def about_scenario(
+    measured: ScenarioMeasurement, results: Sequence[ScenarioResult], labels: Mapping[str, str], threshold: float
+) -> Iterator[Notice]:
+    scenario, trials = measured.scenario, measured.sampler.trials
+    found = [*_of_runs(scenario, trials, results[0]), *_of_failures(trials, labels), *_of_accidents(measured, results)]
+    for result in results[: len(scenario.metrics)]:
+        found += _of_effects(result, threshold)
+        drift = diagnostics.trend(trials, result.metric)
+        if drift is not None:
+            text = (
+                f"{result.metric.name} is {drift:+.0f}% in the second half of a trial, as when a table keeps growing."
+            )
+            found.append(Notice("trend", f"{text} Reset the state in `prepare`."))
+    for first, last in measured.steps.by_span():
+        if measured.variants.unbuilt_between(first, last):
+            text = f"patches {first + 1:04} to {last:04} were measured only together; two that cancel would not show."
+            found.append(Notice("steps_merged", f"{text} `abtest compare` measures each."))
+    yield from measured.variants.notices
+    if measured.profile_error:
+        yield Notice("no_profile", str(measured.profile_error))
+    yield from (Notice(notice.code, f"{scenario.name}: {notice.text}") for notice in found)
+
+
+def about_layouts(fixed: Mapping[str, str]) -> Iterator[Notice]:
+    for reason in sorted(set(fixed.values())):
+        paths = [path for path in sorted(fixed) if fixed[path] == reason]
+        shown = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
+        yield Notice("layouts_fixed", f"The layout of {shown} did not vary: {reason}. Code placement is not excluded.")
+
+
+def about_the_end(measured: Measured, experiment: str, budget: float, unused_trials: int) -> Iterator[Notice]:
+    if measured.interrupted:
+        yield Notice("interrupted", f"Interrupted. `abtest resume {experiment}` goes on from the last trial.")
+        return
+    if unused_trials:
+        text = f"{unused_trials} stored trials do not count in this result: another release or budget planned them."
+        yield Notice("trials_not_reused", f"{text} They are kept, and `abtest report --format csv` shows them.")
+    if any(scenario.out_of_budget for scenario in measured.scenarios):
+        yield Notice(
+            "budget", f"The budget ended first. `abtest resume {experiment} --budget {2 * budget:g}s` doubles it."
+        )
+
+
+def _of_runs(scenario: Scenario, trials: Sequence[Trial], result: ScenarioResult) -> Iterator[Notice]:
+    cpus = result.cpus
+    timed = [(t.values["wall"][0], t.values["cpu"][0]) for t in trials if t.values["wall"][0]]
+    if not timed:
+        return
+    wall, cpu = (median(median(pair[column]) for pair in timed) for column in (0, 1))
+    servers = any(trial.servers for trial in trials)
+    shortest = _SHORTEST_WITH_SERVERS if servers and CPU in scenario.metrics else _SHORTEST
+    if wall < shortest and {WALL, CPU} & set(scenario.metrics):
+        yield Notice("short_runs", f"a run takes {wall * 1000:.1f} ms, too short to time well. Give it more work.")
+    # Work that the kernel does for an arm, such as writing back pages, also shows as others' load.
+    load = fmean([trial.foreign_load for trial in trials], [t.seconds - t.overhead + 1e-9 for t in trials])
+    if load > _BUSY and sum(trial.seconds - trial.overhead for trial in trials) > 1:
+        text = f"other work took {load:.0%} of the measured cores. Stop it, or choose other --cpus."
+        net = any(QUEUED in trial.values for trial in trials)
+        yield Notice("busy_core", text + " Waiting for the core was taken off the wall times." * net)
+    threads = round(median(trial.threads for trial in trials))
+    if threads > len(cpus):
+        text = f"{threads} threads were runnable on {len(cpus)} core{'s' * (len(cpus) > 1)}, so they took turns."
+        yield Notice("oversubscribed", f"{text} Raise `cores` or --cpus to measure them in parallel.")
+    if scenario.cores > len(cpus):
+        yield Notice("few_cores", f"it asks for {scenario.cores} cores and got {len(cpus)}.")
+    if not result.affinity:
+        yield Notice("unpinned", "this system cannot pin a process to a core, so expect more noise.")
+    elif not set(result.affinity) <= set(cpus):
+        yield Notice(
+            "unpinned",
+            f"its processes were found on cores {result.affinity}, not only {cpus}. Use $ABTEST_CPUS.",
+        )
+    if scenario.metrics == (WALL,) and threads == 1 and not servers and cpu > 0.93 * wall >= _SHORTEST:
+        yield Notice("cpu_bound", "it is CPU-bound. --metric cpu is more precise in the same time, but blind to waits.")
+
+
+def _of_failures(trials: Sequence[Trial], labels: Mapping[str, str]) -> Iterator[Notice]:
+    failed: Counter[str] = Counter()
+    passed: Counter[str] = Counter()
+    for trial in trials:
+        for build, failures, row in zip(trial.builds, trial.failures, trial.values["wall"], strict=False):
+            failed[build] += failures
+            passed[build] += len(row)
+    if failed.total():
+        rates = "; ".join(
+            f"{labels[build]}: {failed[build]} of {failed[build] + passed[build]}" for build in list(passed)[:8]
+        )
+        yield Notice("failed_runs", f"some runs failed, and their rounds were left out ({rates}). Find out why first.")
+
+
+def _of_accidents(measured: ScenarioMeasurement, results: Sequence[ScenarioResult]) -> Iterator[Notice]:
+    """Ways in which arms could have differed by more than the patch."""
+    sampler = measured.sampler
+    if sampler.fresh_builds:
+        text = "two builds of one tree differ in cost, so every trial had builds of its own."
+        yield Notice("unrepeatable_build", f"{text} Fix the build's random seed to save that time.")
+    elif accident := max(result.overall.accident for result in results):
+        text = (
+            f"two builds of one tree differ in files that it uses, so intervals are up to {accident:.2g} points wider."
+        )
+        yield Notice("unrepeatable_build", text)
+    if sampler.pause_idle:
+        text = "an arm kept working between its runs, so each was stopped while another ran, and paid for its own work."
+        yield Notice("idle_work", text)
+    if any(trial.template_redrawn for trial in sampler.trials):
+        text = "its template comes out differently each time, so it was run for every trial."
+        yield Notice("template_redrawn", f"{text} If that cannot move the cost, `reuse_template: true` saves the time.")
+    if measured.output_changed:
+        text = "besides the metric, the series prints something else than the base. Check that it does the same job."
+        yield Notice("output_changed", text)
+    searched = measured.bisection.searched.values() if measured.bisection else ()
+    if count := sum(len(step.builds.misprinting) for step in searched):
+        text = f"subsets that printed something else than both ends of their step were untestable ({count} of them)."
+        yield Notice("output_differs", f"{text} `compare_output: false` allows them.")
+
+
+def _of_effects(result: ScenarioResult, threshold: float) -> Iterator[Notice]:
+    effects = [result.overall, *(p.step for p in result.patches), *(rival.effect for rival in result.rivals)]
+    overall, metric = result.overall, result.metric
+    if any(effect.mean for effect in effects):
+        text = "one arm has more slow runs than the other, so the mean and the typical run differ. Both are shown."
+        yield Notice("changed_tail", text)
+    if overall.runs and overall.high < threshold and not well_sampled(overall):
+        text = f"{overall.runs} runs an arm can miss one slow run in {overall.runs // 3 + 1}; {WANTED_RUNS} are wanted."
+        yield Notice("few_runs", f"{text} Raise --budget.")
+    if any(too_coarse(effect) and effect.rounding > threshold / 2 for effect in effects):
+        text = f"{metric.name} is too coarse: its last digit is worth about {max(e.rounding for e in effects):.2g}%."
+        yield Notice("coarse_metric", f"{text} Print more digits, give a run more work, or set `exact: true`.")
+    if any(effect.from_zero for effect in effects):
+        yield Notice("from_zero", f"{metric.name} was zero on one side, so its percentages are of each value plus one.")
+    if metric.assumed and metric.unit:
+        text = f"the unit {metric.unit} is unknown, so lower was assumed to be better."
+        yield Notice("direction_assumed", f"{text} `better` in the metric's config says otherwise.")
+    for remainder in result.remainders:
+        if not remainder.balanced:
+            text = f"the findings and the remainder of {remainder.patch:04} do not add up to its step."
+            yield Notice("unbalanced", f"{text} Some hunks change what others cost; see its suspects.")
+    if any(effect.basis == "timeout" for effect in effects):
+        yield Notice("timed_out", "runs that timed out count as taking the timeout, so those effects are lower bounds.")

@@ -1,0 +1,81 @@
+"""Git LFS keeps only a pointer in a tree. Builds and runs must get the content, and never the pointer."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from abtest.errors import AbtestError
+from abtest.model import Notice
+from abtest.series.git.private import Private, TreeEntry
+
+_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:.*\n)*?oid sha256:([0-9a-f]{64})\r?\n")
+_LONGEST_POINTER = 1024
+ADVICE = "`git lfs fetch --all` brings them."
+
+
+class Contents:
+    """The files of a repository's trees, as a checkout would have them."""
+
+    def __init__(self, repo: Private) -> None:
+        self.repo = repo
+        self.pointers: dict[str, str | None] = {}  # by blob: the SHA-256 that it points to
+        self.blobs: dict[str, str | None] = {}  # by SHA-256: the name of its content, if that is here
+        self.stored: dict[str, Path] = {}  # by such a name
+        self.absent: dict[str, str] = {}  # by path: a SHA-256 whose content is not here
+
+    def files(self, tree: str) -> dict[str, TreeEntry]:
+        """A file whose content was never fetched is left out, so that whatever needs it fails."""
+        files = self.repo.files(tree)
+        rules = [blob for path, (_, blob) in files.items() if Path(path).name == ".gitattributes"]
+        if not any(b"filter=lfs" in self.repo.git.blob(blob) for blob in rules):
+            return files
+        for path, sha256 in self._pointers_among(files).items():
+            name = self._content(sha256)
+            if name:
+                files[path] = files[path][0], name
+            else:
+                del files[path]
+                if self.absent.setdefault(path, sha256) != sha256:
+                    raise AbtestError(f"The series changes {path}, whose contents Git LFS has not fetched.", ADVICE)
+        return files
+
+    def refuse_pointers(self, tree: str) -> None:
+        """Among files that were taken from the disk."""
+        for path in self._pointers_among(self.repo.files(tree)):
+            raise AbtestError(f"{path} is a pointer of Git LFS, not the file itself.", "`git lfs pull` replaces it.")
+
+    def blob(self, name: str) -> bytes:
+        return self.stored[name].read_bytes() if name in self.stored else self.repo.git.blob(name)
+
+    def notices(self, trees: list[str]) -> list[Notice]:
+        for tree in trees:
+            self.files(tree)
+        if not self.absent:
+            return []
+        shown = ", ".join(sorted(self.absent)[:3]) + f" and {len(self.absent) - 3} more" * (len(self.absent) > 3)
+        return [Notice("lfs_absent", f"Files that Git LFS has not fetched were left out: {shown}. {ADVICE}")]
+
+    def _pointers_among(self, files: dict[str, TreeEntry]) -> dict[str, str]:
+        unseen = "".join(f"{blob}\n" for _, blob in files.values() if blob not in self.pointers)
+        for row in self.repo.git.text("cat-file", "--batch-check", stdin=unseen.encode()).splitlines():
+            blob, size = row.split()[0], row.split()[-1]
+            small = size.isdigit() and int(size) < _LONGEST_POINTER
+            found = _POINTER.match(self.repo.git.blob(blob)) if small else None
+            self.pointers[blob] = found[1].decode() if found else None
+        return {path: sha256 for path, (_, blob) in files.items() if (sha256 := self.pointers[blob])}
+
+    def _content(self, sha256: str) -> str | None:
+        if sha256 not in self.blobs:
+            self.blobs[sha256] = None
+            for path in self._places(sha256):
+                if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == sha256:
+                    name = self.blobs[sha256] = self.repo.git.text("hash-object", "--no-filters", str(path))
+                    self.stored[name] = path
+        return self.blobs[sha256]
+
+    def _places(self, sha256: str) -> list[Path]:
+        origin = self.repo.origin
+        stores = [folder.parent / "lfs" for folder in origin.object_folders()]
+        if moved := origin.git.attempt("config", "lfs.storage"):
+            stores.append(origin.common / moved)
+        return [store / "objects" / sha256[:2] / sha256[2:4] / sha256 for store in stores]

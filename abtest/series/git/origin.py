@@ -1,0 +1,91 @@
+"""The user's repository, which abtest only reads."""
+
+import re
+import shutil
+import tempfile
+from bisect import bisect_left
+from pathlib import Path
+
+from abtest.errors import AbtestError
+from abtest.series.git.calls import Git, GitFailed
+
+
+class Origin:
+    def __init__(self, folder: Path) -> None:
+        advice = "Run abtest inside the project's git repository, or name it with --repo."
+        if not folder.is_dir():
+            raise AbtestError(f"{folder} is not a folder.", advice)
+        try:
+            common = Git(folder).text("rev-parse", "--path-format=absolute", "--git-common-dir")
+        except GitFailed as error:
+            raise AbtestError(f"{folder.resolve()} is not a usable git repository: {error}", advice) from None
+        self.common = Path(common)
+        self.top = Path(Git(folder).attempt("rev-parse", "--show-toplevel") or common)
+        self.git = Git(self.top)
+
+    def object_folders(self) -> list[Path]:
+        """The submodules' too."""
+        modules = [path.parent for path in (self.common / "modules").glob("**/objects/info")]
+        return [self.common / "objects", *modules]
+
+    def find(self, revision: str) -> str | None:
+        return self.git.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}")
+
+    def commit(self, revision: str) -> str:
+        found = self.find(revision)
+        if found is None:
+            raise AbtestError(
+                f"{revision!r} is not a commit in {self.top}.",
+                self._shallow_advice() or "Check the name with `git log`, or fetch it.",
+            )
+        return found
+
+    def commits(self, text: str) -> tuple[str, list[tuple[str, str]]]:
+        """A range's merge base, and the commits from there along first parents, with their subjects."""
+        left, _, right = text.replace("...", "..").partition("..")
+        start, end = self.commit(left or "HEAD"), self.commit(right or "HEAD")
+        base = self.git.attempt("merge-base", start, end)
+        if base is None:
+            raise AbtestError(f"The ends of {text} have no common ancestor.", self._shallow_advice())
+        listed = self.git(
+            "rev-list", "--first-parent", "--reverse", "--encoding=UTF-8", "--format=%s%x00", f"{base}..{end}"
+        )
+        # Each is "commit ID", a newline and the subject. A subject can hold anything but a NUL.
+        rows = [row.lstrip("\n").partition("\n") for row in listed.decode(errors="replace").split("\0")[:-1]]
+        if not rows:
+            raise AbtestError(f"The range {text} holds no commits.", "A range is written BASE..TIP.")
+        commits = [(header.removeprefix("commit "), subject.strip()) for header, _, subject in rows]
+        # A commit from before the branch merged the base would seem to undo all that the base has gained.
+        first = bisect_left(commits, True, key=lambda row: self.git.attempt("merge-base", base, row[0]) == base)
+        if first:
+            commits[: first + 1] = [(commits[first][0], f"{first + 1} commits, up to the merge of the base")]
+        return base, commits
+
+    def uncommitted(self, objects: Path) -> str:
+        """The tree of the tracked files as they are now. New objects go to `objects`."""
+        with tempfile.TemporaryDirectory() as folder:
+            index = Path(self.git.text("rev-parse", "--path-format=absolute", "--git-path", "index"))
+            if not index.exists():
+                raise AbtestError(f"{self.top} has no work tree, so no uncommitted change.", "Name a series.")
+            copy = shutil.copy2(index, folder)  # with its time, by which git spots files changed since
+            git = Git(self.top, {"GIT_INDEX_FILE": str(copy), "GIT_OBJECT_DIRECTORY": str(objects)})
+            quiet = ("-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=")
+            git(*quiet, "add", "--update")
+            status = git.text(*quiet, "diff-files", "--ignore-submodules=untracked")
+            for path in re.findall(r"(?m)^:160000 .*?\t(.*)", status):
+                raise AbtestError(f"The submodule {path} has uncommitted changes.", "Commit them inside it.")
+            return git.text(*quiet, "write-tree")
+
+    def untracked(self) -> list[str]:
+        return self.git.text("ls-files", "-z", "--others", "--exclude-standard", "--directory").split("\0")[:-1]
+
+    def bases_to_try(self, paths: list[str]) -> list[str]:
+        """Newest first: each commit that changed one of these paths, and the one before it."""
+        listed = self.git.attempt("--literal-pathspecs", "rev-list", "--all", "-n", "40", "--", *paths) or ""
+        parents = self.git.attempt("rev-list", "--no-walk=unsorted", "--parents", *listed.split()) or ""
+        return list(dict.fromkeys(parents.split()))
+
+    def _shallow_advice(self) -> str:
+        if self.git.text("rev-parse", "--is-shallow-repository") == "true":
+            return "This is a shallow clone. Run `git fetch --unshallow`, or in GitHub Actions set `fetch-depth: 0`."
+        return ""

@@ -1,0 +1,110 @@
+"""A repository of abtest's own, which borrows the user's objects and ignores the user's settings."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from abtest.errors import AbtestError
+from abtest.series.git.calls import Git, GitFailed
+from abtest.series.git.origin import Origin
+
+TreeEntry = tuple[str, str]  # git's mode and object id
+SUBMODULE = "160000"
+
+
+class Private:
+    def __init__(self, folder: Path, origin: Origin) -> None:
+        self.folder = folder
+        self.origin = origin
+        self.objects = folder / "objects"
+        folder.mkdir(parents=True, exist_ok=True)
+        self.git = Git(
+            folder,
+            {
+                "GIT_DIR": str(folder),
+                "GIT_COMMON_DIR": str(folder),
+                "GIT_INDEX_FILE": str(folder / "index"),
+                "GIT_OBJECT_DIRECTORY": str(self.objects),
+                "GIT_CONFIG_GLOBAL": os.devnull,
+                "GIT_CONFIG_NOSYSTEM": "1",
+                "GIT_CONFIG_COUNT": "0",
+                "GIT_CONFIG_PARAMETERS": "",
+                "GIT_DIFF_OPTS": "",
+            },
+        )
+        hashing = origin.git.text("rev-parse", "--show-object-format")
+        for lock in ("index.lock", "config.lock", "HEAD.lock"):  # left by a kill
+            (folder / lock).unlink(missing_ok=True)
+        self.git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
+        (folder / "info").mkdir(exist_ok=True)
+        (folder / "info/attributes").write_text("* !diff !merge !filter !eol !working-tree-encoding -text -ident\n")
+        borrowed = b"".join(os.fsencode(path) + b"\n" for path in origin.object_folders())
+        (self.objects / "info/alternates").write_bytes(borrowed)
+
+    def tree_of(self, commit: str) -> str:
+        return self.git.text("rev-parse", commit + "^{tree}")
+
+    def entries(self, tree: str) -> dict[str, TreeEntry]:
+        rows = (row.partition("\t") for row in self.git.text("ls-tree", "-r", "-z", tree).split("\0")[:-1])
+        return {path: (about.split()[0], about.split()[2]) for about, _, path in rows}
+
+    def files(self, tree: str) -> dict[str, TreeEntry]:
+        """Like `entries`, with each submodule's files in its place."""
+        files = {}
+        entries = self.entries(tree)
+        links = tuple(path.lower() + "/" for path, (mode, _) in entries.items() if mode == "120000")
+        for path, (mode, name) in entries.items():
+            if path.lower().startswith(links) or any(
+                part.lower() in ("", ".", "..", ".git") for part in path.split("/")
+            ):
+                raise AbtestError(f"The tree holds the path {path!r}, which would leave the workspace.")
+            if mode != SUBMODULE:
+                files[path] = mode, name
+            elif self.git.attempt("cat-file", "-e", name) is not None:
+                files.update({f"{path}/{inner}": entry for inner, entry in self.files(name).items()})
+            elif (self.origin.top / path / ".git").exists():  # one that was never checked out stays empty
+                raise AbtestError(
+                    f"The submodule {path} lacks the commit {name[:12]}.",
+                    "Run `git submodule absorbgitdirs`, and `git fetch` inside it.",
+                )
+        return files
+
+    def store(self, contents: Iterable[bytes]) -> list[str]:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = []
+            for number, content in enumerate(contents):
+                paths.append(Path(folder, str(number)))
+                paths[-1].write_bytes(content)
+            listed = b"".join(os.fsencode(path) + b"\n" for path in paths)
+            return self.git.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listed).split()
+
+    def edited(self, tree: str | None, changes: Mapping[str, TreeEntry | None]) -> str:
+        """`tree` with these paths set, or removed where the entry is None."""
+        self.git("read-tree", tree or "--empty")
+        nothing = ("0", "0" * len(tree or ""))
+        removals_first = sorted(changes.items(), key=lambda change: change[1] is not None)
+        rows = "".join("{} {}\t{}\0".format(*entry or nothing, path) for path, entry in removals_first)
+        self.git("update-index", "--replace", "-z", "--index-info", stdin=os.fsencode(rows))
+        return self.git.text("write-tree")
+
+    def patched(self, tree: str, text: bytes, *options: str) -> str:
+        self.git("read-tree", tree)
+        if text:
+            self.git("apply", "--cached", "--whitespace=nowarn", *options, stdin=text)
+        return self.git.text("write-tree")
+
+    def snapshot(self, files: Mapping[str, Path]) -> str:
+        """A tree of files from the disk."""
+        try:
+            blobs = self.store(path.read_bytes() for path in files.values())
+            modes = ["100755" if path.stat().st_mode & 0o111 else "100644" for path in files.values()]
+            return self.edited(None, dict(zip(files, zip(modes, blobs, strict=True), strict=True)))
+        except (OSError, GitFailed) as error:
+            raise AbtestError(f"The scenario's files could not be read: {error}") from None
+
+    def diff(self, before: str, after: str) -> bytes:
+        return self.git("diff-tree", "-r", "-M", "-p", "--binary", "--full-index", before, after)
+
+    def close(self) -> None:
+        self.git.close()

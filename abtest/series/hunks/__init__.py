@@ -1,0 +1,1 @@
+"""Trees become hunks, and any subset of hunks becomes a tree."""

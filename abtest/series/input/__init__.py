@@ -1,0 +1,1 @@
+"""Mail, archives, folders and ranges become patches, and patches become trees."""

@@ -1,0 +1,139 @@
+"""What the user typed for SERIES becomes a base and a list of trees."""
+
+import glob
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from abtest.errors import AbtestError
+from abtest.model import Notice, Patch
+from abtest.series.git.private import Private
+from abtest.series.input import difftext
+from abtest.series.input.applying import DoesNotApply, apply
+from abtest.series.input.ordering import arranged
+from abtest.series.input.reading import PatchText, Reader, natural
+
+MAX_PATCHES = 2000
+
+
+@dataclass(frozen=True)
+class Series:
+    """Read, but not yet applied."""
+
+    name: str
+    base: str | None  # the commit that it says it starts from
+    patches: tuple[PatchText, ...]
+    trees: tuple[str, ...] = ()  # for commits: the tree of `base`, and the tree after each
+
+
+def read(
+    repo: Private, sources: Sequence[str], version: int | None, notices: list[Notice], squash: bool = False
+) -> Series:
+    name = " ".join(sources)
+    if not sources:
+        return _uncommitted(repo, notices)
+    if len(sources) == 1 and ".." in name and not Path(name).exists() and not _looks_like_path(name):
+        base, commits = repo.origin.commits(name)
+        if squash and len(commits) > 1:
+            commits = [(commits[-1][0], f"{len(commits)} patches as one")]
+        _check_count(name, len(commits))
+        return _of_trees(repo, name, base, [(repo.tree_of(commit), title) for commit, title in commits])
+    reader = Reader()
+    patches: list[PatchText] = []
+    for source in sources:
+        paths = [source] if Path(source).exists() else sorted(glob.glob(source), key=natural)
+        if source == "-":
+            found = reader.file("stdin", reader.unpacker.read("stdin", sys.stdin.buffer))
+        elif paths:
+            found = [patch for path in paths for patch in reader.path(Path(path))]
+        else:
+            raise AbtestError(
+                f"{source} does not exist.",
+                f"For that branch or commit, write HEAD..{source}."
+                if repo.origin.find(source)
+                else "SERIES is a folder, patch files, or a range such as main..topic.",
+            )
+        # Files named one by one are taken as they come.
+        whole = paths == [source] or source == "-"  # a glob may pick a part of a series
+        patches += (
+            arranged(source, found, version, notices, whole) if len(found) > 1 or Path(source).is_dir() else found
+        )
+    if not any(patch.text for patch in patches):
+        advice = "In a folder, patch files end in .patch or .diff; name others one by one."
+        raise AbtestError(f"{name} holds no diff.", advice)
+    _check_count(name, len(patches))
+    named = next((patch.base for patch in patches if patch.base), None)
+    return Series(name, named, tuple(patch for patch in patches if patch.text or patch.number))
+
+
+def starting_commit(repo: Private, given: str | None, series: Series, notices: list[Notice]) -> str:
+    if given is None and series.base:
+        found = repo.origin.find(series.base)
+        if found:
+            return found
+        text = f"The series names the base-commit {series.base[:12]}, which this repository lacks; using HEAD."
+        notices.append(Notice("base_missing", text))
+    return repo.origin.commit(given or "HEAD")
+
+
+def applied(repo: Private, series: Series, tree: str, notices: list[Notice], advice: str = "") -> tuple[Patch, ...]:
+    if series.trees[:1] == (tree,):
+        trees = list(series.trees[1:])
+    else:
+        try:
+            trees = _trees(repo, series.patches, tree, notices)
+        except DoesNotApply as error:
+            raise DoesNotApply(error.cause, advice or _other_base(repo, series)) from None
+    return tuple(Patch(n, p.title, t) for n, (p, t) in enumerate(zip(series.patches, trees, strict=True), 1))
+
+
+def _trees(repo: Private, patches: Sequence[PatchText], tree: str, notices: list[Notice] | None) -> list[str]:
+    return [tree := apply(repo, tree, patch, notices) for patch in patches]
+
+
+def _other_base(repo: Private, series: Series) -> str:
+    names = {name for patch in series.patches for pair in difftext.name_pairs(patch.text) for name in pair}
+    paths = {difftext.stripped(name, level) for name in names for level in (0, 1)}
+    inside = sorted(path for path in paths if path and not path.startswith("/") and ".." not in path)
+    for commit in repo.origin.bases_to_try(inside[:200]) if inside else []:
+        try:
+            _trees(repo, series.patches, repo.tree_of(commit), None)
+        except DoesNotApply:
+            continue
+        subject = repo.origin.git.text("rev-list", "-1", "--format=%s", commit).partition("\n")[2]
+        return f"The series applies on {commit[:12]} ({subject!r}). Try --base {commit[:12]}."
+    return "Name the commit that it was written for with --base, or a series that it needs with --on."
+
+
+def _uncommitted(repo: Private, notices: list[Notice]) -> Series:
+    head = repo.origin.commit("HEAD")
+    tree = repo.origin.uncommitted(repo.objects)
+    if tree == repo.tree_of(head):
+        raise AbtestError(
+            "No series was named, and there is no uncommitted change to a tracked file.",
+            "Name a folder of patches or a range such as main..topic, or `git add` new files.",
+        )
+    untracked = [path for path in repo.origin.untracked() if path != "abtest.yaml"]
+    if untracked:
+        shown = ", ".join(untracked[:3]) + (", ..." if len(untracked) > 3 else "")
+        notices.append(Notice("untracked", f"Untracked files are left out ({shown}); `git add` those that belong."))
+    return _of_trees(repo, "the uncommitted change", head, [(tree, "Uncommitted change")])
+
+
+def _of_trees(repo: Private, name: str, base: str, steps: list[tuple[str, str]]) -> Series:
+    trees = (repo.tree_of(base), *(tree for tree, _ in steps))
+    patches = tuple(
+        PatchText(repr(title), title, repo.diff(before, after), level=1)
+        for before, (after, title) in zip(trees, steps, strict=False)
+    )
+    return Series(name, base, patches, trees)
+
+
+def _looks_like_path(text: str) -> bool:
+    return ".." in Path(text).parts or text.lower().endswith((".patch", ".diff"))
+
+
+def _check_count(name: str, count: int) -> None:
+    if count > MAX_PATCHES:
+        raise AbtestError(f"{name} has {count} patches; the limit is {MAX_PATCHES}.", "Name a shorter range.")

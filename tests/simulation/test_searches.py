@@ -1,0 +1,53 @@
+"""The search on the seeded machine: a quick version of `python -m benchmarks.simulation`."""
+
+from dataclasses import replace
+from statistics import median
+
+import pytest
+from scipy.stats import binom
+
+from benchmarks.simulation import audit, judge, searches, worlds
+from benchmarks.simulation.machine import Quirks
+
+
+def allowed_misses(tries, percent):
+    return binom.ppf(0.99, tries, percent / 100)
+
+
+@pytest.mark.parametrize("name", searches.ROWS)
+def test_searches(name):
+    plant, right, builds = searches.ROWS[name]
+    tries = [searches.attempt(plant, seed) for seed in range(12)]
+    assert sum(not attempt.right for attempt in tries) <= allowed_misses(12, 100 - right)
+    assert not any(attempt.innocent_blamed for attempt in tries)
+    assert median(attempt.builds for attempt in tries) <= builds
+
+
+def test_the_end_of_the_budget_leaves_suspects_that_hold_the_culprit():
+    bisection, attempt = searches.bisected(searches.Plant([(30, 1)], budget=14), 0)
+    (step,) = bisection.searched.values()
+    (culprit,) = bisection.hunks.faults
+    assert not attempt.right and culprit <= step.search.conclusion().suspects < set(bisection.hunks.hunks)
+
+
+@pytest.mark.parametrize("first", range(0, 120, 30))
+def test_random_worlds(first):
+    audits = [audit.of_seed(seed) for seed in range(first, first + 30)]
+    assert [each.seed for each in audits if each.rulings & {judge.INNOCENT, judge.MISSED, judge.FALSE_SUM}] == []
+    assert sum(bool(each.findings) for each in audits) >= 15
+
+
+def test_the_judge_catches_wrong_reports():
+    def world(*costs):
+        terms = [worlds.Term(cost, frozenset([f"0001#{number}"])) for number, cost in enumerate(costs, 1)]
+        return worlds.World([f"0001#{number}" for number in (1, 2, 3)], True, 0, Quirks(noise=0), terms)
+
+    report = audit.of_world(world(10), 0)
+    worlds_and_rulings = [
+        (world(10), set()),
+        (world(0, 10), {judge.INNOCENT, judge.MISSED}),
+        (world(10, 6), {judge.MISSED, judge.FALSE_SUM}),
+        (replace(world(10, -10), moves=[("0001#1", "0001#2")]), {judge.INNOCENT, judge.FALSE_SUM}),
+    ]
+    for other, rulings in worlds_and_rulings:
+        assert judge.judge(other, report.findings, report.remainders) == rulings

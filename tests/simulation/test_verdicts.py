@@ -1,0 +1,26 @@
+"""A quick version of `python -m benchmarks.simulation`: few seeds, and room for their chance."""
+
+import pytest
+from scipy.stats import binom
+
+from abtest.model import WALL
+from abtest.stats import claims
+from benchmarks.simulation import verdicts
+from benchmarks.simulation.machine import Program
+
+
+def allowed_misses(tries, percent):
+    return binom.ppf(0.99, tries, percent / 100)
+
+
+@pytest.mark.parametrize("row", verdicts.ROWS, ids=lambda row: row.text)
+def test_verdicts(row):
+    tries = 5 if "10 patches" in row.text else 10 if row.text.startswith("last digit") else 40
+    hits = sum(map(row.event, range(tries)))
+    assert tries - allowed_misses(tries, 100 - row.at_least) <= hits <= allowed_misses(tries, row.at_most)
+
+
+def test_an_exactly_true_claim_is_confirmed():
+    claim = claims.parse("5% faster")
+    effects = [verdicts.compared(seed, [Program(-5)], 1, claim=claim.text)[0] for seed in range(20)]
+    assert sum(claim.judge(effect, WALL, 1) == "confirmed" for effect in effects) >= 19

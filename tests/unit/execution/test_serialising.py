@@ -1,0 +1,47 @@
+"""Every job, and every result, comes back from its line of JSON as it was."""
+
+import pytest
+
+from abtest.errors import AbtestError
+from abtest.execution import jobs
+from abtest.execution.serialising import decode, encode
+from abtest.harnesses.reading import Reading
+from abtest.model import Arm, Binary, Build, Metric, Scenario, Trial
+from abtest.result import Counter, FunctionShare, Profile
+from abtest.stats.rounds import RoundsRule
+
+BUILD = Build("key", "digest", {"caf\udce9": Binary("content", 10, 2)})
+SCENARIO = Scenario("main", "./app", (Metric("cost", "ms", regex=r"(\d+)"),), params={"clients": "2"})
+BUILD_JOB = jobs.BuildJob("tree", "the base", clean=True, copy=2)
+JOBS = [
+    jobs.SiteJob(0.1),
+    BUILD_JOB,
+    jobs.TrialJob(SCENARIO, (Arm(BUILD, 7),), (1,), 5, RoundsRule(2, 9.5, within=0.1), rebuilds=(BUILD_JOB,)),
+    jobs.TwinJob(SCENARIO, (1,), BUILD, BUILD),
+    jobs.DiscoveryJob(SCENARIO, (1,), BUILD, "go"),
+    jobs.ProfileJob(SCENARIO, (1,), BUILD, BUILD, 5, "the series"),
+]
+RESULTS = [
+    jobs.Site("local", None, None, None, {"cc": "12"}, {}, ["perf"], {"cores": [0, 1]}, [(0, 0.5)]),
+    jobs.Built(BUILD, True, 1.5),
+    jobs.Failure("run", "failed", "words", timed_out=True),
+    jobs.Unmovable("app", "why"),
+    jobs.TwinDifference(True),
+    jobs.Benchmarks({"p.A": Reading("A", 1.5, "ns", origin="p")}),
+    Trial("main", 5, ("digest",), (None,), {"wall": [[0.1]]}, 1.0, 0.5, outputs=[["x", None]], host="one"),
+    Profile("the series", [FunctionShare("f", "app", 1.0, 2.0)], (3, 4), [Counter("cycles", 1.0, 2.0)], []),
+]
+
+
+@pytest.mark.parametrize("value", JOBS + RESULTS, ids=lambda value: type(value).__name__)
+def test_it_comes_back(value):
+    assert decode(encode(value)) == value and "\n" not in encode(value)
+
+
+def test_no_kind_of_job_is_left_out():
+    assert {type(job) for job in JOBS} == set(jobs.Job.__subclasses__())
+
+
+def test_an_error_keeps_its_advice():
+    error = decode(encode(AbtestError("cause", "advice")))
+    assert (error.cause, error.advice) == ("cause", "advice")
