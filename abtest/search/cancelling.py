@@ -12,14 +12,23 @@ from abtest.search.subsets import Subsets
 
 # Of so many culprits, and so many savings, every combination is checked.
 _MOST_COMBINED = 4
-# Rough estimates of a cost and a saving that differ by more than this share are not worth measuring together.
+# Rough sums of several costs and savings that differ by more than this share are not worth measuring together.
 _SIMILAR = 0.6
+# A group that saves casts doubt on culprits of up to this many times its size.
+_COMPARABLE = 4
 
 _Part = tuple[Pair, float]  # a link and its size
 
 
+def is_moved_within_step(oracle: Oracle, subsets: Subsets, step: Pair, link: Pair, suspect: Suspect) -> bool:
+    """The text may show that the suspect's code came from a hunk in another link. Then try the step without both."""
+    sources = _sources(subsets, suspect.group) & (hunks_of([step]) - hunks_of([link]))
+    without = step[1] - sources - suspect.group
+    return bool(sources) and subsets.works(without) and _adds_nothing(oracle, (without, step[1]), suspect)
+
+
 def as_moved_work(oracle: Oracle, subsets: Subsets, link: Pair, suspect: Suspect) -> Entry | None:
-    """The text may show where the suspect's code came from. If the two cancel, neither needs a search."""
+    """Or from one in the same link. If the two cancel, neither needs a search."""
     low, high = link
     sources = _sources(subsets, suspect.group) & (high - low)
     if not sources:
@@ -27,8 +36,11 @@ def as_moved_work(oracle: Oracle, subsets: Subsets, link: Pair, suspect: Suspect
     both = suspect.group | sources
     rest = subsets.largest(high - both, suspect.context if sources.isdisjoint(suspect.context) else low)
     own = rest, subsets.smallest(rest | both, high)
-    small = oracle.estimate(own, suspect.size).size < suspect.size / 2
-    return Entry(own, "masked", 0) if small and oracle.may_cancel([own], math.inf, 0) else None
+    return Entry(own, "masked", 0) if _adds_nothing(oracle, own, suspect) else None
+
+
+def _adds_nothing(oracle: Oracle, pair: Pair, suspect: Suspect) -> bool:
+    return oracle.estimate(pair, suspect.size).size < suspect.size / 2 and oracle.may_cancel([pair], math.inf, 0)
 
 
 def retract_what_is_taken_back(oracle: Oracle, subsets: Subsets, ledger: Ledger, threshold: float) -> None:
@@ -41,10 +53,21 @@ def retract_what_is_taken_back(oracle: Oracle, subsets: Subsets, ledger: Ledger,
         for saving, gain in _combined(savings):
             # The same seconds are another percentage on top of other hunks.
             slack = cost * math.expm1(max(0, everything - cost - gain) / 100)
-            similar = abs(cost - gain) < slack + 2 * threshold + _SIMILAR * min(cost, gain)
+            similar = len(costly) == len(saving) == 1
+            similar = similar or abs(cost - gain) < slack + 2 * threshold + _SIMILAR * min(cost, gain)
             moved = _sources(subsets, hunks_of(costly)) & hunks_of(saving)
             if (similar or moved) and oracle.may_cancel([*costly, *saving], math.inf if moved else slack, slack):
                 ledger.cancel(costly, saving)
+    _doubt_beside_groups(ledger)
+
+
+def _doubt_beside_groups(ledger: Ledger) -> None:
+    """A saving that does not come apart may take a cost back exactly, and have a cost or a gain of its own besides."""
+    for saving in ledger.having("saving"):
+        if len(saving.hunks) > 1 and not saving.hunks <= ledger.cancelling:
+            comparable = [entry for entry in ledger.having("culprit") if entry.size < -_COMPARABLE * saving.size]
+            for entry in [*comparable, saving] if comparable else ():
+                ledger.recast(entry, role="doubtful")
 
 
 def _sources(subsets: Subsets, group: Subset) -> Subset:

@@ -13,10 +13,14 @@ from abtest.search.confirming import Culprit
 from abtest.search.oracle import Pair
 from abtest.stats.comparison import points
 
-# culprit: confirmed. saving: it gains what a culprit may have lost. masked: it costs only while another hunk is
-# absent. doubtful: masked, but it may cost once the culprits are gone.
-# unsplit: it costs, but could not be narrowed down. cancelled: confirmed, but a saving takes its cost back.
-Role = Literal["culprit", "saving", "masked", "doubtful", "unsplit", "cancelled"]
+Role = Literal[
+    "culprit",  # confirmed
+    "saving",  # it gains what a culprit may have lost
+    "masked",  # it costs only while another hunk is absent
+    "cancelled",  # it costs, but another hunk takes that back
+    "unsplit",  # it costs, but could not be narrowed down
+    "doubtful",  # it may be part of the explanation, and that cannot be told
+]
 
 
 @dataclass(frozen=True)

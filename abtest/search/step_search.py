@@ -103,8 +103,10 @@ class StepSearch:
             return Entry(self._own_link(link, suspect), "saving", suspect.size)
         if moved := cancelling.as_moved_work(self.oracle, self.subsets, link, suspect):
             return moved
-        # Slow by itself is not enough: with the other hunks there, it may cost nothing.
         own = self._own_link(link, suspect)
+        if cancelling.is_moved_within_step(self.oracle, self.subsets, self.step, link, suspect):
+            return Entry(own, "cancelled", suspect.size)
+        # Slow by itself is not enough: with the other hunks there, it may cost nothing.
         cost = self.oracle.weigh(own, max(self.threshold, _SHARE_IN_STEP * min(suspect.size, size)))
         if not cost:
             return Entry(own, "masked", 0)

@@ -4,7 +4,7 @@
 """
 
 from abtest.model import Effect, Estimate
-from abtest.stats.comparison import points
+from abtest.stats.comparison import MIN_TRIALS, points
 from abtest.stats.guesses import BEYOND_ANY_LAYOUT, SURE
 from abtest.stats.stopping import too_coarse
 
@@ -19,17 +19,26 @@ _ERRORS_TO_SETTLE = 3
 _TRIALS_FOR_A_HINT = 12
 _ERRORS_OF_A_HINT = 2
 _MOST_TRIALS = 40
+# `least` is a quarter of what a suspect is expected to cost, so this many times it is about as expected.
+_FAR_ABOVE = 3
 
 
 def costs(found: Estimate, least: float, care: int) -> bool | None:
     """Whether a suspect costs at least `least` within its step."""
     if found.trials >= _MOST_TRIALS * care:
         return False
-    if found.trials < (2 if found.size >= BEYOND_ANY_LAYOUT else 3):
+    if found.trials < _fewest_trials(found, least):
         return None
     if found.size >= least and found.size > _BEYOND_DOUBT * found.error:
         return True
     return False if found.size + SURE * found.error < least else None
+
+
+def _fewest_trials(found: Estimate, least: float) -> int:
+    """Until a comparison has a few trials, its error is borrowed from others, and may be too small."""
+    if found.size >= BEYOND_ANY_LAYOUT:
+        return 2
+    return MIN_TRIALS + 1 if least <= found.size < _FAR_ABOVE * least else 3
 
 
 def may_cancel(effect: Effect, found: Estimate, sign: int, slack: tuple[float, float], threshold: float) -> bool | None:

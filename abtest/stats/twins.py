@@ -25,7 +25,9 @@ def is_negligible(distance: float, threshold: float) -> bool:
 
 def shown_alike(comparison: Comparison, threshold: float) -> bool:
     effect = comparison.effect(ALPHA, threshold)
-    return abs(effect.percent) < _NEGLIGIBLE * threshold and max(-effect.low, effect.high) < threshold
+    # Builds that surely differ a little may have drawn alike by luck.
+    allowed = _NEGLIGIBLE if effect.low <= 0 <= effect.high else _NEGLIGIBLE**3
+    return abs(effect.percent) < allowed * threshold and max(-effect.low, effect.high) < threshold
 
 
 def shown_to_differ(comparison: Comparison, threshold: float) -> bool:

@@ -28,7 +28,8 @@ def judge(world: World, findings: list[Finding], remainders: list[Remainder]) ->
     left = _percent(world, frozenset(), rest)
     if world.unmet(rest):  # then the rest can be measured only on top of the blamed hunks
         left = min(left, _percent(world, everything - rest, everything), key=abs)
-    nothing_left = abs(left) < 3 * THRESHOLD and all(
+    least_left = min(abs(left), abs(_percent(world, frozenset(), everything - blamed)))
+    nothing_left = least_left < 3 * THRESHOLD and all(
         r.effect.low < THRESHOLD and r.effect.high > -THRESHOLD for r in remainders
     )
     found = {ruling for finding in findings for ruling in _of_finding(world, finding, blamed, nothing_left)}
