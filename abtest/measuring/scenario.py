@@ -74,7 +74,11 @@ class ScenarioMeasurement:
         label, before, after = subject
         self._context.listener(Profiling(self.scenario.name, label))
         job = ProfileJob(self.scenario, self.sampler.cpus, before, after, self.sampler.seed_of(("profile",)), label)
-        result = run(self._context.executor, job)
+        try:
+            result = run(self._context.executor, job)
+        except AbtestError as error:
+            self.profile_error = error
+            return
         if isinstance(result, Failure):
             self.profile_error = AbtestError(
                 f"Profiling failed: {result.error()}",
