@@ -55,10 +55,20 @@ def retract_what_is_taken_back(oracle: Oracle, subsets: Subsets, ledger: Ledger,
             slack = cost * math.expm1(max(0, everything - cost - gain) / 100)
             similar = len(costly) == len(saving) == 1
             similar = similar or abs(cost - gain) < slack + 2 * threshold + _SIMILAR * min(cost, gain)
-            moved = _sources(subsets, hunks_of(costly)) & hunks_of(saving)
-            if (similar or moved) and oracle.may_cancel([*costly, *saving], math.inf if moved else slack, slack):
+            related = _are_related(subsets, costly, saving)
+            if (similar or related) and oracle.may_cancel([*costly, *saving], math.inf if related else slack, slack):
                 ledger.cancel(costly, saving)
     _doubt_beside_groups(ledger)
+
+
+def _are_related(subsets: Subsets, costly: list[Pair], saving: list[Pair]) -> bool:
+    """Then the saving takes the cost back even if it is larger: its code was moved, or it needs the costly hunks."""
+    if _sources(subsets, hunks_of(costly)) & hunks_of(saving):
+        return True
+    if len(costly) > 1 or len(saving) > 1:
+        return False
+    (before, after), cause = saving[0], hunks_of(costly)
+    return subsets.works(before - cause) and not subsets.works_when_retried(after - cause)
 
 
 def _doubt_beside_groups(ledger: Ledger) -> None:

@@ -46,6 +46,7 @@ class StepSearch:
                 cancelling.retract_what_is_taken_back(self.oracle, self.subsets, ledger, self.threshold)
                 self.closing = Closing(cancelling_checked=True)
                 self._reconsider_the_masked()
+                self._weigh_beside_the_unblamed()
             self._measure_remainder()
 
     def conclusion(self) -> Conclusion:
@@ -159,6 +160,17 @@ class StepSearch:
                 whole = subsets.without_false_needs(entry.hunks, subsets.smallest(entry.hunks, with_it))
                 culprit = confirm(self.oracle, subsets, Accusation((entry.hunks,), whole, cost), _SHARE_IN_STEP * cost)
             self.ledger.recast(entry, role="culprit" if culprit else "doubtful", size=cost, culprit=culprit)
+
+    def _weigh_beside_the_unblamed(self) -> None:
+        """A culprit was weighed without the hunks that had left the search before it. One of those may mask it."""
+        unblamed = self.ledger.hunks("masked", "doubtful", "unsplit")
+        for entry in self.ledger.having("culprit"):
+            context = entry.link[0]
+            fuller = self.subsets.largest(context | unblamed, context)
+            if fuller != context and self.subsets.works(fuller | entry.hunks):
+                least = max(self.threshold, _SHARE_IN_STEP * entry.size)
+                if not self.oracle.weigh((fuller, fuller | entry.hunks), least):
+                    self.ledger.recast(entry, role="doubtful")
 
     def _measure_remainder(self) -> None:
         if not self.ledger.having("culprit"):

@@ -10,6 +10,7 @@ from abtest.commands.shared import experiment, history
 from abtest.execution import jobs
 from abtest.planning import plan
 from abtest.planning.request import Request
+from abtest.stats.rounds import Pace, RoundsRule
 from tests.other_process import OtherProcess
 from tests.project import SHELL, c_program, config, shell_program
 
@@ -35,7 +36,9 @@ def lasting(value):
     return [lasting(inner) for inner in value] if isinstance(value, list | tuple) else value
 
 
-def test_jobs_done_out_of_order_in_another_process_give_the_same_report(project):
+def test_jobs_done_out_of_order_in_another_process_give_the_same_report(project, monkeypatch):
+    # The number of rounds would follow the clock, and with it the number of trials.
+    monkeypatch.setattr(Pace, "rule", lambda self, arms, *_: RoundsRule(arms, 1e9, 1e3, 0, 1, runs_wanted=150))
     run = "run: ./app | sed 's/cost \\(.*\\)/BenchmarkAll 1 \\1 B\\/op/'"
     top = "build: cc main.c -o app && date +%N >log"
     project.commit({**c_program("return 0;", "return 0;", "return 0;"), **config(run, "metric: go", top=top)})
