@@ -96,6 +96,7 @@ class Scenario:
     params: dict[str, str] = field(default_factory=dict)
     reuse_template: bool = False
     compare_output: bool = True
+    resident: bool = False  # `run` stays, and takes a turn of work for each line that it reads
     unjudged: tuple[Metric, ...] = ()  # a harness's benchmarks that the whole series gives no number for
 
 
@@ -165,6 +166,7 @@ class Trial:
     paused: bool = False  # each arm was stopped between its runs
     template_redrawn: bool = False
     rebuilt: bool = False  # each arm had a build of its own
+    turns: int = 0  # of a resident scenario: in each run, whose values are their averages
     host: str = ""  # the machine that ran it
 
 

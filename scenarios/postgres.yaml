@@ -35,9 +35,20 @@ scenarios:
     description: your own pgbench script; or give its path as --scenario my.sql
     template: sh "$ABTEST_FILES/postgres/pg.sh" create
     setup: sh "$ABTEST_FILES/postgres/pg.sh" start-pgbench
-    run: set -- pgbench; . "$ABTEST_FILES/postgres/pg.sh"
+    run: exec sh "$ABTEST_FILES/postgres/pg.sh" turns
+    resident: true
     teardown: sh "$ABTEST_FILES/postgres/pg.sh" stop
-    params: {script: "", builtin: "", setup: "", scale: "", reset: "", clients: 1, transactions: 100, protocol: simple}
+    params:
+      script: ""
+      builtin: ""
+      setup: ""
+      scale: ""
+      reset: ""
+      clients: 1
+      transactions: 100
+      protocol: simple
+      timed: 4
+      untimed: 1
     metric: {regex: '^tps = ([\d.]+)', unit: tps, better: higher}
 
   psql:
@@ -65,7 +76,12 @@ scenarios:
     description: EXPLAIN a seven-way self-join with an EXISTS subquery
     extends: pgbench
     reuse_template: true  # its table is too small for ANALYZE to sample
-    params: {script: postgres/planner_join.sql, setup: postgres/planner_join.setup.sql, transactions: 2}
+    params:
+      script: postgres/planner_join.sql
+      setup: postgres/planner_join.setup.sql
+      transactions: 2
+      timed: 1
+      untimed: 0
 
   alloc_churn:
     description: build and free many small values, timed by the server

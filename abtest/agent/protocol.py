@@ -196,14 +196,16 @@ class Fetch(AgentRequest[None]):
 class LayoutSpec(TypedDict):
     files: list[str]
     seed: int
-    widest: int
-    keep: bool
+    widest: int  # gap between two functions
+    cycle: int  # a seed that four trials in a row share
+    phase: int  # which of the four this is
+    draws_addresses: bool
 
 
 class ArmSpec(TypedDict):
     build: str  # a key
     slot: int
-    layout: LayoutSpec | None
+    padded: bool
 
 
 class ScenarioSpec(TypedDict):
@@ -211,6 +213,7 @@ class ScenarioSpec(TypedDict):
     commands: dict[Phase, str]  # empty where the scenario has none
     timeout: float
     reuse_template: bool
+    resident: bool
     checkout: str  # the user's, which no run may use
     wanted: list[Observation]
 
@@ -218,6 +221,7 @@ class ScenarioSpec(TypedDict):
 @dataclass(frozen=True)
 class OpenTrial(AgentRequest[None]):
     arms: list[ArmSpec]
+    layout: LayoutSpec  # of the arms that are padded
     scenario: ScenarioSpec
     cpus: list[int]
     env: dict[str, str]
@@ -251,6 +255,7 @@ class RunRounds(AgentRequest[RoundsDone]):
     order: list[list[int]]
     together: bool
     pause: bool  # only the processes of the arm whose turn it is may run
+    turns: int  # in each run of a resident scenario
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ class TrialJob(Job[Trial | Failure | Unmovable]):
     seconds: float = 0  # after which no further batch of rounds begins
     padded: tuple[str, ...] = ()  # the binaries that a layout relinks
     widest: int = 64  # gap between two functions
-    keep_layouts: bool = False
+    cycle: tuple[int, int] = (0, 0)  # the seed of a cycle of layouts, and this trial's place in it
     together: bool = False  # if the program turns out to be single-threaded
     patient: bool = False  # a timeout is a slow result, not a failure
     pause_idle: bool = False  # stop each arm's processes while another runs

@@ -148,7 +148,7 @@ class MeasuringOracle:
     ) -> Iterator[list[Comparison | None]]:
         """Yields after each trial, for each sum of pairs. None stands for one with identical artifacts.
 
-        Trials that are not `fresh` are guesses, and may use layouts again.
+        Trials that are not `fresh` are guesses, and may use builds again that do not repeat.
         """
         subsets = list(dict.fromkeys(subset for pairs in sums for pair in pairs for subset in pair))
         builds = dict(zip(subsets, self._builds.of(subsets, purpose == "confirm"), strict=True))
@@ -165,7 +165,7 @@ class MeasuringOracle:
             manner = Manner(
                 self._target.patient,
                 share=1.0 if purpose == "confirm" else SEARCH_SHARE,
-                layouts_of=None if fresh else ("guess", self._care, number),
+                number=number - 1,
                 sought=abs(size) / 100,
                 fresh_builds=self._target.doubts_builds and (fresh or self._misled),
             )

@@ -79,6 +79,7 @@ class Questions:
 
     def measure(self, waiting: Sequence[Question], ends: tuple[Build, Build], manner: Manner) -> None:
         """One trial, for as many of these as fit; the least measured first. Arms that share a core may need more."""
+        manner = replace(manner, number=self._turn)
         self._turn += 1
         self._twins = self._twins or twins.find(self._context, self._sampler.scenario, ends)
         try:

@@ -18,6 +18,8 @@ from abtest.stats.rounds import Pace
 
 # Sharing a core has been measured against running in turn for no more arms than this.
 MOST_TOGETHER = 4
+# In so many trials in a row, each function starts once at each offset within a cache line.
+_CYCLE = 4
 
 # Where a trial stands in the experiment, such as ("steps", 3). Its seed follows from that alone.
 Place = tuple[str | int, ...]
@@ -29,7 +31,7 @@ class Manner:
 
     patient: bool = False  # a timeout is a slow result, not a failure
     share: float = 1.0  # of the budget that may be used
-    layouts_of: Place | None = None  # trials that name the same place give a build the same layout
+    number: int = 0  # among the trials of its measurement
     sought: float = 0  # the size of the effect as a log ratio, where a search knows it
     fresh_builds: bool = False
 
@@ -100,10 +102,9 @@ class Sampler:
     def _job(self, place: Place, sides: list[Side], manner: Manner) -> TrialJob:
         seconds, seed = self._budget.left(manner.share), self.seed_of(place)
         varies = bool(self._layouts.varying([side.build for side in sides]))
-        arms = []
-        for side in sides:
-            layout = self.seed_of((*(manner.layouts_of or place), "layout", side.digest, side.copy))
-            arms.append(Arm(side.build, layout if side.padded and varies else None))
+        layout = self.seed_of((*place, "layout"))
+        arms = [Arm(side.build, layout if side.padded and varies else None) for side in sides]
+        cycle, phase = divmod(manner.number, _CYCLE)
         rebuilt = sides if self.fresh_builds or manner.fresh_builds else []
         return TrialJob(
             self.scenario,
@@ -112,7 +113,7 @@ class Sampler:
             seed,
             rounds=self._pace.rule(len(arms), seconds, manner.sought),
             seconds=seconds,
-            keep_layouts=manner.layouts_of is not None,
+            cycle=(self.seed_of((place[0], "cycle", cycle)), phase),
             together=self.together and len(arms) <= MOST_TOGETHER,
             patient=manner.patient,
             pause_idle=self.pause_idle,

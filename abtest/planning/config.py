@@ -88,6 +88,7 @@ class ScenarioSettings(_Strict):
     setup: Text | None = None
     prepare: Text | None = None
     run: Text | None = None
+    resident: bool = False
     check: Text | None = None
     compare_output: bool = True
     teardown: Text | None = None

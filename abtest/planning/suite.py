@@ -98,6 +98,8 @@ def _given(settings: Settings | ScenarioSettings) -> dict[str, Any]:
     """As it was written, so that it can be merged and validated again."""
     given = settings.model_dump(exclude_unset=True)
     for scenario in given.get("scenarios", {"": given}).values():
+        if "run" in scenario:  # `resident` speaks of one command, and does not pass to another that replaces it
+            scenario.setdefault("resident", False)
         if "metric" in scenario:
             scenario["metric"] = [
                 metric if metric.keys() & {"regex", "format"} else metric["name"] for metric in scenario["metric"]
@@ -171,8 +173,14 @@ def _scenario(name: str, found: ScenarioSettings, settings: Settings, request: R
     params = {**settings.params, **found.params}
     params.update({key: str(value) for key, value in request.set.items() if key in params})
     metrics, run = metric_choice.chosen(name, found.metric, request.metric, found.run)
+    if found.resident and (run != found.run or any(metric.format for metric in metrics)):
+        raise AbtestError(
+            f"The scenario {name!r} is resident, so it answers each turn with one line. Its metric cannot come from a "
+            "harness or a file.",
+            "Use wall, cpu, rss, instructions or a regex.",
+        )
     commands = found.model_dump(include={"template", "setup", "prepare", "check", "teardown"})
-    commands.update(reuse_template=found.reuse_template, compare_output=found.compare_output)
+    commands.update(reuse_template=found.reuse_template, compare_output=found.compare_output, resident=found.resident)
     return Scenario(name, run, metrics, **commands, timeout=found.timeout, cores=found.cores, params=params)
 
 

@@ -50,4 +50,4 @@ class Oracle(Estimator, Protocol):
         """False if these steps together are shown to save more than `below`, or to cost more than `above`."""
 
     def start_over(self) -> None:
-        """A search went wrong: use new layouts, and more trials for each guess."""
+        """A search went wrong: use more trials for each guess."""

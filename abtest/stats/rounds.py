@@ -23,6 +23,14 @@ _CHEAP_SECONDS = 0.15
 _FEWEST_FOR_A_SMALL_EFFECT = 4
 # Variance between trials that is below this share of the threshold is not worth more trials.
 _NEGLIGIBLE = 1 / 8
+# A resident scenario's turns are gathered into runs of about these seconds. A hiccup of the machine spoils one run, so
+# longer ones would lose more to each; shorter ones would only fill the store.
+_RESIDENT_RUN = 0.004
+_MOST_TURNS = 200
+
+
+def turns_in_a_run(turn_seconds: float) -> int:
+    return max(1, min(_MOST_TURNS, round(_RESIDENT_RUN / turn_seconds)))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# One arm's server and clients: pg.sh create|start|start-pgbench|pgbench|psql|stop
+# One arm's server and clients: pg.sh create|start|start-pgbench|turns|pgbench|psql|stop
 set -eu
 
 unset PGHOSTADDR PGSERVICE PGOPTIONS PGCLIENTENCODING
@@ -113,24 +113,8 @@ reset() {
     [ -z "$ABTEST_PARAM_RESET" ] || sql --command="$ABTEST_PARAM_RESET" >/dev/null
 }
 
-case $1 in
-create) create ;;
-start) start ;;
-start-pgbench)
-    start
-    [ "$ABTEST_PARAM_CLIENTS" != 1 ] || keep_client
-    ;;
-stop) stop QUIT ;;
-psql)
-    reset
-    if [ -n "$ABTEST_PARAM_QUERY" ]; then
-        sql --command="$ABTEST_PARAM_QUERY"
-    else
-        sql --file="$ABTEST_STATE/script.sql"
-    fi
-    ;;
-pgbench)
-    if [ "$ABTEST_PARAM_CLIENTS" = 1 ]; then
+pgbench_run() {
+    if [ -p "$ABTEST_STATE/go" ]; then
         echo >"$ABTEST_STATE/go"
         await_client
         echo "tps = $tps"
@@ -141,5 +125,40 @@ pgbench)
         pgbench --file="$ABTEST_STATE/script.sql" --client="$ABTEST_PARAM_CLIENTS" --jobs=$jobs \
             --transactions="$ABTEST_PARAM_TRANSACTIONS"
     fi
+}
+
+# One client and one statement, with none of pgbench's commands or variables in it.
+takes_short_turns() {
+    [ "$ABTEST_PARAM_CLIENTS $ABTEST_PARAM_PROTOCOL" = "1 simple" ] && [ "$ABTEST_PARAM_TIMED" != 0 ] &&
+        ! tr -d ' \t\r\n' <"$ABTEST_STATE/script.sql" | grep -Eq '\\|(^|[^:]):[A-Za-z_]|;.'
+}
+
+case $1 in
+create) create ;;
+start) start ;;
+start-pgbench)
+    start
+    if [ "$ABTEST_PARAM_CLIENTS" = 1 ] && ! takes_short_turns; then keep_client; fi
     ;;
+turns)
+    if takes_short_turns; then
+        pinned "$ABTEST_CLIENT_CPUS"
+        exec $run python3 -I -S "$ABTEST_FILES/postgres/turns.py" "$ABTEST_STATE/script.sql"
+    fi
+    while read -r _; do
+        printed=$(pgbench_run </dev/null)
+        tps=${printed##*tps = }
+        echo "tps = ${tps%%[!0-9.]*}"
+    done
+    ;;
+stop) stop QUIT ;;
+psql)
+    reset
+    if [ -n "$ABTEST_PARAM_QUERY" ]; then
+        sql --command="$ABTEST_PARAM_QUERY"
+    else
+        sql --file="$ABTEST_STATE/script.sql"
+    fi
+    ;;
+pgbench) pgbench_run ;;
 esac

@@ -1,9 +1,11 @@
 """The bundled suite's scripts, against the server that Debian installs."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+from abtest import AbtestError, places
 from abtest.planning import suite
 from abtest.planning.request import Request
 
@@ -50,3 +52,19 @@ def test_server_and_client_are_pinned_apart(measure):
 def test_a_checkout_needs_no_config(project):
     chosen = suite.resolve(Request(scenario="wal_insert"), project.top)
     assert chosen.recipe.image == "postgres" and "--without-icu" in chosen.recipe.build
+
+
+def test_planner_join_plans_seven_tables(measure):
+    """From 18 on, the planner drops a table that is joined to itself on a unique column."""
+    query = (places.bundled("scenarios") / "postgres/planner_join.sql").read_text()
+    assert not re.search(r"\.id = [a-g]\.id", query)
+    count = f"""CREATE FUNCTION pg_temp.plan() RETURNS SETOF text LANGUAGE plpgsql
+        AS $$ BEGIN RETURN QUERY EXECUTE $query$ {query} $query$; END $$;
+        SELECT count(*) FROM pg_temp.plan() line WHERE line ~ 'Scan .*on wide [a-g] '"""
+    assert measure("psql", set={"query": count, "setup": "postgres/planner_join.setup.sql"}).overall.before == 7
+
+
+def test_a_failing_statement_ends_the_experiment_with_the_server_s_words(project, measure):
+    project.write({"my.sql": "SELECT * FROM absent;"})
+    with pytest.raises(AbtestError, match='relation "absent" does not exist'):
+        measure("my.sql")

@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 MAGIC = b"\x7fELF\x02\x01"
 HEADER = struct.Struct("<IIQQQQIIQQ")
-_SYMBOL = struct.Struct("<IBBHQQ")
-_SYMTAB, _DYNAMIC, _NOBITS, _DYNSYM = 2, 6, 8, 11
-_EXECUTABLE, _ALLOCATED = 4, 2
+PROGBITS, _DYNAMIC, _NOBITS = 1, 6, 8
+_WRITABLE, _ALLOCATED, _EXECUTABLE, _MERGED = 1, 2, 4, 16
 _RPATH, _RUNPATH = 15, 29
+_PROGRAM = b"\2\0"  # ET_EXEC
 
 
 class Section(NamedTuple):
     name: bytes
     kind: int
     flags: int
+    address: int
     offset: int
     size: int
     link: int
@@ -31,6 +32,19 @@ class Section(NamedTuple):
     @property
     def is_loaded(self) -> bool:
         return bool(self.flags & _ALLOCATED)
+
+    @property
+    def is_writable(self) -> bool:
+        return bool(self.flags & _WRITABLE)
+
+    @property
+    def is_merged(self) -> bool:
+        """The linker keeps one copy of each constant in it."""
+        return bool(self.flags & _MERGED)
+
+    @property
+    def has_content(self) -> bool:
+        return self.kind != _NOBITS
 
 
 def is_object(data: bytes) -> bool:
@@ -56,8 +70,8 @@ def sections(data: bytes) -> list[Section]:
         rows = list(HEADER.iter_unpack(data[table : table + HEADER.size * (count or first[5])]))
         strings = rows[first[6] if names == 0xFFFF else names][4]
         return [
-            Section(_string(data, strings + r[0]), r[1], r[2], r[4], r[5], r[6], r[8], table + HEADER.size * i)
-            for i, r in enumerate(rows)
+            Section(_string(data, strings + name), kind, flags, at, offset, size, link, align, table + HEADER.size * i)
+            for i, (name, kind, flags, at, offset, size, link, _, align, _) in enumerate(rows)
         ]
     except (struct.error, IndexError, ValueError):  # test data, or a packed program
         return []
@@ -67,20 +81,14 @@ def identity(data: bytes) -> str:
     """The same for a linked file and for its stripped or installed copy."""
     digest = hashlib.sha256()
     for section in sections(data):
-        if section.is_loaded and section.kind != _NOBITS and not section.name.startswith(b".dyn"):
+        if section.is_loaded and section.has_content and not section.name.startswith(b".dyn"):
             digest.update(data[section.offset : section.offset + section.size])
     return digest.hexdigest()
 
 
-def function_addresses(data: bytes) -> dict[bytes, int]:
-    table = sections(data)
-    return {
-        _string(data, table[section.link].offset + name): value
-        for section in table
-        if section.kind in (_SYMTAB, _DYNSYM)
-        for name, info, _, index, value, _ in _SYMBOL.iter_unpack(data[section.offset :][: section.size])
-        if info & 0xF == 2 and index
-    }
+def at_its_own_address(data: bytes) -> bytes:
+    """The kernel then loads a position-independent program where it was linked for, rather than at random."""
+    return data[:16] + _PROGRAM + data[18:]
 
 
 def search_path(data: bytes) -> tuple[int, bytes]:

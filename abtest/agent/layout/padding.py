@@ -1,70 +1,78 @@
-"""Lengthen each function's section in object files and archives.
+"""Lengthen sections in object files and archives.
 
-Any linker then leaves a gap after each function, in its usual order, and `--gc-sections` cannot drop
-a gap without its function.
+Any linker then leaves a gap after each, in its usual order, and `--gc-sections` cannot drop a gap without its
+function.
 """
 
 from __future__ import annotations
 
-import random
+import re
 import struct
-from typing import Iterator
+from typing import Iterator, Mapping, NamedTuple
 
 from . import elf
 
 ARCHIVE = b"!<arch>\n"
-_LEAD = 4096
+# The linker merges and places the other sections by rules of its own.
+_PADDABLE = re.compile(rb"\.text.*|\.(rodata|bss|data(?!\.rel\.ro))(\..*)?")
+
+
+class Member(NamedTuple):
+    """An object file, alone or in an archive."""
+
+    header: bytes  # empty outside an archive
+    offset: int
+    size: int
+    sections: list[elf.Section]  # those that can be lengthened
+
+
+class Padding(NamedTuple):
+    """What becomes of one section."""
+
+    length: int
+    align: int
+    ending: bytes = b""  # its last bytes; the rest of the gap is zeros
 
 
 def objects(data: bytes) -> list[bytes]:
-    return [body for _, _, body in _members(data)] if data.startswith(ARCHIVE) else [data]
+    return [body for _, _, body in _entries(data)] if data.startswith(ARCHIVE) else [data]
 
 
 def functions(data: bytes) -> list[elf.Section]:
     return [s for s in elf.sections(data) if s.is_code and s.name.startswith(b".text")] if elf.is_object(data) else []
 
 
-def pad(data: bytes, name: str, widest: int, rng: random.Random) -> bytes:
-    """Gaps are shorter than `widest` bytes. The C runtime's own objects also get up to a page."""
-    if data.startswith(ARCHIVE):
-        return _pad_archive(data, widest, rng)
-    if not elf.is_object(data):
-        return data
-    gaps = [(section, _gap(section, widest, rng)) for section in functions(data)]
-    # These move all of the project's code, main() included. GNU ld puts .init first, and lld crtbegin's text.
-    if name == "crtn.o":
-        gaps += [(s, rng.randrange(0, _LEAD, 4)) for s in elf.sections(data) if s.name == b".init"]
-    elif "crtbegin" in name:
-        gaps = [(section, _gap(section, _LEAD, rng)) for section, _ in gaps]
-    padded = bytearray(data)
-    for section, gap in gaps:
-        padded += bytes(-len(padded) % 16)
-        struct.pack_into("<QQ", padded, section.header + 24, len(padded), section.size + gap)
-        padded += data[section.offset : section.offset + section.size] + bytes(gap)
-    return bytes(padded + bytes(-len(padded) % 16))
+def members(data: bytes, name: str) -> list[Member]:
+    if not data.startswith(ARCHIVE):
+        return [Member(b"", 0, len(data), _paddable(data, name))]
+    return [Member(header, offset + 60, len(body), _paddable(body, "")) for offset, header, body in _entries(data)]
 
 
-def _gap(section: elf.Section, widest: int, rng: random.Random) -> int:
-    step = max(1, section.align)
-    return step * rng.randrange(max(2, widest // step))
+def _paddable(data: bytes, name: str) -> list[elf.Section]:
+    found = []
+    for section in elf.sections(data) if elf.is_object(data) else ():
+        # GNU ld puts .init before all other code. It is one function, and the C runtime's crtn.o has its end.
+        leads = name == "crtn.o" and section.name == b".init"
+        if (
+            section.size
+            and section.is_loaded
+            and not section.is_merged
+            and (leads or _PADDABLE.fullmatch(section.name))
+        ):
+            found.append(section)
+    return found
 
 
-def _members(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    offset = len(ARCHIVE)
-    while offset + 60 <= len(data):
-        header = data[offset : offset + 60]
-        size = int(header[48:58])
-        yield offset, header, data[offset + 60 : offset + 60 + size]
-        offset += 60 + size + size % 2
-
-
-def _pad_archive(data: bytes, widest: int, rng: random.Random) -> bytes:
+def pad(data: bytes, parts: list[Member], paddings: Mapping[int, Padding]) -> bytes:
+    """`paddings` are by where each section's header is in `data`."""
+    if not data.startswith(ARCHIVE):
+        return _pad_member(data, parts[0], paddings)
     padded = bytearray(ARCHIVE)
     moved = {}
-    for offset, header, body in _members(data):
-        moved[offset] = len(padded)
-        body = pad(body, "", widest, rng)
-        padded += header[:48] + b"%-10d" % len(body) + header[58:] + body + b"\n" * (len(body) % 2)
+    for member in parts:
+        moved[member.offset - 60] = len(padded)
+        body = _pad_member(data, member, paddings)
+        padded += member.header[:48] + b"%-10d" % len(body) + member.header[58:] + body + b"\n" * (len(body) % 2)
     # The symbol index is the first member: a count, then the offset of each symbol's member.
     word = {b"/": "I", b"/SYM64/": "Q"}.get(data[8:24].strip())
     if word:
@@ -72,3 +80,34 @@ def _pad_archive(data: bytes, widest: int, rng: random.Random) -> bytes:
         table, start = struct.Struct(f">{count}{word}"), 68 + struct.calcsize(word)
         table.pack_into(padded, start, *(moved[offset] for offset in table.unpack_from(data, start)))
     return bytes(padded)
+
+
+def _pad_member(data: bytes, member: Member, paddings: Mapping[int, Padding]) -> bytes:
+    """Each longer section is a copy at the end of the file, to which its header then points."""
+    padded = bytearray(data[member.offset : member.offset + member.size])
+    for section in member.sections:
+        padding = paddings.get(member.offset + section.header)
+        if padding is None:
+            continue
+        length, align, ending = padding
+        padded += bytes(-len(padded) % 16)
+        struct.pack_into("<QQ", padded, section.header + 24, len(padded), length)
+        struct.pack_into("<Q", padded, section.header + 48, align)
+        content = bytearray()
+        if section.has_content:
+            content = padded[section.offset : section.offset + section.size]
+        elif ending:
+            struct.pack_into("<I", padded, section.header + 4, elf.PROGBITS)
+        else:
+            continue
+        padded += content + bytes(length - len(content) - len(ending)) + ending
+    return bytes(padded)
+
+
+def _entries(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
+    offset = len(ARCHIVE)
+    while offset + 60 <= len(data):
+        header = data[offset : offset + 60]
+        size = int(header[48:58])
+        yield offset, header, data[offset + 60 : offset + 60 + size]
+        offset += 60 + size + size % 2

@@ -1,46 +1,79 @@
-"""Link a recorded binary again, in a new layout."""
+"""Link a recorded binary again, with its sections padded."""
 
 from __future__ import annotations
 
 import os
-import random
 import subprocess
-from typing import Any
+from collections import defaultdict
+from typing import Any, Dict, Tuple
 
 from ..cache.area import Area
 from ..cache.folders import remove
 from . import elf, padding
+from .padding import Member, Padding
+
+SectionId = Tuple[str, int]  # an input of the link, and where the section's header is in it
+Paddings = Dict[SectionId, Padding]
 
 
 class RelinkFailed(Exception):
     pass
 
 
-def relink(area: Area, record: dict[str, Any], folder: str, seed: str, widest: int) -> bytes:
-    """`folder` stands in for the build path, and is as long. The result names the build path."""
-    rng = random.Random(seed)
-    remove(folder)
-    for path, blob in record["inputs"].items():
-        target = os.path.join(folder, path)
-        os.makedirs(os.path.dirname(target), exist_ok=True)
-        with open(target, "wb") as file:
-            file.write(padding.pad(area.blobs.get(blob), os.path.basename(path), widest, rng))
-    cwd, output = os.path.join(folder, record["cwd"]), os.path.join(folder, ".abtest-linked")
-    os.makedirs(cwd, exist_ok=True)
-    arguments = [argument.replace(area.build, folder) for argument in record["arguments"]]
-    for argument in arguments:  # `sub/../x.o` opens only if sub exists
-        path = os.path.join(cwd, argument[2:] if argument.startswith("-L") else argument)
-        if "/../" in path and os.path.normpath(path).startswith(folder):
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-    # Libraries that only the libraries need were not saved; the first link has checked them.
-    command = [record["linker"], *arguments, "--allow-shlib-undefined", "--build-id=none", "-o", output]
-    done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode:
-        raise RelinkFailed("linking it again failed: " + done.stderr.decode(errors="replace").strip()[-300:])
-    with open(output, "rb") as linked:
-        data = linked.read().replace(os.fsencode(folder), os.fsencode(area.build))
-    remove(folder)
-    return _with_search_path(data, os.fsencode(record["search_path"]))
+class Link:
+    def __init__(self, area: Area, record: dict[str, Any], parsed: dict[str, list[Member]]) -> None:
+        """`parsed` keeps the members of each blob, since builds share most of their inputs."""
+        self.area = area
+        self.record = record
+        self.members = {}  # by input
+        for path, blob in record["inputs"].items():
+            if blob not in parsed:
+                parsed[blob] = padding.members(area.blobs.get(blob), os.path.basename(path))
+            self.members[path] = parsed[blob]
+
+    @property
+    def takes_an_address(self) -> bool:
+        """It is a program that could be loaded anywhere, on a processor whose range of addresses is known."""
+        arguments = self.record["arguments"]
+        # A sanitizer has a plan of its own for the address space.
+        sanitized = any("san_preinit" in word or "clang_rt." in word or "san." in word for word in arguments)
+        return {"-pie", "-dynamic-linker", "elf_x86_64"} <= set(arguments) and not sanitized
+
+    def run(self, folder: str, paddings: Paddings, address: int | None = None) -> bytes:
+        """`folder` stands in for the build path, and is as long. The result names the build path."""
+        remove(folder)
+        self._write_inputs(folder, paddings)
+        cwd, output = os.path.join(folder, self.record["cwd"]), os.path.join(folder, ".abtest-linked")
+        os.makedirs(cwd, exist_ok=True)
+        arguments = [argument.replace(self.area.build, folder) for argument in self.record["arguments"]]
+        for argument in arguments:  # `sub/../x.o` opens only if sub exists
+            path = os.path.join(cwd, argument[2:] if argument.startswith("-L") else argument)
+            if "/../" in path and os.path.normpath(path).startswith(folder):
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+        if address is not None:
+            is_gnu = os.path.basename(self.record["linker"]) not in ("ld.lld", "ld.mold")
+            arguments.append(f"-Ttext-segment={address:#x}" if is_gnu else f"--image-base={address:#x}")
+        # Libraries that only the libraries need were not saved; the first link has checked them.
+        command = [self.record["linker"], *arguments, "--allow-shlib-undefined", "--build-id=none", "-o", output]
+        done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode:
+            raise RelinkFailed("linking it again failed: " + done.stderr.decode(errors="replace").strip()[-300:])
+        with open(output, "rb") as linked:
+            data = linked.read().replace(os.fsencode(folder), os.fsencode(self.area.build))
+        remove(folder)
+        if address is not None:
+            data = elf.at_its_own_address(data)
+        return _with_search_path(data, os.fsencode(self.record["search_path"]))
+
+    def _write_inputs(self, folder: str, paddings: Paddings) -> None:
+        by_input: dict[str, dict[int, Padding]] = defaultdict(dict)
+        for (path, header), each in paddings.items():
+            by_input[path][header] = each
+        for path, blob in self.record["inputs"].items():
+            target = os.path.join(folder, path)
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            with open(target, "wb") as file:
+                file.write(padding.pad(self.area.blobs.get(blob), self.members[path], by_input[path]))
 
 
 def _with_search_path(data: bytes, wanted: bytes) -> bytes:
@@ -51,11 +84,3 @@ def _with_search_path(data: bytes, wanted: bytes) -> bytes:
     if wanted == present:
         return data
     return data[:offset] + wanted + b"\0" + data[offset + len(wanted) + 1 :]
-
-
-def check_movement(first: bytes, second: bytes) -> None:
-    """Two layouts must differ in the distances between functions, not only in where they start."""
-    before, after = elf.function_addresses(first), elf.function_addresses(second)
-    shifts = {after[name] - address for name, address in before.items() if name in after}
-    if len(shifts) < 2:
-        raise RelinkFailed("its functions stay where they are")

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
-import os
-import shutil
 import subprocess
 import sys
-from typing import Any
+from typing import Any, Mapping
 
 from ..cache.area import Area
 from ..cache.folders import FileList, Folder, listing_of
-from ..layout.relink import RelinkFailed, check_movement, relink
-from ..protocol import CannotMove, LayoutSpec
+from ..layout.layouts import Layouts, Linked
+from ..protocol import LayoutSpec
+from ..shell.keeper import Keeper
+from . import own_code
+from .instructions import InstructionCounter
+from .resident import Resident
 
 
 class Artifacts:
@@ -23,13 +24,36 @@ class Artifacts:
         self.fetch: str | None = manifest["fetch"]
 
 
+class PlacedArm:
+    def __init__(self, artifacts: Artifacts, folder: str, state: str, from_template: bool) -> None:
+        self.artifacts = artifacts
+        self.folder = folder
+        self.state = state
+        self.from_template = from_template  # its state is a copy of one that is kept
+        self.modules = own_code.python_modules(artifacts.files)
+        self.env: dict[str, str] = {}
+        self.keeper: Keeper
+        self.counter: InstructionCounter | None = None
+        self.resident: Resident | None = None
+
+
 class Placer:
     def __init__(self, area: Area) -> None:
         self.area = area
         self.folders: dict[int, Folder] = {}
-        self.seen_to_move: set[str] = set()
+        self.layouts = Layouts(area)
 
-    def place(self, slot: int, artifacts: Artifacts, layout: LayoutSpec | None, fresh: set[str]) -> str:
+    def lay_out(self, builds: list[Artifacts], layout: LayoutSpec) -> list[dict[str, Linked]]:
+        """For each build, its padded binaries by their paths."""
+        records: dict[str, dict[str, Any]] = {}
+        keys = [[(path, build.files[path].blob) for path in layout["files"] if path in build.links] for build in builds]
+        for build, binaries in zip(builds, keys):
+            for path, blob in binaries:
+                records.setdefault(path, {})[blob] = build.links[path]
+        linked = self.layouts.draw(records, layout)
+        return [{path: linked[path, blob] for path, blob in binaries} for binaries in keys]
+
+    def place(self, slot: int, artifacts: Artifacts, padded: Mapping[str, Linked], fresh: set[str]) -> str:
         """Only what differs from the slot's last use is written, and the files in `fresh`.
 
         A binary that stayed in the page cache would keep its physical pages, and with them an accident
@@ -37,37 +61,12 @@ class Placer:
         """
         area = self.area
         folder = self.folders.setdefault(slot, Folder(area.slot("a", slot), area.blobs, area.build))
-        padded = [path for path in layout["files"] if path in artifacts.links] if layout else []
         for path in fresh.intersection(artifacts.links):
             folder.written.pop(path, None)
         folder.become({path: entry for path, entry in artifacts.files.items() if path not in padded})
-        for path in padded:
-            assert layout is not None
-            try:
-                content = self._layout(slot, artifacts, path, layout)
-            except RelinkFailed as error:
-                raise CannotMove(path, str(error)) from None
-            folder.write(path, artifacts.files[path]._replace(names_build_path=True), content)
+        for path, linked in padded.items():
+            folder.write(path, artifacts.files[path]._replace(names_build_path=True), linked.content)
         if sys.platform == "darwin":  # the new path inside them voids their signatures
             edited = [path for path in artifacts.links if artifacts.files[path].names_build_path]
             subprocess.run(["codesign", "--force", "--sign", "-", *edited], cwd=folder.path, capture_output=True)
         return folder.path
-
-    def _layout(self, slot: int, artifacts: Artifacts, path: str, layout: LayoutSpec) -> bytes:
-        blob, record = artifacts.files[path].blob, artifacts.links[path]
-        seed, widest = f"{layout['seed']} {blob}", layout["widest"]
-        kept = os.path.join(self.area.run, "layouts", hashlib.sha256(f"{seed} {widest}".encode()).hexdigest())
-        if os.path.exists(kept):
-            with open(kept, "rb") as file:
-                return file.read()
-        scratch = self.area.slot("l", slot)
-        content = relink(self.area, record, scratch, seed, widest)
-        if path not in self.seen_to_move:
-            check_movement(content, relink(self.area, record, scratch, seed + " again", widest))
-            self.seen_to_move.add(path)
-        if layout["keep"]:
-            os.makedirs(os.path.dirname(kept), exist_ok=True)
-            with open(f"{kept}.{slot}", "wb") as partial:
-                partial.write(content)
-            shutil.move(partial.name, kept)
-        return content

@@ -11,6 +11,7 @@ from ..building import environment
 from ..cache import disk
 from ..cache.area import Area
 from ..cache.folders import Folder, listing_of, remove
+from ..layout.layouts import Linked
 from ..protocol import (
     ArmSpec,
     CommandFailed,
@@ -27,26 +28,15 @@ from ..protocol import (
 )
 from ..shell import pipelines
 from ..shell.keeper import Keeper, Question
-from ..system import host
+from ..system import host, processes
 from ..system.opened import OpenWatch
-from . import own_code, profiling
-from .arms import Artifacts, Placer
+from . import address_space, own_code, profiling, turns
+from .arms import Artifacts, PlacedArm, Placer
 from .instructions import InstructionCounter
+from .resident import Resident
 from .templates import Templates
 
 _IN_WARM_UP: tuple[Observation, ...] = ("stdout", "threads", "digests", "leftovers")
-
-
-class _PlacedArm:
-    def __init__(self, artifacts: Artifacts, folder: str, state: str, from_template: bool) -> None:
-        self.artifacts = artifacts
-        self.folder = folder
-        self.state = state
-        self.from_template = from_template  # its state is a copy of one that is kept
-        self.modules = own_code.python_modules(artifacts.files)
-        self.env: dict[str, str] = {}
-        self.keeper: Keeper
-        self.counter: InstructionCounter | None = None
 
 
 class Stage:
@@ -58,7 +48,7 @@ class Stage:
         self.templates: dict[str, Templates] = {}  # by scenario
         self.uses_own_code: set[tuple[str, str]] = set()  # a scenario and a build
         # Of the trial that is open:
-        self.arms: list[_PlacedArm] = []
+        self.arms: list[PlacedArm] = []
         self.scenario: ScenarioSpec
         self.cpus: list[int] = []
         self.differing: set[str] = set()  # the paths at which its builds differ
@@ -78,12 +68,21 @@ class Stage:
             for path, entry in build.files.items()
             if any(path not in other.files or other.files[path].blob != entry.blob for other in builds)
         }
+        padded = [index for index, arm in enumerate(request.arms) if arm["padded"]]
+        laid_out = dict(zip(padded, self.placer.lay_out([builds[index] for index in padded], request.layout)))
+        binaries = [laid_out.get(index, {}) for index in range(len(builds))]
         with ThreadPoolExecutor(len(host.cores())) as pool:
-            placed = list(pool.map(self._place, request.arms, builds))
+            placed = list(pool.map(self._place, request.arms, builds, binaries))
         self.watch = OpenWatch(os.path.join(placed[0].folder, path) for path in request.watched)
-        for arm in placed:
+        for arm, own in zip(placed, binaries):
             arm.env = self._environment(arm, request.env, request.settings)
+            # Unless the layout draws the program's address, it would be the same in every trial.
+            drawn = any(linked.has_address for linked in own.values()) and processes.may_fix_addresses()
+            if drawn:
+                arm.env = address_space.with_spacers(arm.env, self.area.scratch, request.layout["seed"])
             arm.keeper = Keeper(arm.folder, arm.env, self.cpus, self.area.run)
+            if drawn:
+                arm.keeper.ask("fix_addresses")
             if "instructions" in self.scenario["wanted"]:
                 arm.counter = InstructionCounter(arm.state + ".counts", arm.keeper)
             self.arms.append(arm)
@@ -96,20 +95,25 @@ class Stage:
                 arm.keeper.ask("last_words", self.scenario["commands"]["teardown"])
         self._untimed("setup", order)
 
+    def _start_resident(self, arm: PlacedArm) -> None:
+        arm.resident = Resident(arm.state + ".turns", arm.keeper)
+        line = arm.resident.starting(self.scenario["commands"]["run"])
+        arm.keeper.run(arm.counter.around(line) if arm.counter else line, self.scenario["timeout"])
+
     def _artifacts(self, key: str) -> Artifacts:
         if key not in self.known:
             self.known[key] = Artifacts(self.area.read("builds", key))
         return self.known[key]
 
-    def _place(self, spec: ArmSpec, artifacts: Artifacts) -> _PlacedArm:
-        folder = self.placer.place(spec["slot"], artifacts, spec["layout"], self.differing)
+    def _place(self, spec: ArmSpec, artifacts: Artifacts, binaries: dict[str, Linked]) -> PlacedArm:
+        folder = self.placer.place(spec["slot"], artifacts, binaries, self.differing)
         state = os.path.join(self.area.scratch, f"{spec['slot']:04}")
         from_template = self.templates[self.scenario["name"]].copy_to(artifacts.digest, state)
         if not from_template:
             os.mkdir(state)
-        return _PlacedArm(artifacts, folder, state, from_template)
+        return PlacedArm(artifacts, folder, state, from_template)
 
-    def _environment(self, arm: _PlacedArm, given: dict[str, str], settings: dict[str, str]) -> dict[str, str]:
+    def _environment(self, arm: PlacedArm, given: dict[str, str], settings: dict[str, str]) -> dict[str, str]:
         # A cache of byte code outside the arm would outlive the code that it was made from.
         env = {name: value for name, value in os.environ.items() if name != "PYTHONPYCACHEPREFIX"}
         env.update(given, PWD=arm.folder, ABTEST_STATE=arm.state, ABTEST_FILES=self.area.files)
@@ -185,28 +189,46 @@ class Stage:
             self.uses_own_code.add((scenario["name"], arm.artifacts.digest))
         for _ in range(3):  # the user's editor may open one too, but hardly during every run
             watch = OpenWatch(copies)
+            if scenario["resident"] and not arm.resident:
+                self._start_resident(arm)
             (run,) = self._runs([index], [*_IN_WARM_UP, *scenario["wanted"]], env, strict=True)
             copies = set(watch.end())
-            if not copies:
+            if not copies or arm.resident:  # a resident command loads its code only once
                 break
         return run, min(copies, default=None)
 
     def rounds(self, request: RunRounds) -> RoundsDone:
-        everyone = range(len(self.arms))
-        self._tell("count_idle_cpu", everyone)
+        everyone, resident = range(len(self.arms)), self.scenario["resident"]
+        for arm in self.arms:
+            if arm.resident:
+                arm.resident.find_processes()
+            else:
+                arm.keeper.ask("count_idle_cpu")
         self._tell("pause", everyone if request.pause else ())
         start, others = time.monotonic(), self._others_cpu()
         done: list[list[CommandResult]] = []
-        for indexes in request.order:
-            done.append([])
-            for group in [indexes] if request.together else [[index] for index in indexes]:
-                self._tell("resume", group if request.pause else ())
-                done[-1] += self._runs(group, self.scenario["wanted"], {}, strict=not self.pipes_break)
-                self._tell("pause", group if request.pause else ())
-            if any(run["timed_out"] for run in done[-1]):
-                break
+        with turns.on_cores(self.cpus if resident else ()):
+            for indexes in request.order:
+                done.append(self._round_of_turns(indexes, request) if resident else self._round(indexes, request))
+                if any(run["timed_out"] for run in done[-1]):
+                    break
         self._tell("resume", everyone if request.pause else ())
         return {"rounds": done, "seconds": time.monotonic() - start, "others": self._others_cpu() - others}
+
+    def _round(self, indexes: list[int], request: RunRounds) -> list[CommandResult]:
+        runs = []
+        for group in [indexes] if request.together else [[index] for index in indexes]:
+            self._tell("resume", group if request.pause else ())
+            runs += self._runs(group, self.scenario["wanted"], {}, strict=not self.pipes_break)
+            self._tell("pause", group if request.pause else ())
+        return runs
+
+    def _round_of_turns(self, indexes: list[int], request: RunRounds) -> list[CommandResult]:
+        if self.scenario["commands"]["prepare"]:
+            self._tell("resume", indexes if request.pause else ())
+            self._untimed("prepare", indexes)
+            self._tell("pause", indexes if request.pause else ())
+        return turns.take({index: self.arms[index] for index in indexes}, request.turns, self.scenario, request.pause)
 
     def _tell(self, question: Question, indexes: Sequence[int]) -> None:
         for index in indexes:
@@ -215,6 +237,8 @@ class Stage:
     def _others_cpu(self) -> float:
         busy = host.busy_seconds()
         ours = sum(arm.keeper.ask("cpu") for arm in self.arms)
+        if self.scenario["resident"]:  # the agent then works on the same cores
+            ours += time.process_time()
         return float(sum(busy.get(core, 0) for core in self.cpus) - ours)
 
     def _runs(
@@ -224,7 +248,7 @@ class Stage:
             self._untimed("prepare", indexes)
         except CommandFailed as failed:
             return [failed.result]
-        as_written = self.scenario["commands"]["run"]
+        as_written = self._run_line(self.arms[indexes[0]])
         line = pipelines.strict(as_written) if strict else as_written
         for arm in (self.arms[index] for index in indexes):
             counted = arm.counter.begin(line) if arm.counter else line
@@ -239,9 +263,12 @@ class Stage:
             return self._runs(indexes, wanted, env, strict=False)
         return runs
 
+    def _run_line(self, arm: PlacedArm) -> str:
+        return arm.resident.one_turn() if arm.resident else self.scenario["commands"]["run"]
+
     def profile(self, request: ProfileArm) -> list[str]:
         arm = self.arms[request.arm]
-        line = f"for _ in {'1 ' * request.repeats}; do (\n{self.scenario['commands']['run']}\n) || exit; done"
+        line = f"for _ in {'1 ' * request.repeats}; do (\n{self._run_line(arm)}\n) || exit; done"
         self._untimed("prepare", [request.arm])
         return profiling.observe(arm.keeper, request.tool, line, self.scenario["timeout"], arm.state + ".perf")
 
@@ -249,7 +276,7 @@ class Stage:
         templates = self.templates[self.scenario["name"]]
         closed: TrialClosed = {
             "affinity": sorted({core for arm in self.arms for core in arm.keeper.ask("affinity")}),
-            "idle_cpu": [arm.keeper.ask("idle_cpu") for arm in self.arms],
+            "idle_cpu": [arm.resident.idle_cpu if arm.resident else arm.keeper.ask("idle_cpu") for arm in self.arms],
             "template_redrawn": templates.costly and templates.varies and not templates.reusable,
             "opened_watched": bool(self.watch.end()) or not self.watch.complete,
         }
@@ -263,5 +290,8 @@ class Stage:
     def abort(self) -> None:
         self.watch.end()
         while self.arms:
-            self.arms.pop().keeper.end()
+            arm = self.arms.pop()
+            arm.keeper.end()
+            if arm.resident:
+                arm.resident.close()
         remove(self.area.scratch)

@@ -15,7 +15,18 @@ from ..system import processes
 from . import command
 from .idling import Idling, outlived
 
-Question = Literal["last_words", "cpu", "affinity", "servers", "count_idle_cpu", "idle_cpu", "pause", "resume"]
+Question = Literal[
+    "fix_addresses",
+    "last_words",
+    "arm_cpu",
+    "cpu",
+    "affinity",
+    "servers",
+    "count_idle_cpu",
+    "idle_cpu",
+    "pause",
+    "resume",
+]
 # A helper may take this share of a run's time to notice that the run is over.
 _GRACE = 0.25
 _ends: set[Connection] = set()
@@ -83,7 +94,9 @@ def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[
 
     answers: dict[str, Callable[..., Any]] = {
         "run": run,
+        "fix_addresses": processes.fix_addresses,
         "last_words": leave,
+        "arm_cpu": processes.cpu_seconds,
         "cpu": lambda: processes.cpu_seconds() + sum(os.times()[:2]),
         "affinity": processes.allowed_cores,
         "servers": processes.descendants,

@@ -13,6 +13,7 @@ import time
 LINUX = sys.platform == "linux"
 TICK = 1 / os.sysconf("SC_CLK_TCK")
 _PR_SET_CHILD_SUBREAPER = 36
+_ASK, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000  # for personality(2)
 
 
 def exit_on_signal(number: int, frame: object) -> None:
@@ -23,6 +24,23 @@ def adopt_orphans() -> None:
     """A daemon that leaves its process group and session still stays below this process."""
     if LINUX:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def may_fix_addresses() -> bool:
+    """Docker's default seccomp profile, for one, refuses it."""
+    before = _personality(_ASK)
+    allowed = _personality(before | _ADDR_NO_RANDOMIZE) != -1
+    _personality(before)
+    return allowed
+
+
+def fix_addresses() -> None:
+    """Of the programs that this process and its descendants start."""
+    _personality(_personality(_ASK) | _ADDR_NO_RANDOMIZE)
+
+
+def _personality(flags: int) -> int:
+    return int(ctypes.CDLL(None).personality(ctypes.c_ulong(flags)))
 
 
 def read(path: str) -> str:
@@ -84,11 +102,18 @@ def cpu_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     total = usage.ru_utime + usage.ru_stime
     for pid in descendants():
-        with contextlib.suppress(OSError):
-            total += time.clock_gettime(~pid << 3 | 2)  # clock_getcpuclockid(pid), in nanoseconds
+        total += own_cpu_seconds(pid)
         # Children that a server has reaped are known only to the tick.
         total += sum(map(int, _stat(f"/proc/{pid}")[13:15])) * TICK
     return total
+
+
+def own_cpu_seconds(pid: int) -> float:
+    """To the nanosecond; zero once it is gone."""
+    try:
+        return time.clock_gettime(~pid << 3 | 2)  # clock_getcpuclockid(pid)
+    except OSError:
+        return 0
 
 
 def reset_peak_memory(pid: int) -> None:

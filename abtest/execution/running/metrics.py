@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean, harmonic_mean
 
 from abtest.agent.protocol import CommandResult, WarmedUp
 from abtest.harnesses import formats, regex, units
@@ -16,6 +17,18 @@ def reading(metric: Metric, run: CommandResult) -> Reading:
         # The kernel can round a tiny CPU time to nothing.
         return Reading(metric.name, max(float(observed[metric.name]), 1e-6), metric.unit)
     return formats.read(metric, *whole_output(run))
+
+
+def average_of_turns(metric: Metric, run: CommandResult, unit: str) -> Reading:
+    """A resident scenario's run has one line for each turn. It is their costs that are averaged."""
+    readings = [converted(formats.read(metric, line, ""), unit) for line in run["stdout"].split("\n")[:-1]]
+    values = [each.value for each in readings]
+    average = harmonic_mean(values) if _is_rate(metric, unit) else fmean(values)
+    return replace(readings[0], value=average, resolution=max(each.resolution for each in readings))
+
+
+def _is_rate(metric: Metric, unit: str) -> bool:
+    return ((units.parse(unit).better or metric.better) if metric.assumed else metric.better) == "higher"
 
 
 def whole_output(run: CommandResult) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from abtest.errors import TimedOut, Untestable
 from abtest.execution.jobs import TrialJob
 from abtest.execution.running import metrics
 from abtest.harnesses.reading import Reading, Unreadable
-from abtest.model import CPU, QUEUED, WALL
+from abtest.model import CPU, QUEUED, WALL, Metric
 
 WARM_UP_TRIES = 3
 
@@ -38,7 +38,9 @@ class Runs:
             except Unreadable as error:
                 problem = str(error)
         self.failures[run["arm"]] += 1
-        if run["timed_out"] or self.failures[run["arm"]] >= tries:
+        # A resident command that has failed once has ended, or has lost step with its requests.
+        is_beyond_help = run["timed_out"] or (self.job.scenario.resident and run["status"])
+        if is_beyond_help or self.failures[run["arm"]] >= tries:
             raise failure(self.job, run, problem)
         return None
 
@@ -47,12 +49,18 @@ class Runs:
         if run["queued"] is not None:
             values.update({QUEUED: run["queued"], "own wall": max(run["wall"] - run["queued"], 1e-6)})
         for name, metric in self.metrics.items():
-            reading = metrics.reading(metric, run)
+            reading = self._reading(metric, run)
             if name in self.units:
-                reading = metrics.converted(reading, self.units[name])
                 self._note_resolution(run["arm"], name, reading)
             values[name] = reading.value
         return values
+
+    def _reading(self, metric: Metric, run: CommandResult) -> Reading:
+        if metric.name not in self.units:
+            return metrics.reading(metric, run)
+        if self.job.scenario.resident:
+            return metrics.average_of_turns(metric, run, self.units[metric.name])
+        return metrics.converted(metrics.reading(metric, run), self.units[metric.name])
 
     def _note_resolution(self, arm: int, name: str, reading: Reading) -> None:
         """The finest, since some formats drop trailing zeros."""
@@ -79,6 +87,8 @@ def failure(job: TrialJob, run: CommandResult, problem: str | None = None) -> Un
     output, build = run["stdout"][-1 << 20 :] + run["stderr"][-1 << 20 :], job.arms[run["arm"]].build.digest
     if run["timed_out"]:
         problem = f"timed out: `timeout` is {job.scenario.timeout:g} s"
+        if job.scenario.resident and run["phase"] == "run":
+            problem += ". A resident `run` must answer each line that it reads with one line, and flush it"
         return TimedOut(run["phase"], problem, output, build=build)
     ended = f"was killed by signal {-run['status']}" if run["status"] < 0 else f"failed with status {run['status']}"
     return Untestable(run["phase"], problem or ended, output, build=build)

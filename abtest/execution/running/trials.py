@@ -4,10 +4,11 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from statistics import median
 
 from abtest.agent import protocol
-from abtest.agent.protocol import Observation, WarmedUp
+from abtest.agent.protocol import CommandResult, Observation, WarmedUp
 from abtest.errors import AbtestError, Untestable
 from abtest.execution.executor import Project
 from abtest.execution.jobs import Benchmarks, DiscoveryJob, TrialJob
@@ -17,14 +18,26 @@ from abtest.harnesses import formats
 from abtest.harnesses.reading import Unreadable
 from abtest.model import QUEUED, WALL, Arm, Scenario, Trial
 from abtest.runners.session import Session
+from abtest.stats.rounds import turns_in_a_run
 
 # The agent runs rounds in batches of at most so many seconds, and so many bytes of output.
 _BATCH_SECONDS = 3.0
 _BATCH_BYTES = 32 << 20
+_RUNS_TO_TIME_A_TURN = 3
 _LEFT_RUNNING = (
     "left its work running in the background, where it is not measured. End it with `wait`, and start servers in "
     "`setup`. To sh, `&>` means `&` and then `>`: write `>FILE 2>&1`"
 )
+
+
+@dataclass(frozen=True)
+class _Pattern:
+    """What a trial's rounds will be like, as its warm-up shows."""
+
+    run_seconds: float
+    printed: int  # characters in a round
+    together: bool = False
+    turns: int = 1
 
 
 class Trials:
@@ -43,7 +56,9 @@ class Trials:
             threads = max(warm_up["run"]["threads"] for warm_up in warm_ups)
             servers = any(warm_up["servers"] for warm_up in warm_ups)
             together = job.together and threads == 1 and not servers and len(job.cpus) == 1
-            spent, others = self._rounds(job, runs, warm_ups, together, rng, start)
+            first_runs = [warm_up["run"] for warm_up in warm_ups]
+            pattern = self._pattern(job, runs, first_runs, together)
+            spent, others = self._rounds(job, runs, pattern, rng, start)
             closed = self.session.call(protocol.CloseTrial())
         total = time.monotonic() - start
         values = {name: runs.table(name) for name in runs.metrics}
@@ -73,6 +88,7 @@ class Trials:
             paused=job.pause_idle,
             template_redrawn=closed["template_redrawn"],
             rebuilt=bool(job.rebuilds),
+            turns=pattern.turns if job.scenario.resident else 0,
             host=self.host,
         )
 
@@ -110,18 +126,22 @@ class Trials:
     def _opening(self, job: TrialJob, watched: list[str]) -> protocol.OpenTrial:
         scenario = job.scenario
         slots = random.Random(f"slots {job.seed}").sample(range(len(job.arms)), len(job.arms))
-        arms = []
-        for arm, slot in zip(job.arms, slots, strict=True):
-            layout = None
-            if arm.layout is not None:
-                layout = protocol.LayoutSpec(
-                    files=list(job.padded), seed=arm.layout, widest=job.widest, keep=job.keep_layouts
-                )
-            arms.append(protocol.ArmSpec(build=arm.build.key, slot=slot, layout=layout))
+        arms = [
+            protocol.ArmSpec(build=arm.build.key, slot=slot, padded=arm.layout is not None)
+            for arm, slot in zip(job.arms, slots, strict=True)
+        ]
         params = {"ABTEST_PARAM_" + _shouted(name): value for name, value in scenario.params.items()}
         env = {**order.nuisance(job.seed), **cores.variables(job.cpus), **params}
         spec = _spec(scenario, self.project.checkout)
-        return protocol.OpenTrial(arms, spec, list(job.cpus), env, self.project.recipe.env, self.files, watched)
+        layout = protocol.LayoutSpec(
+            files=list(job.padded),
+            seed=max(arm.layout or 0 for arm in job.arms),
+            widest=job.widest,
+            cycle=job.cycle[0],
+            phase=job.cycle[1],
+            draws_addresses="instructions" not in spec["wanted"],  # valgrind has an address space of its own
+        )
+        return protocol.OpenTrial(arms, layout, spec, list(job.cpus), env, self.project.recipe.env, self.files, watched)
 
     def _warm_up_all(self, job: TrialJob, runs: Runs, rng: random.Random) -> list[WarmedUp]:
         """In a random order, and returned in the arms'."""
@@ -150,20 +170,32 @@ class Trials:
             elif runs.values(run, tries=1 if run["phase"] == "check" else WARM_UP_TRIES) or index not in runs.alive:
                 return warm_up
 
+    def _pattern(self, job: TrialJob, runs: Runs, first_runs: list[CommandResult], together: bool) -> _Pattern:
+        printed = sum(len(run["stdout"]) + len(run["stderr"]) for run in first_runs)
+        seconds = median([run["wall"] for run in first_runs if not run["timed_out"]] or [1.0])
+        if not (job.scenario.resident and job.rounds and runs.alive):
+            return _Pattern(seconds, printed, together)
+        # The warm-up had the command's start in it. These turns warm it further, and show how long one takes.
+        turns = 1
+        for _ in range(_RUNS_TO_TIME_A_TURN):
+            (done,) = self.session.call(protocol.RunRounds([runs.alive], False, job.pause_idle, turns))["rounds"]
+            turn_seconds = median([run["wall"] for run in done if runs.values(run, tries=WARM_UP_TRIES)] or [1.0])
+            turns = turns_in_a_run(turn_seconds)
+            if turns == 1:
+                break
+        return _Pattern(turns * turn_seconds, turns * printed, turns=turns)
+
     def _rounds(
-        self, job: TrialJob, runs: Runs, warm_ups: list[WarmedUp], together: bool, rng: random.Random, start: float
+        self, job: TrialJob, runs: Runs, pattern: _Pattern, rng: random.Random, start: float
     ) -> tuple[float, float]:
         """Returns the seconds that they took, and the CPU seconds that other work took meanwhile."""
-        first_runs = [warm_up["run"] for warm_up in warm_ups]
-        run_seconds = median([run["wall"] for run in first_runs if not run["timed_out"]] or [1.0])
-        left = job.rounds.count(run_seconds, time.monotonic() - start) if job.rounds else 0
-        printed = sum(len(run["stdout"]) + len(run["stderr"]) for run in first_runs)
-        fitting = min(_BATCH_SECONDS / run_seconds / len(first_runs), _BATCH_BYTES / (1 + printed))
+        left = job.rounds.count(pattern.run_seconds, time.monotonic() - start) if job.rounds else 0
+        fitting = min(_BATCH_SECONDS / pattern.run_seconds / len(job.arms), _BATCH_BYTES / (1 + pattern.printed))
         batch = 2 * max(1, int(fitting / 2))  # even, so that each order has its mirror image
         spent = others = 0.0
         while left > 0 and runs.alive and (not spent or time.monotonic() - start < job.seconds):
             schedule = order.rounds(runs.alive, min(batch, left), rng)
-            done = self.session.call(protocol.RunRounds(schedule, together, job.pause_idle))
+            done = self.session.call(protocol.RunRounds(schedule, pattern.together, job.pause_idle, pattern.turns))
             for one_round in done["rounds"]:
                 runs.enter(one_round)
             left -= len(done["rounds"])
@@ -191,6 +223,7 @@ def _spec(scenario: Scenario, checkout: str) -> protocol.ScenarioSpec:
         },
         timeout=scenario.timeout,
         reuse_template=scenario.reuse_template,
+        resident=scenario.resident,
         checkout=checkout,
         wanted=wanted,
     )
