@@ -65,6 +65,7 @@ class Metric:
     assumed: bool = False  # neither the config nor a known unit says which way is better
     exact: bool | None = None  # a count, not a rounded number; None leaves that to the way it is printed
     source: str = ""  # the Go package or the program that it comes from, then its name there
+    counts_work: bool = False  # such as instructions or allocations, which the machine's noise does not move
 
     @property
     def printed(self) -> bool:
@@ -78,7 +79,8 @@ class Metric:
 WALL = Metric("wall", "s")
 CPU = Metric("cpu", "s")
 QUEUED = "wait for the core"  # a table of a trial whose wall times are net of it
-BUILT_IN_METRICS = {m.name: m for m in (WALL, CPU, Metric("rss", "bytes"), Metric("instructions", "instructions"))}
+_INSTRUCTIONS = Metric("instructions", "instructions", counts_work=True)
+BUILT_IN_METRICS = {metric.name: metric for metric in (WALL, CPU, Metric("rss", "bytes"), _INSTRUCTIONS)}
 
 
 @dataclass(frozen=True)
@@ -195,6 +197,7 @@ class Effect:
     rounding: float = 0  # the interval is this many points wider each way, since the metric is printed rounded
     accident: float = 0  # and this many, since two builds of one tree differ
     from_zero: bool = False  # a side counted zero, so one is added to both before they are divided
+    exact: bool = False  # of a count that came out the same in every run, so that two trials settle it
 
     @property
     def bounded(self) -> bool:
@@ -208,6 +211,18 @@ class Estimate:
     size: float
     error: float = 0  # a standard error
     trials: int = 0
+    exact: bool = False
+
+
+@dataclass(frozen=True)
+class Clues:
+    """Where the two ends of a step differ, and where they spend their time. They only order a search."""
+
+    changed: dict[str, str] = field(default_factory=dict)  # functions whose machine code differs, with their objects
+    unchanged: list[str] = field(default_factory=list)  # the other functions of those objects
+    samples: dict[str, tuple[int, int]] = field(default_factory=dict)  # by function, before and after
+    lines: dict[str, dict[str, int]] = field(default_factory=dict)  # by Python file and line: how often it ran, after
+    seconds: float = 0
 
 
 IDENTICAL = Effect("same", 0.0, 0.0, 0.0, 1.0, basis="identical")

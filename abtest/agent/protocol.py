@@ -179,6 +179,18 @@ class ListDifferences(AgentRequest[List[str]]):
     second: str
 
 
+class CodeDifference(TypedDict):
+    changed: dict[str, str]  # functions, each with the stem of its object's name, where that is known
+    unchanged: list[str]  # the other functions of the objects that differ
+    python_files: list[str]  # that differ
+
+
+@dataclass(frozen=True)
+class CompareCode(AgentRequest[CodeDifference]):
+    first: str
+    second: str
+
+
 @dataclass(frozen=True)
 class IsFetched(AgentRequest[bool]):
     key: str
@@ -265,6 +277,22 @@ class ProfileArm(AgentRequest[List[str]]):
     arm: int
     tool: Literal["record", "stat"]
     repeats: int
+
+
+@dataclass(frozen=True)
+class SampleFunctions(AgentRequest[Dict[str, int]]):
+    """How often each function was found running. The empty name stands for all that is not the project's."""
+
+    arm: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class CountLines(AgentRequest[Dict[str, Dict[str, int]]]):
+    """How often each line of these Python files runs, in one run."""
+
+    arm: int
+    files: list[str]
 
 
 class TrialClosed(TypedDict):

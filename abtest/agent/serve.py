@@ -12,12 +12,15 @@ import signal
 import sys
 import threading
 import traceback
+from functools import partial
 from typing import Any, Callable, Dict
 
 from . import protocol
 from .building.workspace import Workspace
 from .cache import collection
 from .cache.area import Area
+from .layout import differences
+from .running import observing
 from .running.stage import Stage
 from .system import host, processes
 
@@ -53,6 +56,9 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         for name, content in request.blobs.items():
             area.blobs.put(base64.b64decode(content), name)
 
+    def compare_code(request: protocol.CompareCode) -> protocol.CodeDifference:
+        return differences.between(area.read("builds", request.first), area.read("builds", request.second), area.blobs)
+
     return {
         protocol.DescribeHost: lambda request: host.describe(),
         protocol.MeasureIdleness: lambda request: host.idle_shares(request.seconds),
@@ -64,12 +70,15 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         protocol.FindBuild: lambda request: workspace.find(request.key),
         protocol.MakeBuild: lambda request: workspace.build(request.keys, request.inputs),
         protocol.ListDifferences: lambda request: workspace.differing(request.first, request.second),
+        protocol.CompareCode: compare_code,
         protocol.IsFetched: lambda request: workspace.fetched(request.key),
         protocol.Fetch: lambda request: workspace.fetch(request.key, request.inputs),
         protocol.OpenTrial: stage.open,
         protocol.WarmUp: lambda request: stage.warm_up(request.arm),
         protocol.RunRounds: stage.rounds,
-        protocol.ProfileArm: stage.profile,
+        protocol.ProfileArm: partial(observing.profile, stage),
+        protocol.SampleFunctions: partial(observing.sample_functions, stage),
+        protocol.CountLines: partial(observing.count_lines, stage),
         protocol.CloseTrial: lambda request: stage.close(),
     }
 

@@ -58,7 +58,7 @@ def _stored(options: dict[str, Any]) -> Any:
 
 
 @app.command()
-@taking(*EXPERIMENT, "find", "profile")
+@taking(*EXPERIMENT, "find", "until", "profile")
 def bisect(**options: Any) -> None:
     """Find the hunks that moved the number."""
     _measure("bisect", options)

@@ -62,6 +62,7 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "git_bisect": _flag("--git-bisect", _OUT, "Exit as `git bisect run` expects; implies --squash --gate."),
     "profile": _flag("--profile", _HOW, "Also profile the series, or the culprit."),
     "find": _option(_ONE, None, _HOW, "slower|faster|both", "Which changes to explain. Default: slower."),
+    "until": _option(_ONE, None, _HOW, "decided|found", "found: stop at the findings, whatever the status is then."),
     "claim": _option(str, ..., _HOW, "TEXT", '"5% faster", "2x faster" or "no slowdown".'),
     "format": _option(str, "text", _OUT, "F", "For stdout: text, json, markdown, junit, csv or html."),
     "output": _option(_MANY, None, _OUT, "FILE", "Also write this file; its extension or FORMAT= names the format."),

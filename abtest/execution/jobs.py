@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from abtest.errors import TimedOut, Untestable
 from abtest.harnesses.reading import Reading
-from abtest.model import Arm, Build, Harness, Scenario, Trial
+from abtest.model import Arm, Build, Clues, Harness, Scenario, Trial
 from abtest.result import Profile
 from abtest.stats.rounds import RoundsRule
 
@@ -127,6 +127,15 @@ class DiscoveryJob(Job[Benchmarks | Failure]):
     cpus: tuple[int, ...]
     build: Build
     harness: Harness
+
+
+@dataclass(frozen=True)
+class CluesJob(Job[Clues | Failure]):
+    scenario: Scenario
+    cpus: tuple[int, ...]
+    before: Build
+    after: Build
+    seed: int
 
 
 @dataclass(frozen=True)

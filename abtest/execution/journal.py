@@ -13,8 +13,8 @@ from typing import Any, cast
 from abtest.errors import AbtestError
 from abtest.execution.building.toolchain import digest
 from abtest.execution.executor import Executor, finished
-from abtest.execution.jobs import BuildJob, Built, Failure, Job, JobResult, TrialJob, Unmovable
-from abtest.model import Trial
+from abtest.execution.jobs import BuildJob, Built, CluesJob, Failure, Job, JobResult, TrialJob, Unmovable
+from abtest.model import Clues, Trial
 from abtest.store.database import Store
 
 
@@ -26,7 +26,7 @@ class Journal:
         self._store = store
         self._experiment = experiment
         self._trials = store.trials(experiment)
-        self._records = store.records(experiment)  # failures, unmovable binaries, and the digests of builds
+        self._records = store.records(experiment)  # failures, unmovable binaries, clues, and the digests of builds
         self._unused = set(self._trials)
         self._latest_failures: list[str] = []  # since the last trial
         self._writing = threading.Lock()  # a future may finish in another thread
@@ -52,10 +52,12 @@ class Journal:
         for key in self._latest_failures:
             self._store.drop_record(self._experiment, key)
 
-    def _known(self, key: str) -> Trial | Failure | Unmovable | None:
+    def _known(self, key: str) -> Trial | Failure | Unmovable | Clues | None:
         record = self._records.get(key, {})
         if "phase" in record:
             return Failure(**record)
+        if "samples" in record:
+            return Clues(**record)
         return Unmovable(**record) if "reason" in record else self._trials.get(key)
 
     def _pass_on(self, key: str, job: Job[Any], recorded: Future[Any], done: Future[Any]) -> None:
@@ -67,7 +69,7 @@ class Journal:
         else:
             recorded.set_result(done.result())
 
-    def _record(self, key: str, job: Job[Any], result: Trial | Built | Failure | Unmovable) -> None:
+    def _record(self, key: str, job: Job[Any], result: Trial | Built | Failure | Unmovable | Clues) -> None:
         if isinstance(result, Trial):
             self._trials[key] = result
             self._store.add_trial(self._experiment, key, result)
@@ -103,6 +105,8 @@ def _key(job: Job[Any]) -> str | None:
     """What makes it the same job, whatever the budget. None for a job that is simply done again."""
     if isinstance(job, BuildJob):
         return digest("build", job.tree, job.clean, job.copy, job.attempt)
+    if isinstance(job, CluesJob):
+        return digest("clues", job.scenario.name, job.before.digest, job.after.digest)
     if isinstance(job, TrialJob):
         arms = [(arm.build.digest, arm.layout) for arm in job.arms]
         manner = job.padded, job.together, job.pause_idle, bool(job.rebuilds), job.rounds is None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from abtest.agent import protocol
@@ -15,7 +16,7 @@ from abtest.execution.building.builder import Builder
 from abtest.execution.building.sources import Sources
 from abtest.execution.executor import Executor, Project
 from abtest.execution.jobs import Failure, Job, JobResult, TrialJob
-from abtest.execution.running import profiles
+from abtest.execution.running import clues, profiles
 from abtest.execution.running.trials import Trials
 from abtest.model import Arm, Recipe, Trial
 from abtest.progress import Listener
@@ -61,6 +62,7 @@ class LocalExecutor:
             jobs.TrialJob: self._trial,
             jobs.TwinJob: self._twins,
             jobs.DiscoveryJob: self.trials.discover,
+            jobs.CluesJob: partial(clues.gather, self.trials, self.session),
             jobs.ProfileJob: self._profile,
         }
 

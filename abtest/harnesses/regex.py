@@ -91,8 +91,8 @@ def _is_exact(metric: Metric, number: str, unit: str) -> bool:
 
 def _checked(metric: Metric, text: str, reading: Reading) -> Reading:
     """A program that prints a cost of zero has most likely done nothing; a count may well be zero."""
-    words = re.findall("[A-Za-z]+", f"{metric.name} {metric.unit} {reading.unit} {metric.regex}")
-    may_be_zero = metric.exact or (not reading.resolution and any(map(units.is_counted, words)))
+    is_count = units.names_a_count(f"{metric.name} {metric.unit} {reading.unit} {metric.regex}")
+    may_be_zero = metric.exact or (not reading.resolution and is_count)
     if not usable(reading.value) or not (reading.value or may_be_zero):
         advice = "; `exact: true` allows a count of zero" * (reading.value == 0)
         raise Unreadable(f"printed {text!r} for the metric, which must be a finite number above zero{advice}")

@@ -42,7 +42,7 @@ class Unit:
             return "lower"
         if self.kind[0] == _RATE or self.kind[1:] == (_TIME,):
             return "higher"
-        return "lower" if self.kind[0] == _SIZE or is_counted(self.kind[0]) else None
+        return "lower" if self.kind[0] == _SIZE or _COUNTED.fullmatch(self.kind[0].lower()) else None
 
     @property
     def is_time(self) -> bool:
@@ -54,8 +54,8 @@ class Unit:
         return self.scale != 1 or _TIME in self.kind or _RATE in self.kind
 
 
-def is_counted(word: str) -> bool:
-    return bool(_COUNTED.fullmatch(word.lower()))
+def names_a_count(text: str) -> bool:
+    return any(map(_COUNTED.fullmatch, re.findall("[a-z]+", text.lower())))
 
 
 def parse(text: str) -> Unit:

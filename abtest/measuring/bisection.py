@@ -21,18 +21,23 @@ from abtest.measuring.subset_builds import SubsetBuilds, Target
 from abtest.measuring.variants import BuiltVariants
 from abtest.model import UNMEASURED, Effect, Metric, Subset
 from abtest.result import FileShare
+from abtest.search import priors
 from abtest.search.confirming import Culprit
 from abtest.search.halving import Halving
 from abtest.search.oracle import Broke, Pair
 from abtest.search.step_search import StepSearch, narrowed
-from abtest.search.subsets import Subsets
+from abtest.search.subsets import Subsets, Weights
 from abtest.series.hunks import dependencies
 from abtest.series.hunks.series_hunks import SeriesHunks
 from abtest.stats.alpha import ConfirmationAlpha
 from abtest.stats.comparison import points
 
 _NARROWING_BUILDS = 8
+# A reader takes in so many neighbouring lines at a glance.
+_SHORT_ENOUGH = 3
 _FILES_MEASURED = 12
+# Halving finds one among so few hunks in three builds.
+_TOO_FEW_FOR_PRIORS = 8
 
 
 @dataclass(frozen=True)
@@ -85,22 +90,25 @@ class Bisection:
                 if span := self._next_span():
                     self._search(span)
                     found = ", ".join(unit for _, culprit in self.culprits() for unit in sorted(culprit.blamed))
-                elif not self._steps.advance(SEARCH_SHARE, found):
+                elif self._has_found_enough() or not self._steps.advance(SEARCH_SHARE, found):
                     break
         except OutOfBudget:
             self.cut_short = True
         with suppress(OutOfBudget):
             self._find_without()
-        while self._steps.advance(found=found):  # with what confirming did not need
+        while not self._has_found_enough() and self._steps.advance(found=found):  # with what confirming did not need
             pass
+
+    def _has_found_enough(self) -> bool:
+        """With `--until found`: something is confirmed, and every step that is known to have moved is searched."""
+        return self._plan.until == "found" and bool(self.culprits()) and self.moved().keys() <= self.searched.keys()
 
     def moved(self) -> dict[Span, tuple[Metric, Effect]]:
         """The steps that went the way sought. Of several metrics, each is searched by the one that moved most."""
-        sought = ("slower", "faster") if self._plan.find == "both" else (self._plan.find,)
         moved = {}
         for span, question in self._steps.by_span().items():
             measured = zip(self._sampler.scenario.metrics, self._questions.effects(question), strict=True)
-            candidates = [(metric, effect) for metric, effect in measured if effect.verdict in sought]
+            candidates = [(metric, effect) for metric, effect in measured if effect.verdict in self._plan.sought]
             if candidates:
                 moved[span] = max(candidates, key=lambda candidate: _size(candidate[1]))
         return moved
@@ -127,7 +135,8 @@ class Bisection:
         oracle = MeasuringOracle(self._context, self._sampler, builds, target, place=("search", *span))
         rng = random.Random(self._plan.seed)
         subsets = Subsets(list(self.hunks.hunks), self.hunks.relations, builds, rng, working=[frozenset(), *ends])
-        search = StepSearch(oracle, subsets, Halving(oracle, subsets), ends, effect, self._plan.threshold)
+        strategy = Halving(oracle, subsets, self._priors(span, ends[1] - ends[0], effect))
+        search = StepSearch(oracle, subsets, strategy, ends, effect, self._plan.threshold)
         step = self.searched[span] = SearchedStep(span, effect, target, builds, oracle, subsets, search)
         search.run()
         conclusion = search.conclusion()
@@ -137,6 +146,12 @@ class Bisection:
         for culprit in conclusion.culprits:
             if len(culprit.groups[0]) == 1:
                 self._narrow(step, culprit)
+
+    def _priors(self, span: Span, units: Subset, effect: Effect) -> Weights:
+        if len(units) <= _TOO_FEW_FOR_PRIORS or effect.basis == "timeout":
+            return {}
+        clues = self._sampler.clues(*(self._variants.points[number] for number in span))
+        return priors.weights(self.hunks.named(units), self.hunks.relations.inert, clues, effect.percent)
 
     def _target(self, span: Span, metric: Metric, effect: Effect) -> Target:
         before, after = (self._variants.points[number] for number in span)
@@ -156,7 +171,8 @@ class Bisection:
         (unit,) = culprit.groups[0]
         edits = {edit.id: edit for edit in self.hunks.edits[unit]}
         step.marks[unit] = tuple(sorted(row for edit in edits.values() for row in edit.rows))
-        if len(edits) < 2:
+        rows = step.marks[unit]
+        if len(edits) < 2 or rows[-1] - rows[0] < _SHORT_ENOUGH or self._plan.until == "found":
             return
         context = replace(
             self._context, plan=replace(self._plan, precision=None), confirmation_alpha=ConfirmationAlpha()

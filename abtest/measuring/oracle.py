@@ -141,7 +141,8 @@ class MeasuringOracle:
         if comparison is None:
             return Estimate(0)
         size = 100 * self._target.sign * comparison.estimate(self._goal.threshold)
-        return Estimate(size, guesses.standard_error(comparison, self._earlier), len(comparison))
+        error = guesses.standard_error(comparison, self._earlier)
+        return Estimate(size, error, len(comparison), comparison.is_exact(self._goal.threshold))
 
     def _trials(
         self, sums: Sequence[Sequence[Pair]], purpose: Purpose, doing: str, size: float = 0, fresh: bool = True

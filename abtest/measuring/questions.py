@@ -83,25 +83,25 @@ class Questions:
         self._turn += 1
         self._twins = self._twins or twins.find(self._context, self._sampler.scenario, ends)
         try:
-            for number, tallies in enumerate(self._next_trials(waiting, ends[0], self._twins)):
+            for number, tallies in enumerate(self._next_trials(waiting, ends, self._twins)):
                 self._sampler.sample(("steps", self._turn, number), tallies, manner, others=self._tallies())
         finally:
             self._allow_for(self._twins)
 
-    def _next_trials(self, waiting: Sequence[Question], base: Build, twins: Twins) -> list[list[Tally]]:
+    def _next_trials(self, waiting: Sequence[Question], ends: tuple[Build, Build], twins: Twins) -> list[list[Tally]]:
+        """Both ends are in every trial: for the cumulative effects, and so that no steps can starve the whole."""
         together = self._sampler.together
         most = MOST_TOGETHER if together else _MOST_BUILDS
         chosen: list[Question] = []
-        digests = {base.digest}
+        digests = {build.digest for build in ends}
         for question in sorted(dict.fromkeys(waiting), key=lambda question: len(question.across)):
             with_it = digests | {build.digest for build in question.builds}
             if len(with_it) <= most:
                 chosen.append(question)
                 digests = with_it
         trials = [[question.across for question in chosen]]
-        # The base is in every trial, for the cumulative effects.
-        if all(build.digest != base.digest for question in chosen for build in question.builds):
-            trials[0].append(self.about(base, chosen[0].builds[1]).across)
+        if self.about(*ends) not in chosen and not self.about(*ends).identical:
+            trials[0].append(self.about(*ends).across)
         for more in ([question.as_built for question in chosen if self._wants_as_built(question)], twins.wanted()):
             if together and len({side for tally in (*trials[-1], *more) for side in tally.sides}) > most:
                 trials.append([])

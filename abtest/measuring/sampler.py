@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from abtest.errors import Untestable
 from abtest.execution.executor import run
-from abtest.execution.jobs import Failure, TrialJob, Unmovable
+from abtest.execution.jobs import CluesJob, Failure, TrialJob, Unmovable
 from abtest.harnesses import units
 from abtest.measuring.budget import Budget
 from abtest.measuring.context import Context
 from abtest.measuring.layouts import widest_gap
 from abtest.measuring.tally import Side, Tally
-from abtest.model import CPU, Arm, Build, Metric, Scenario, Trial
+from abtest.model import CPU, Arm, Build, Clues, Metric, Scenario, Trial
 from abtest.stats import diagnostics
 from abtest.stats.rounds import Pace
 
@@ -46,6 +46,7 @@ class Sampler:
         self._seed = context.plan.seed
         self._pace = Pace(context.plan.threshold)
         self._budget = budget
+        self._clues: dict[tuple[str, str], Clues] = {}
         self.cpus = context.cpus[scenario.name]
         self.scenario = scenario
         self.together = context.plan.together and scenario.metrics == (CPU,)
@@ -60,9 +61,9 @@ class Sampler:
     def sample(self, place: Place, wanted: Sequence[Tally], manner: Manner, others: Iterable[Tally] = ()) -> None:
         """One trial with the sides of `wanted`. Those of `others` whose sides are in it gain by it too."""
         sides = list(dict.fromkeys(side for tally in wanted for side in tally.sides))
-        trial = None
+        seconds, trial = self._budget.left(manner.share), None
         while trial is None:
-            trial = self._attempt(place, sides, manner)
+            trial = self._attempt(self._job(place, sides, manner, seconds))
             place = (*place, "again")
         if not any(earlier.units for earlier in self.trials):
             metrics = tuple(_as_printed(metric, trial.units.get(metric.name, "")) for metric in self.scenario.metrics)
@@ -78,12 +79,20 @@ class Sampler:
         """Raises Untestable unless it gets through set-up, a run and the check."""
         return self._run(TrialJob(self.scenario, (Arm(build),), self.cpus, seed, patient=patient))
 
+    def clues(self, before: Build, after: Build) -> Clues:
+        """A search does without them if they cannot be had."""
+        key = before.digest, after.digest
+        if key not in self._clues:
+            found = run(self._executor, CluesJob(self.scenario, self.cpus, before, after, self.seed_of(("clues",))))
+            self._budget.spend(found.seconds)
+            self._clues[key] = Clues() if isinstance(found, Failure) else found
+        return self._clues[key]
+
     def seed_of(self, place: Place) -> int:
         return random.Random(repr((self._seed, self.scenario.name, *place))).randrange(1, 2**31)
 
-    def _attempt(self, place: Place, sides: list[Side], manner: Manner) -> Trial | None:
+    def _attempt(self, job: TrialJob) -> Trial | None:
         """None if the trial shows that it must be run in another way."""
-        job = self._job(place, sides, manner)
         try:
             trial = self._run(job)
         except Untestable:
@@ -99,8 +108,8 @@ class Sampler:
             return None
         return None if distorted else trial
 
-    def _job(self, place: Place, sides: list[Side], manner: Manner) -> TrialJob:
-        seconds, seed = self._budget.left(manner.share), self.seed_of(place)
+    def _job(self, place: Place, sides: list[Side], manner: Manner, seconds: float) -> TrialJob:
+        seed = self.seed_of(place)
         varies = bool(self._layouts.varying([side.build for side in sides]))
         layout = self.seed_of((*place, "layout"))
         arms = [Arm(side.build, layout if side.padded and varies else None) for side in sides]

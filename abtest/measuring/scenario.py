@@ -55,7 +55,7 @@ class ScenarioMeasurement:
         try:
             if self.bisection:
                 self.bisection.run()
-            while self.steps.advance():
+            while not self.bisection and self.steps.advance():
                 pass
             self.out_of_budget = bool(self.bisection and self.bisection.cut_short)
         except OutOfBudget:

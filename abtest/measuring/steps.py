@@ -10,6 +10,7 @@ from abtest.measuring.variants import BASE, BuiltVariants, fatal
 from abtest.model import NO_HIGH, Metric
 from abtest.planning.plan import Plan
 from abtest.progress import TrialStarted
+from abtest.search import priors
 from abtest.stats import alpha, claims, failures
 
 # bisect halves a series longer than this, rather than build every patch.
@@ -102,15 +103,25 @@ class Steps:
         return self._goal.decided(overall)
 
     def _spans_to_halve(self, everywhere: bool) -> list[Span]:
-        """Steps that changed the number; and if none did, all of them, since two inside one may cancel."""
+        """Steps that moved the way sought; and if none moved, all of them, since two inside one may cancel."""
         steps = self.by_span()
-        spans = []
+        sought, other_way = [], []
         for span, question in steps.items():
-            if any(effect.verdict in ("slower", "faster") for effect in self._questions.effects(question)):
-                spans.append(span)
-        if everywhere and not spans and not self._plan.gate and len(steps) * 2 < _MOST_POINTS:
-            spans = list(steps)
-        return [span for span in spans if self._variants.unbuilt_between(*span)]
+            verdicts = {effect.verdict for effect in self._questions.effects(question)}
+            if verdicts & set(self._plan.sought):
+                sought.append(span)
+            elif verdicts & {"slower", "faster"}:
+                other_way.append(span)
+        if everywhere and not (sought or other_way or self._plan.gate) and len(steps) * 2 < _MOST_POINTS:
+            sought = list(steps)
+        sought, other_way = ([s for s in spans if self._variants.unbuilt_between(*s)] for spans in (sought, other_way))
+        return sought + [span for span in other_way if everywhere and not self._plan.gate and self._may_hide(span)]
+
+    def _may_hide(self, span: Span) -> bool:
+        """This step moved the other way. Yet some function moved the way sought."""
+        effect = max(self._questions.effects(self.by_span()[span]), key=lambda effect: abs(effect.percent))
+        clues = self._sampler.clues(*(self._variants.points[number] for number in span))
+        return priors.may_hide_the_opposite(clues, effect.percent, self._plan.threshold)
 
     def _halve(self, span: Span) -> None:
         for number in self._variants.unbuilt_between(*span):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from abtest.errors import AbtestError
-from abtest.harnesses import regex
+from abtest.harnesses import regex, units
 from abtest.model import BUILT_IN_METRICS, Metric
 from abtest.planning import config
 from abtest.planning.config import MetricSettings
@@ -39,6 +39,7 @@ def _metric(settings: MetricSettings) -> Metric:
     name = settings.name or settings.unit or "printed"
     better = settings.better or regex.direction(settings.regex, settings.unit)
     metric = Metric(name, settings.unit, better or "lower", settings.regex, assumed=not better, exact=settings.exact)
+    metric = replace(metric, counts_work=units.names_a_count(f"{name} {settings.unit} {settings.regex}"))
     return replace(metric, name="printed " + name) if name in (*BUILT_IN_METRICS, "start") else metric
 
 

@@ -41,6 +41,12 @@ class Plan:
     repeat: str = ""
     image_files: str | None = None  # a tree, if the image is made from a folder of the user's
     original: Result | None = None  # what a replay repeats
+    until: Literal["decided", "found"] = "decided"
+
+    @property
+    def sought(self) -> tuple[str, ...]:
+        """The verdicts that `bisect` is to explain."""
+        return ("slower", "faster") if self.find == "both" else (self.find,)
 
 
 def make(command: str, request: Request, repo: Private) -> Plan:
@@ -49,6 +55,8 @@ def make(command: str, request: Request, repo: Private) -> Plan:
             raise AbtestError(f"--{option} must be a number of percent above zero, not {number:g}.")
     if request.find not in ("slower", "faster", "both"):
         raise AbtestError(f"--find is slower, faster or both, not {request.find!r}.")
+    if request.until not in ("decided", "found"):
+        raise AbtestError(f"--until is decided or found, not {request.until!r}.")
     budget = quantities.budget(("60m" if command == "bisect" else "10m") if request.budget is None else request.budget)
     chosen = suite.resolve(request, repo.origin.top)
     if command == "verify":
@@ -81,6 +89,7 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         tuple(notices),
         _command_line(command, replace(request, base=found.base[:12], seed=seed)),
         _image_files(Path(chosen.recipe.image or ""), repo),
+        until=request.until,
     )
 
 

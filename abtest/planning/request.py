@@ -44,6 +44,7 @@ class Request:
     gate: bool = False
     profile: bool = False
     find: Literal["slower", "faster", "both"] = "slower"
+    until: Literal["decided", "found"] = "decided"
     claim: str | None = None
     progress: Progress = _silent
 

@@ -17,6 +17,8 @@ _EXHAUSTIVE_IF_UNRELATED = 8
 _RARE = 8
 # A program that stops at its first error reveals one need a try.
 _MOST_ERRORS = 20
+# A hunk that has this share of all weight is tried alone.
+_LIKELY = 0.3
 
 # How likely each hunk is thought to be a culprit, against the others. One that is not listed weighs 1.
 Weights = Mapping[HunkId, float]
@@ -157,8 +159,13 @@ class Subsets:
             yield from map(low.union, combinations(free, size))
 
     def _half(self, low: Subset, high: Subset, free: list[HunkId], weights: Weights) -> Subset:
-        """The first hunks, with what they need."""
+        """The first hunks, or the heaviest, with what they need."""
         half, middle = low, weight_of(high - low, weights) / 2
+        if weights:
+            free = sorted(free, key=lambda unit: -weights.get(unit, 1))
+            alone = self.plus(low, free[:1], high)
+            if weights.get(free[0], 1) >= _LIKELY * 2 * middle and alone != high:
+                return alone
         for unit in free:
             grown = self.plus(half, [unit], high)
             overshoot = weight_of(grown - low, weights) - middle

@@ -36,7 +36,7 @@ def costs(found: Estimate, least: float, care: int) -> bool | None:
 
 def _fewest_trials(found: Estimate, least: float) -> int:
     """Until a comparison has a few trials, its error is borrowed from others, and may be too small."""
-    if found.size >= BEYOND_ANY_LAYOUT:
+    if found.exact or found.size >= BEYOND_ANY_LAYOUT:
         return 2
     return MIN_TRIALS + 1 if least <= found.size < _FAR_ABOVE * least else 3
 

@@ -21,6 +21,8 @@ _TAIL_HINTED, _TAIL_SHOWN = 0.1, 0.001  # p-values of the sign test
 _ERRORS_SHOWN = 3.5  # standard errors between the mean and the typical run; as unlikely as _TAIL_SHOWN
 # After one slow run, the true rate may well be four times what was seen.
 _ERRORS_FEARED = 3
+# A count is exact if all its rounds give one ratio, to within this share of the threshold, under so many seeds.
+_EXACT_WITHIN, _TRIALS_OF_AN_EXACT_COUNT = 0.05, 2
 
 
 def percent(log_ratio: float) -> float:
@@ -176,6 +178,8 @@ class Comparison:
         """`accident` is how far apart two builds of one tree may be, as a log ratio."""
         if not self or self.blind:
             return replace(UNMEASURED, confidence=1 - alpha, failures=self._failures)
+        if self.is_exact(threshold):
+            return _judged(self._exact_effect(alpha, accident), threshold)
         error = self.spread() / math.sqrt(len(self))
         typical = self._effect("typical", fmean(self.typical), error, alpha, accident)
         if self.censored:
@@ -187,6 +191,25 @@ class Comparison:
         # A gain in the mean does not excuse a typical run that may be slower.
         lead = typical if typical.percent > mean.percent and typical.high >= threshold else mean
         return replace(lead, typical=typical, mean=mean)
+
+    def is_exact(self, threshold: float) -> bool:
+        if not self.metric.counts_work or len(self) < _TRIALS_OF_AN_EXACT_COUNT:
+            return False
+        if self._timed_out or any(self._failures) or any(arm.bias() for arm in self._rounding.values()):
+            return False
+        return self._range() <= _EXACT_WITHIN * log_ratio(threshold)
+
+    def _range(self) -> float:
+        """Of all rounds' log ratios."""
+        befores, afters = self._all_runs()
+        return float(np.ptp(np.log(np.concatenate(afters) / np.concatenate(befores))))
+
+    def _exact_effect(self, alpha: float, accident: float) -> Effect:
+        centre, radius = fmean(self.typical), _ERRORS_FEARED * self._range() + accident
+        effect = self._effect("typical", centre, 0, alpha, accident)
+        return replace(
+            effect, low=percent(centre - radius), high=percent(centre + radius), tail_checked=True, exact=True
+        )
 
     def _effect(
         self, basis: Literal["typical", "means"], centre: float, error: float, alpha: float, accident: float

@@ -30,5 +30,5 @@ def standing(effect: Effect, found: Estimate, least: float, goal: Goal) -> Stand
         tight = nearest_zero > max(threshold, found.size / 2) or found.trials >= _TRIALS_FOR_A_TIGHT_INTERVAL
         return Standing(confirmed=True, final=tight and goal.settled(effect))
     at_most = found.size + SURE * found.error
-    hopeless = found.trials >= _FEWEST_TO_GIVE_UP and at_most < max(threshold, _LENIENCE * least)
+    hopeless = (found.exact or found.trials >= _FEWEST_TO_GIVE_UP) and at_most < max(threshold, _LENIENCE * least)
     return Standing(confirmed=False, final=hopeless or too_coarse(effect) or found.trials >= _MOST_TRIALS)

@@ -19,13 +19,17 @@ _SLOW_SCENARIO = 30
 
 def may_pass(effect: Effect) -> bool:
     """Nothing besides its interval stands in the way of a pass."""
-    return effect.basis == "identical" or (effect.runs >= FEWEST_RUNS and not failures.may_have_risen(effect))
+    return _is_certain(effect) or (effect.runs >= FEWEST_RUNS and not failures.may_have_risen(effect))
 
 
 def well_sampled(effect: Effect) -> bool:
     """Rare slow runs would have shown."""
     wanted = MIN_RUNS if effect.seconds > _SLOW_SCENARIO else WANTED_RUNS
-    return effect.basis == "identical" or effect.runs >= wanted
+    return _is_certain(effect) or effect.runs >= wanted
+
+
+def _is_certain(effect: Effect) -> bool:
+    return effect.basis == "identical" or effect.exact
 
 
 def too_coarse(effect: Effect) -> bool:
@@ -50,7 +54,9 @@ class Goal:
     def settled(self, effect: Effect) -> bool:
         vague = effect.high - effect.low > abs(effect.percent) and effect.trials < _TRIALS_FOR_A_QUOTABLE_INTERVAL
         # An effect can be quoted as a gain only once slow runs have had their chance to show.
-        moved = effect.verdict == "slower" or (effect.verdict == "faster" and effect.runs >= FEWEST_RUNS)
+        moved = effect.verdict == "slower" or (
+            effect.verdict == "faster" and (effect.exact or effect.runs >= FEWEST_RUNS)
+        )
         answered = effect.verdict == "same" or (moved and not vague)
         return (answered and self._precise(effect)) or too_coarse(effect)
 

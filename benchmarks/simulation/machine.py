@@ -14,11 +14,11 @@ import numpy as np
 
 from abtest import progress
 from abtest.execution.executor import finished
-from abtest.execution.jobs import BuildJob, Built, Failure, TrialJob, TwinDifference, TwinJob
+from abtest.execution.jobs import BuildJob, Built, CluesJob, Failure, TrialJob, TwinDifference, TwinJob
 from abtest.execution.running import order
 from abtest.measuring.context import Context
 from abtest.measuring.scenario import ScenarioMeasurement
-from abtest.model import Arm, Binary, Build, Patch, Recipe, Scenario, Trial
+from abtest.model import Arm, Binary, Build, Clues, Patch, Recipe, Scenario, Trial
 from abtest.planning.plan import Plan
 from abtest.planning.variants import Variants
 from abtest.series.hunks.series_hunks import SeriesHunks
@@ -71,6 +71,7 @@ class Machine:
         self.quirks = quirks or Quirks()
         self.rng = np.random.default_rng(seed)
         self.clock = int(self.rng.integers(len(_RECORDED)))
+        self.clues = Clues()
         self.tried: set[str] = set()
         self.built: set[str] = set()
 
@@ -89,7 +90,9 @@ class Machine:
         measurement.measure(budget or (3600 if hunks else 600))
         return measurement
 
-    def submit(self, job: BuildJob | TwinJob | TrialJob) -> Future:
+    def submit(self, job: BuildJob | TwinJob | CluesJob | TrialJob) -> Future:
+        if isinstance(job, CluesJob):
+            return finished(self.clues)
         if isinstance(job, TwinJob):
             return finished(TwinDifference(used=bool(self.quirks.build_accidents)))
         return finished(self._build(job) if isinstance(job, BuildJob) else self._trial(job))

@@ -54,7 +54,10 @@ def test_jobs_done_out_of_order_in_another_process_give_the_same_report(project,
         with experiment.begun(project.top, partial(plan.make, "bisect", request)) as begun:
             results.append(experiment.carry_out(begun, progress.ignore, *executor))
     assert elsewhere.finished != elsewhere.submitted
-    assert {type(job) for job in elsewhere.finished} == set(jobs.Job.__subclasses__()) - {jobs.ProfileJob}
+    assert {type(job) for job in elsewhere.finished} == set(jobs.Job.__subclasses__()) - {
+        jobs.ProfileJob,
+        jobs.CluesJob,
+    }
     out_of_order, in_order = (lasting(asdict(result)) for result in results)
     for report in (out_of_order, in_order):  # the second finds its builds in the cache
         del report["cost"]["compiled"], report["cost"]["repeated"]

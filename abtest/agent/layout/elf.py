@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 MAGIC = b"\x7fELF\x02\x01"
 HEADER = struct.Struct("<IIQQQQIIQQ")
-PROGBITS, _DYNAMIC, _NOBITS = 1, 6, 8
+_SYMBOL = struct.Struct("<IBBHQQ")
+_FUNCTION = 2
+PROGBITS, _SYMTAB, _DYNAMIC, _NOBITS, _DYNSYM = 1, 2, 6, 8, 11
 _WRITABLE, _ALLOCATED, _EXECUTABLE, _MERGED = 1, 2, 4, 16
 _RPATH, _RUNPATH = 15, 29
 _PROGRAM = b"\2\0"  # ET_EXEC
@@ -84,6 +86,17 @@ def identity(data: bytes) -> str:
         if section.is_loaded and section.has_content and not section.name.startswith(b".dyn"):
             digest.update(data[section.offset : section.offset + section.size])
     return digest.hexdigest()
+
+
+def functions_by_offset(data: bytes) -> list[tuple[int, int, bytes]]:
+    """Where in the file each function starts and ends, and its name."""
+    table, found = sections(data), set()
+    for symbols in (section for section in table if section.kind in (_SYMTAB, _DYNSYM)):
+        for name, info, _, index, address, size in _SYMBOL.iter_unpack(data[symbols.offset :][: symbols.size]):
+            if info & 0xF == _FUNCTION and 0 < index < len(table):
+                start = address - table[index].address + table[index].offset
+                found.add((start, start + size, _string(data, table[symbols.link].offset + name)))
+    return sorted(found)
 
 
 def at_its_own_address(data: bytes) -> bytes:

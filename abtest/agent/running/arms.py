@@ -9,11 +9,12 @@ from typing import Any, Mapping
 from ..cache.area import Area
 from ..cache.folders import FileList, Folder, listing_of
 from ..layout.layouts import Layouts, Linked
-from ..protocol import LayoutSpec
+from ..protocol import LayoutSpec, ScenarioSpec
 from ..shell.keeper import Keeper
 from . import own_code
 from .instructions import InstructionCounter
 from .resident import Resident
+from .sampling import Sampling
 
 
 class Artifacts:
@@ -35,6 +36,10 @@ class PlacedArm:
         self.keeper: Keeper
         self.counter: InstructionCounter | None = None
         self.resident: Resident | None = None
+        self.sampling: Sampling | None = None
+
+    def run_line(self, scenario: ScenarioSpec) -> str:
+        return self.resident.one_turn() if self.resident else scenario["commands"]["run"]
 
 
 class Placer:

@@ -19,7 +19,6 @@ from ..protocol import (
     Observation,
     OpenTrial,
     Phase,
-    ProfileArm,
     RoundsDone,
     RunRounds,
     ScenarioSpec,
@@ -30,7 +29,7 @@ from ..shell import pipelines
 from ..shell.keeper import Keeper, Question
 from ..system import host, processes
 from ..system.opened import OpenWatch
-from . import address_space, own_code, profiling, turns
+from . import address_space, own_code, turns
 from .arms import Artifacts, PlacedArm, Placer
 from .instructions import InstructionCounter
 from .resident import Resident
@@ -248,7 +247,7 @@ class Stage:
             self._untimed("prepare", indexes)
         except CommandFailed as failed:
             return [failed.result]
-        as_written = self._run_line(self.arms[indexes[0]])
+        as_written = self.arms[indexes[0]].run_line(self.scenario)
         line = pipelines.strict(as_written) if strict else as_written
         for arm in (self.arms[index] for index in indexes):
             counted = arm.counter.begin(line) if arm.counter else line
@@ -263,14 +262,10 @@ class Stage:
             return self._runs(indexes, wanted, env, strict=False)
         return runs
 
-    def _run_line(self, arm: PlacedArm) -> str:
-        return arm.resident.one_turn() if arm.resident else self.scenario["commands"]["run"]
-
-    def profile(self, request: ProfileArm) -> list[str]:
-        arm = self.arms[request.arm]
-        line = f"for _ in {'1 ' * request.repeats}; do (\n{self._run_line(arm)}\n) || exit; done"
-        self._untimed("prepare", [request.arm])
-        return profiling.observe(arm.keeper, request.tool, line, self.scenario["timeout"], arm.state + ".perf")
+    def prepared(self, index: int) -> PlacedArm:
+        """For a run that is observed rather than timed."""
+        self._untimed("prepare", [index])
+        return self.arms[index]
 
     def close(self) -> TrialClosed:
         templates = self.templates[self.scenario["name"]]

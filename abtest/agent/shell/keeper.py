@@ -52,6 +52,9 @@ class Keeper:
     def start(self, line: str, timeout: float, wanted: Sequence[Observation] = (), **env: str) -> None:
         self.channel.send(("run", (line, timeout, wanted, env)))
 
+    def is_done(self) -> bool:
+        return self.channel.poll()
+
     def finish(self) -> CommandResult:
         result: CommandResult = self.channel.recv()
         return result

@@ -6,7 +6,7 @@ from abtest.errors import AbtestError
 from abtest.execution import jobs
 from abtest.execution.serialising import decode, encode
 from abtest.harnesses.reading import Reading
-from abtest.model import Arm, Binary, Build, Metric, Scenario, Trial
+from abtest.model import Arm, Binary, Build, Clues, Metric, Scenario, Trial
 from abtest.result import Counter, FunctionShare, Profile
 from abtest.stats.rounds import RoundsRule
 
@@ -19,6 +19,7 @@ JOBS = [
     jobs.TrialJob(SCENARIO, (Arm(BUILD, 7),), (1,), 5, RoundsRule(2, 9.5, within=0.1), rebuilds=(BUILD_JOB,)),
     jobs.TwinJob(SCENARIO, (1,), BUILD, BUILD),
     jobs.DiscoveryJob(SCENARIO, (1,), BUILD, "go"),
+    jobs.CluesJob(SCENARIO, (1,), BUILD, BUILD, 5),
     jobs.ProfileJob(SCENARIO, (1,), BUILD, BUILD, 5, "the series"),
 ]
 RESULTS = [
@@ -29,6 +30,7 @@ RESULTS = [
     jobs.TwinDifference(True),
     jobs.Benchmarks({"p.A": Reading("A", 1.5, "ns", origin="p")}),
     Trial("main", 5, ("digest",), (None,), {"wall": [[0.1]]}, 1.0, 0.5, outputs=[["x", None]], host="one"),
+    Clues({"f": "main"}, ["g"], {"f": (1, 2)}, {"a.py": {"3": 4}}, 0.5),
     Profile("the series", [FunctionShare("f", "app", 1.0, 2.0)], (3, 4), [Counter("cycles", 1.0, 2.0)], []),
 ]
 
