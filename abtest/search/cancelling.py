@@ -23,8 +23,11 @@ _Part = tuple[Pair, float]  # a link and its size
 def is_moved_within_step(oracle: Oracle, subsets: Subsets, step: Pair, link: Pair, suspect: Suspect) -> bool:
     """The text may show that the suspect's code came from a hunk in another link. Then try the step without both."""
     sources = _sources(subsets, suspect.group) & (hunks_of([step]) - hunks_of([link]))
-    without = step[1] - sources - suspect.group
-    return bool(sources) and subsets.works(without) and _adds_nothing(oracle, (without, step[1]), suspect)
+    if not sources:
+        return False
+    both = sources | suspect.group
+    without = subsets.largest(step[1] - both, step[0])
+    return _adds_nothing(oracle, (without, subsets.smallest(without | both, step[1])), suspect)
 
 
 def as_moved_work(oracle: Oracle, subsets: Subsets, link: Pair, suspect: Suspect) -> Entry | None:

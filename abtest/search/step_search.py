@@ -45,8 +45,9 @@ class StepSearch:
             if not any(suspects and ledger.sizes[link] < 0 for link, suspects in ledger.given_up.items()):
                 cancelling.retract_what_is_taken_back(self.oracle, self.subsets, ledger, self.threshold)
                 self.closing = Closing(cancelling_checked=True)
+                masked = ledger.hunks("masked")
                 self._reconsider_the_masked()
-                self._weigh_beside_the_unblamed()
+                self._weigh_beside_the_unblamed(reconsidered=masked)
             self._measure_remainder()
 
     def conclusion(self) -> Conclusion:
@@ -132,11 +133,12 @@ class StepSearch:
 
     def _look_closer(self, searched: Pair, entry: Entry) -> None:
         """A link that adds up to nothing can hide a cost and a saving. Divide those where that is likeliest."""
-        below, above = (searched[0], entry.link[0]), (entry.link[1], searched[1])
         if entry.role == "culprit":  # the hunks that need it may well take its cost back
-            self._divide(above, _HALVINGS)
+            self._divide((entry.link[1], searched[1]), _HALVINGS)
         elif entry.role == "saving" and len(self.ledger.having("saving")) == 1:  # where one saves, another may
-            self._divide(below, _HALVINGS - 1)
+            for link in list(self.ledger.open):
+                if not self.ledger.sizes.get(link):
+                    self._divide(link, _HALVINGS)
 
     def _divide(self, link: Pair, times: int) -> None:
         middle = self.subsets.between(*link) if times and len(hunks_of([link])) > 1 else None
@@ -161,15 +163,19 @@ class StepSearch:
                 culprit = confirm(self.oracle, subsets, Accusation((entry.hunks,), whole, cost), _SHARE_IN_STEP * cost)
             self.ledger.recast(entry, role="culprit" if culprit else "doubtful", size=cost, culprit=culprit)
 
-    def _weigh_beside_the_unblamed(self) -> None:
+    def _weigh_beside_the_unblamed(self, reconsidered: Subset) -> None:
         """A culprit was weighed without the hunks that had left the search before it. One of those may mask it."""
-        unblamed = self.ledger.hunks("masked", "doubtful", "unsplit")
+        unblamed, blamed = self.ledger.hunks("masked", "doubtful", "unsplit"), self.ledger.hunks("culprit")
         for entry in self.ledger.having("culprit"):
             context = entry.link[0]
             fuller = self.subsets.largest(context | unblamed, context)
             if fuller != context and self.subsets.works(fuller | entry.hunks):
                 least = max(self.threshold, _SHARE_IN_STEP * entry.size)
                 if not self.oracle.weigh((fuller, fuller | entry.hunks), least):
+                    self.ledger.recast(entry, role="doubtful")
+        if self.ledger.hunks("culprit") != blamed:  # these were blamed for what they cost once all culprits are gone
+            for entry in self.ledger.having("culprit"):
+                if entry.hunks <= reconsidered:
                     self.ledger.recast(entry, role="doubtful")
 
     def _measure_remainder(self) -> None:

@@ -37,7 +37,7 @@ def test_random_worlds(first):
     assert sum(bool(each.findings) for each in audits) >= 10
 
 
-@pytest.mark.parametrize("seed", [804, 2752, 3468, 4514])
+@pytest.mark.parametrize("seed", [804, 1185, 2752, 3468, 4514, 4867])
 def test_a_cost_that_an_unblamed_hunk_masks_is_no_finding(seed):
     assert judge.INNOCENT not in audit.of_seed(seed).rulings
 
