@@ -97,7 +97,7 @@ def _may_reach(hunk: Hunk, object_stem: str) -> bool:
 def _by_source_name(symbols: Iterable[str]) -> dict[str, set[str]]:
     """C++ and Rust spell each part of a name as its length and then its letters."""
     found = defaultdict(set)
-    for symbol in symbols:
+    for symbol in filter(None, symbols):
         found[symbol].add(symbol)
         position = 0 if symbol.startswith(("_Z", "_R")) else len(symbol)
         while length := re.compile(r"\d+").search(symbol, position):
