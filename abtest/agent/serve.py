@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import contextlib
 import fcntl
+import gc
 import json
 import os
 import queue
@@ -30,6 +31,7 @@ Handlers = Dict[type, Callable[[Any], object]]
 def main() -> None:
     area = Area(sys.argv[1], scratch=sys.argv[2], guest="guest" in sys.argv[3:])
     processes.adopt_orphans()
+    gc.set_threshold(100_000)  # a layout makes some tuples for each function, and no cycles
     signal.signal(signal.SIGTERM, processes.exit_on_signal)
     lines: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(lines,), daemon=True).start()

@@ -1,4 +1,4 @@
-"""Run the main job, time it against a cold build, or run one of the three cases of docs/postgres.md, in Docker."""
+"""In Docker: the main job, alone or against a cold build; the seconds to +-1%; or a case of docs/postgres.md."""
 
 import argparse
 import shutil
@@ -6,6 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from benchmarks import earlier
 from benchmarks.common import git, scratch, show
 from benchmarks.postgres import breakdown, series, source
 
@@ -20,6 +21,7 @@ _CASES = {
     "main": [_MAIN],
     # The first only builds the base. The figure is true once for each cache, which then holds the other builds too.
     "speed": [["compare", "nothing/", "--scenario", "wal_insert"], _MAIN],
+    "sooner": [],  # the first release against today's code
     "a": [[*_MAIN, "--find", "both", "--alone", "--profile", "--threshold", "3"]],
     "b": [["compare", "out-of-line/", "--vs", "less-work/", "--scenario", "planner_join", "--threshold", "3"]],
     "c": [["verify", *_C, "--claim", "15% faster", "--threshold", "3"], ["profile", *_C, "--threshold", "3", "--gate"]],
@@ -42,6 +44,8 @@ def main() -> None:
     parser.add_argument("case", choices=_CASES)
     parser.add_argument("--version", type=int, choices=source.SUITES, default=source.NEWEST, help="of Debian's source")
     parser.add_argument("--source", type=Path, help="a folder with PostgreSQL's source, instead of Debian's")
+    parser.add_argument("--repeats", type=int, default=3, help="of `sooner`")
+    parser.add_argument("--only", choices=(earlier.RELEASE, "today"), help="for `sooner`")
     arguments, others = parser.parse_known_args()
     if arguments.case == "speed" and not (shutil.which("bison") and shutil.which("flex")):
         parser.error("the cold build needs bison and flex on this host")
@@ -50,6 +54,9 @@ def main() -> None:
         series.write(repo, name, patches)
     for name, text in _FILES.items():
         (repo / name).write_text(text)
+    if arguments.case == "sooner":
+        options = ["harmless/", "--scenario", "wal_insert", *others]
+        earlier.seconds_to_one_percent(repo, options, arguments.repeats, arguments.only)
     seconds = [show(repo, *command, *others) for command in _CASES[arguments.case]]
     if arguments.case == "speed":
         breakdown.show(repo)

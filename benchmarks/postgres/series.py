@@ -29,6 +29,11 @@ _NODES = "src/include/nodes/nodes.h"
 _MCXT = "src/backend/utils/mmgr/mcxt.c"
 _ASET = "src/backend/utils/mmgr/aset.c"
 
+_SPARE = Edit(
+    _HEAP,
+    r"(?m)^/\*\n \*\theap_insert\b",
+    'void heap_spare(void);\n\nvoid\nheap_spare(void)\n{\n\telog(LOG, "spare");\n}\n\n\\g<0>',
+)
 _TIDY = [
     Edit(
         _INSERT,
@@ -52,11 +57,7 @@ _TIDY = [
     _opening(_INSERT, "XLogCheckBufferNeedsBackup", "Assert(BufferIsValid(buffer));"),
     Edit(_XLOG, r"\(!XLogInsertAllowed\(\)\)", "(unlikely(!XLogInsertAllowed()))"),
     _opening(_XLOG, "XLogSetAsyncXactLSN", "/* The WAL writer picks this up. */"),
-    Edit(
-        _HEAP,
-        r"(?m)^/\*\n \*\theap_insert\b",
-        'void heap_spare(void);\n\nvoid\nheap_spare(void)\n{\n\telog(LOG, "spare");\n}\n\n\\g<0>',
-    ),
+    _SPARE,
     _opening(_HEAP, "heap_insert", "Assert(relation != NULL);"),
 ]
 _FOLD = [
@@ -236,7 +237,8 @@ def for_version(version: int) -> dict[str, Series]:
     """By the name of each series' folder."""
     old = version <= 15
     return {
-        "nothing": {"Add a note": [Edit("NOTE", None, "No build reads this.\n")]},
+        "nothing": {"Add a note": [Edit("COPYRIGHT", r"\Z", "No build reads this.\n")]},
+        "harmless": {"Add a function that is never called": [_SPARE]},
         "series": {"Tidy up WAL insertion": _TIDY, "Checksum the record header at once": _FOLD},
         "out-of-line": {"Zero new nodes out of line": _OUT_OF_LINE_15 if old else _OUT_OF_LINE},
         "less-work": {"Zero new nodes with less work": _LESS_WORK_15 if old else _LESS_WORK},

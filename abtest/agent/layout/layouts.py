@@ -32,6 +32,7 @@ class Layouts:
         self.area = area
         self.parsed: dict[str, list[Member]] = {}
         self.surveys: dict[str, list[Region]] = {}  # by the binary's blob, the longest unused first
+        self.pairings: dict[str, Pairing] = {}  # by path: that of the last trial
         self.folders: queue.Queue[str] = queue.Queue()
         self.workers = len(host.cores())
         for number in range(self.workers):
@@ -50,7 +51,9 @@ class Layouts:
             for path, by_blob in records.items():
                 alike = {blob: surveys[path, blob] for blob in by_blob}
                 address = _address(alike, layout) if all(links[path, b].takes_an_address for b in alike) else None
-                for blob, paddings in Pairing(alike).draw(layout).items():
+                if path not in self.pairings or self.pairings[path].surveys.keys() != alike.keys():
+                    self.pairings[path] = Pairing(alike)
+                for blob, paddings in self.pairings[path].draw(layout).items():
                     linking[path, blob] = pool.submit(self._link, path, links[path, blob], paddings, address)
             linked = {key: future.result() for key, future in linking.items()}
         for blob in list(self.surveys)[:-_SURVEYS_KEPT]:

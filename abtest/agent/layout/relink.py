@@ -8,7 +8,7 @@ from collections import defaultdict
 from typing import Any, Dict, Tuple
 
 from ..cache.area import Area
-from ..cache.folders import remove
+from ..cache.folders import remove, sizes_and_times
 from . import elf, padding
 from .padding import Member, Padding
 
@@ -41,7 +41,6 @@ class Link:
 
     def run(self, folder: str, paddings: Paddings, address: int | None = None) -> bytes:
         """`folder` stands in for the build path, and is as long. The result names the build path."""
-        remove(folder)
         self._write_inputs(folder, paddings)
         cwd, output = os.path.join(folder, self.record["cwd"]), os.path.join(folder, ".abtest-linked")
         os.makedirs(cwd, exist_ok=True)
@@ -60,7 +59,7 @@ class Link:
             raise RelinkFailed("linking it again failed: " + done.stderr.decode(errors="replace").strip()[-300:])
         with open(output, "rb") as linked:
             data = linked.read().replace(os.fsencode(folder), os.fsencode(self.area.build))
-        remove(folder)
+        remove(output)
         if address is not None:
             data = elf.at_its_own_address(data)
         return _with_search_path(data, os.fsencode(self.record["search_path"]))
@@ -69,11 +68,15 @@ class Link:
         by_input: dict[str, dict[int, Padding]] = defaultdict(dict)
         for (path, header), each in paddings.items():
             by_input[path][header] = each
+        # Writing over the last link's files is far quicker than making them anew. No other file may be left, though.
+        if not os.path.isdir(folder) or sizes_and_times(folder).keys() != self.record["inputs"].keys():
+            remove(folder)
+            for parent in {os.path.dirname(path) for path in self.record["inputs"]}:
+                os.makedirs(os.path.join(folder, parent), exist_ok=True)
         for path, blob in self.record["inputs"].items():
-            target = os.path.join(folder, path)
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            with open(target, "wb") as file:
+            with open(os.open(os.path.join(folder, path), os.O_WRONLY | os.O_CREAT, 0o644), "wb") as file:
                 file.write(padding.pad(self.area.blobs.get(blob), self.members[path], by_input[path]))
+                file.truncate()
 
 
 def _with_search_path(data: bytes, wanted: bytes) -> bytes:

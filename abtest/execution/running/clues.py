@@ -12,6 +12,8 @@ from abtest.runners.session import Session
 
 # The arms are sampled in turn, so that both meet the same drift.
 _BURSTS, _BURST_SECONDS = 4, 0.25
+# A program of so many functions spreads its samples thinly, and a build of it that is saved is worth more of them.
+_LARGE, _LONGER_IF_LARGE = 2000, 4
 
 
 def gather(trials: Trials, session: Session, job: CluesJob) -> Clues:
@@ -26,10 +28,12 @@ def gather(trials: Trials, session: Session, job: CluesJob) -> Clues:
                 session.call(protocol.WarmUp(arm))
             if code["python_files"]:
                 lines = session.call(protocol.CountLines(1, code["python_files"]))
-            deadline = time.monotonic() + 4 * _BURSTS * _BURST_SECONDS  # a burst takes one whole run at least
+            is_large = any(binary.functions > _LARGE for binary in job.after.binaries.values())
+            burst = _BURST_SECONDS * (_LONGER_IF_LARGE if is_large else 1)
+            deadline = time.monotonic() + 4 * _BURSTS * burst  # a burst takes one whole run at least
             for _ in range(_BURSTS if code["changed"] or code["unchanged"] else 0):
                 for arm in (0, 1):
-                    samples[arm].update(session.call(protocol.SampleFunctions(arm, _BURST_SECONDS)))
+                    samples[arm].update(session.call(protocol.SampleFunctions(arm, burst)))
                 if time.monotonic() > deadline:
                     break
             session.call(protocol.CloseTrial())
