@@ -16,6 +16,8 @@ Observation = Literal[
     "stdout", "output", "large", "merged", "digests", "leftovers", "threads", "cpu", "rss", "instructions"
 ]
 Phase = Literal["template", "setup", "prepare", "run", "check", "teardown"]
+# In the output of a resident scenario's run.
+BETWEEN_TURNS = "\0"
 # By path: the mode, the blob, the time in nanoseconds, and whether it names the build path.
 PlainFiles = Dict[str, Tuple[int, str, int, bool]]
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,7 +20,7 @@ from abtest.measuring.sampler import Sampler
 from abtest.measuring.steps import Span, Steps
 from abtest.measuring.subset_builds import SubsetBuilds, Target
 from abtest.measuring.variants import BuiltVariants
-from abtest.model import UNMEASURED, Effect, Metric, Subset
+from abtest.model import UNMEASURED, Effect, Hunk, Metric, Subset
 from abtest.result import FileShare
 from abtest.search import priors
 from abtest.search.confirming import Culprit
@@ -33,8 +34,6 @@ from abtest.stats.alpha import ConfirmationAlpha
 from abtest.stats.comparison import points
 
 _NARROWING_BUILDS = 8
-# A reader takes in so many neighbouring lines at a glance.
-_SHORT_ENOUGH = 3
 _FILES_MEASURED = 12
 # Halving finds one among so few hunks in three builds.
 _TOO_FEW_FOR_PRIORS = 8
@@ -171,8 +170,7 @@ class Bisection:
         (unit,) = culprit.groups[0]
         edits = {edit.id: edit for edit in self.hunks.edits[unit]}
         step.marks[unit] = tuple(sorted(row for edit in edits.values() for row in edit.rows))
-        rows = step.marks[unit]
-        if len(edits) < 2 or rows[-1] - rows[0] < _SHORT_ENOUGH or self._plan.until == "found":
+        if len(edits) < 2 or _is_short(self.hunks.hunks[unit]) or self._plan.until == "found":
             return
         context = replace(
             self._context, plan=replace(self._plan, precision=None), confirmation_alpha=ConfirmationAlpha()
@@ -211,6 +209,12 @@ class Bisection:
         blamed = [unit for _, culprit in slow for unit in culprit.groups[0]]
         options = (subsets.minus(everything, blamed, frozenset(), guessing) for guessing in (False, True))
         self.without = next(filter(subsets.works, options), None)
+
+
+def _is_short(hunk: Hunk) -> bool:
+    """It replaces at most two neighbouring lines with at most two. A reader takes that in at a glance."""
+    marks = "".join(row[:1] for row in hunk.diff.split("\n"))
+    return re.fullmatch(r"[^+-]*-{0,2}\+{0,2}[^+-]*", marks) is not None
 
 
 def _size(effect: Effect) -> float:

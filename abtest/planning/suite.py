@@ -173,11 +173,9 @@ def _scenario(name: str, found: ScenarioSettings, settings: Settings, request: R
     params = {**settings.params, **found.params}
     params.update({key: str(value) for key, value in request.set.items() if key in params})
     metrics, run = metric_choice.chosen(name, found.metric, request.metric, found.run)
-    if found.resident and (run != found.run or any(metric.format for metric in metrics)):
+    if found.resident and run != found.run:
         raise AbtestError(
-            f"The scenario {name!r} is resident, so it answers each turn with one line. Its metric cannot come from a "
-            "harness or a file.",
-            "Use wall, cpu, rss, instructions or a regex.",
+            f"The scenario {name!r} is resident, so its metric cannot come from a file.", "Print it in each answer."
         )
     commands = found.model_dump(include={"template", "setup", "prepare", "check", "teardown"})
     commands.update(reuse_template=found.reuse_template, compare_output=found.compare_output, resident=found.resident)

@@ -146,9 +146,13 @@ turns)
         exec $run python3 -I -S "$ABTEST_FILES/postgres/turns.py" "$ABTEST_STATE/script.sql"
     fi
     while read -r _; do
-        printed=$(pgbench_run </dev/null)
-        tps=${printed##*tps = }
-        echo "tps = ${tps%%[!0-9.]*}"
+        if [ "$ABTEST_PARAM_CLIENTS" = 1 ]; then
+            pgbench_run </dev/null
+        else
+            printed=$(pgbench_run </dev/null)
+            printf '%s' "$printed" | tr '\n' '\r'
+            echo
+        fi
     done
     ;;
 stop) stop QUIT ;;

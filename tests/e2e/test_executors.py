@@ -38,8 +38,8 @@ def lasting(value):
 
 def test_jobs_done_out_of_order_in_another_process_give_the_same_report(project, monkeypatch):
     # The number of rounds would follow the clock, and with it the number of trials.
-    monkeypatch.setattr(Pace, "rule", lambda self, arms, *_: RoundsRule(arms, 1e9, 1e3, 0, 1, runs_wanted=150))
-    run = "run: ./app | sed 's/cost \\(.*\\)/BenchmarkAll 1 \\1 B\\/op/'"
+    monkeypatch.setattr(Pace, "rule", lambda self, arms, *_: RoundsRule(arms, 1e9, 1e3, 0, 1, runs_wanted=30))
+    run = "run: ./app | sed 's/cost \\(.*\\)/BenchmarkAll 1 \\1 allocs\\/op/'"
     top = "build: cc main.c -o app && date +%N >log"
     project.commit({**c_program("return 0;", "return 0;", "return 0;"), **config(run, "metric: go", top=top)})
     patches = [

@@ -38,7 +38,12 @@ def test_a_wheel_holds_the_suites_the_images_and_the_demo(project, tmp_path):
     subprocess.run([*pip, CHECKOUT], check=True)
     assert "wal_insert" in project.run("scenarios", env={**os.environ, "PYTHONPATH": str(tmp_path / "site")}).stdout
     for name in ("demo", "dockerfiles", "scenarios"):
-        assert subprocess.run(["diff", "-r", CHECKOUT / name, tmp_path / "site/abtest/data" / name]).returncode == 0
+        assert (
+            subprocess.run(
+                ["diff", "-r", "-x", "__pycache__", CHECKOUT / name, tmp_path / "site/abtest/data" / name]
+            ).returncode
+            == 0
+        )
 
 
 def test_the_demo_builds_and_measures(project):

@@ -13,8 +13,8 @@ import zlib
 from typing import Sequence
 
 from ..protocol import LayoutSpec
+from .link import Paddings
 from .padding import Padding
-from .relink import Paddings
 from .survey import GRAIN, PAGE, Piece, Region, rounded_up
 
 _CACHE_LINE = 64
@@ -26,7 +26,7 @@ _OFFSET_ORDERS = list(itertools.permutations(range(0, _CACHE_LINE, GRAIN)))
 Stretch = Sequence[Piece]
 
 
-class _Arm:
+class _ArmLayout:
     """The layout of one arm so far."""
 
     def __init__(self, name: str, layout: LayoutSpec) -> None:
@@ -84,7 +84,7 @@ class Pairing:
         return self._draw(layout, "")
 
     def _draw(self, layout: LayoutSpec, name: str) -> dict[str, Paddings]:
-        arms = [_Arm(each, layout) for each in self.surveys]
+        arms = [_ArmLayout(each, layout) for each in self.surveys]
         shared = _Dice(name, layout)
         for regions, stretches in zip(zip(*self.surveys.values()), self.stretches):
             is_code = regions[0].kind == "code"
@@ -99,7 +99,7 @@ class Pairing:
         return {each: arm.paddings for each, arm in zip(self.surveys, arms)}
 
 
-def _begin(arms: list[_Arm], regions: Sequence[Region]) -> None:
+def _begin(arms: list[_ArmLayout], regions: Sequence[Region]) -> None:
     """The region before grows by whole pages only. Then it is known where these start, and that is in one page."""
     starts = []
     for arm, region in zip(arms, regions):
@@ -111,7 +111,7 @@ def _begin(arms: list[_Arm], regions: Sequence[Region]) -> None:
         arm.last, arm.end = None, start + pages
 
 
-def _lay_out(arms: list[_Arm], stretches: Sequence[Sequence[Stretch]], dice: _Dice, is_code: bool) -> None:
+def _lay_out(arms: list[_ArmLayout], stretches: Sequence[Sequence[Stretch]], dice: _Dice, is_code: bool) -> None:
     """Each entry of `stretches` has one for each arm. All but the first begin with an anchor."""
     for number, alike in enumerate(stretches):
         starts = [arm.earliest_start(stretch[0]) for arm, stretch in zip(arms, alike)]

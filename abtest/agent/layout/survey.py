@@ -12,8 +12,8 @@ from collections import Counter
 from typing import Literal, NamedTuple
 
 from . import elf
+from .link import Paddings, RecordedLink, RelinkFailed, SectionId
 from .padding import Padding
-from .relink import Link, Paddings, RelinkFailed, SectionId
 
 # Every section that is padded starts at a multiple of this, and is as long as one.
 GRAIN = 16
@@ -55,7 +55,7 @@ class _Found(NamedTuple):
         return self.end - _tagged_length(self.section)
 
 
-def survey(link: Link, folder: str) -> list[Region]:
+def survey(link: RecordedLink, folder: str) -> list[Region]:
     found = _in_linked_order(link, folder)
     if sum(each.section.is_code for each in found) < 2:
         raise RelinkFailed("its functions stay where they are")
@@ -75,7 +75,7 @@ def rounded_up(number: int, step: int = GRAIN) -> int:
     return number + -number % step
 
 
-def _in_linked_order(link: Link, folder: str) -> list[_Found]:
+def _in_linked_order(link: RecordedLink, folder: str) -> list[_Found]:
     candidates = []
     for path, members in link.members.items():
         is_temporary = path.startswith(".abtest/") and "crt" not in path  # the compiler names those at random

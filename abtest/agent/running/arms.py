@@ -8,7 +8,7 @@ from typing import Any, Mapping
 
 from ..cache.area import Area
 from ..cache.folders import FileList, Folder, listing_of
-from ..layout.layouts import Layouts, Linked
+from ..layout.relinker import Linked, Relinker
 from ..protocol import LayoutSpec, ScenarioSpec
 from ..shell.keeper import Keeper
 from . import own_code
@@ -46,7 +46,7 @@ class Placer:
     def __init__(self, area: Area) -> None:
         self.area = area
         self.folders: dict[int, Folder] = {}
-        self.layouts = Layouts(area)
+        self.relinker = Relinker(area)
 
     def lay_out(self, builds: list[Artifacts], layout: LayoutSpec) -> list[dict[str, Linked]]:
         """For each build, its padded binaries by their paths."""
@@ -55,7 +55,7 @@ class Placer:
         for build, binaries in zip(builds, keys):
             for path, blob in binaries:
                 records.setdefault(path, {})[blob] = build.links[path]
-        linked = self.layouts.draw(records, layout)
+        linked = self.relinker.draw(records, layout)
         return [{path: linked[path, blob] for path, blob in binaries} for binaries in keys]
 
     def place(self, slot: int, artifacts: Artifacts, padded: Mapping[str, Linked], fresh: set[str]) -> str:

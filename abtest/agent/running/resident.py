@@ -11,13 +11,18 @@ import select
 import time
 from shlex import quote
 
-from ..protocol import CommandResult
+from ..protocol import BETWEEN_TURNS, CommandResult
 from ..shell.keeper import Keeper
 from ..system import processes
 
 _ENDED = "abtest: ended with status "
 _ONE_LINE = "A resident `run` must answer each line that it reads with exactly one line on stdout, and flush it."
 _LONGEST_ANSWER = 1 << 16
+
+
+def as_lines(answer: str) -> str:
+    """An answer can hold a tool's whole output, with carriage returns between its lines."""
+    return answer.replace("\r", "\n")
 
 
 class Resident:
@@ -73,7 +78,7 @@ class Resident:
         if answer.find(b"\n") != len(answer) - 1 or answer.startswith(_ENDED.encode()):
             self._fail(run, answer)
         else:
-            run["stdout"] += answer.decode(errors="replace")
+            run["stdout"] += as_lines(answer.decode(errors="replace")) + BETWEEN_TURNS
 
     def _fail(self, run: CommandResult, printed: bytes) -> None:
         run["status"], run["stdout"] = 1, printed.decode(errors="replace")

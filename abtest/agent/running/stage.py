@@ -11,7 +11,7 @@ from ..building import environment
 from ..cache import disk
 from ..cache.area import Area
 from ..cache.folders import Folder, listing_of, remove
-from ..layout.layouts import Linked
+from ..layout.relinker import Linked
 from ..protocol import (
     ArmSpec,
     CommandFailed,
@@ -32,7 +32,7 @@ from ..system.opened import OpenWatch
 from . import address_space, own_code, turns
 from .arms import Artifacts, PlacedArm, Placer
 from .instructions import InstructionCounter
-from .resident import Resident
+from .resident import Resident, as_lines
 from .templates import Templates
 
 _IN_WARM_UP: tuple[Observation, ...] = ("stdout", "threads", "digests", "leftovers")
@@ -254,6 +254,8 @@ class Stage:
             arm.keeper.start(counted, self.scenario["timeout"] * len(indexes), wanted, **env)
         runs = self._finish("run", indexes)
         for run in runs:
+            if self.scenario["resident"]:
+                run["stdout"] = as_lines(run["stdout"])
             counter = self.arms[run["arm"]].counter
             if counter:
                 run["instructions"] = counter.end()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean, harmonic_mean
 
-from abtest.agent.protocol import CommandResult, WarmedUp
+from abtest.agent.protocol import BETWEEN_TURNS, CommandResult, WarmedUp
 from abtest.harnesses import formats, regex, units
 from abtest.harnesses.reading import Reading, Unreadable
 from abtest.model import Metric
@@ -20,8 +20,9 @@ def reading(metric: Metric, run: CommandResult) -> Reading:
 
 
 def average_of_turns(metric: Metric, run: CommandResult, unit: str) -> Reading:
-    """A resident scenario's run has one line for each turn. It is their costs that are averaged."""
-    readings = [converted(formats.read(metric, line, ""), unit) for line in run["stdout"].split("\n")[:-1]]
+    """A resident scenario's run has one answer for each turn. It is their costs that are averaged."""
+    answers = run["stdout"].removesuffix(BETWEEN_TURNS).split(BETWEEN_TURNS)
+    readings = [converted(formats.read(metric, answer, ""), unit) for answer in answers]
     values = [each.value for each in readings]
     average = harmonic_mean(values) if _is_rate(metric, unit) else fmean(values)
     return replace(readings[0], value=average, resolution=max(each.resolution for each in readings))

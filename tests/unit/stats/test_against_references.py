@@ -98,9 +98,9 @@ def test_all_attempts_to_confirm_spend_under_one_percent():
 @pytest.mark.parametrize(("patches", "command"), [(1, "compare"), (4, "compare"), (20, "bisect")])
 def test_the_intervals_of_a_report_spend_at_most_five_percent(patches, command):
     trees = [str(number) for number in range(patches + 1)]
-    machine = Machine(0, lambda tree: Program(1.1 ** int(tree) * 100 - 100), 0)
-    # A bisection that seeks gains halves these steps, but has none to search.
-    questions = machine.measured(trees, hunks=command == "bisect", find="faster").questions
+    machine = Machine(0, lambda tree: Program(), 0)
+    # A bisection in which nothing moves halves every step, and has none to search.
+    questions = machine.measured(trees, hunks=command == "bisect", threshold=5).questions
     effects = [questions.effect(question, WALL) for question in questions.all()]
     spent = sum(1 - effect.confidence for effect in effects)
     assert 0.04 < spent <= 0.05 + 1e-9

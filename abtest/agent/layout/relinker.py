@@ -11,9 +11,9 @@ from typing import Any, Iterator, Mapping, NamedTuple
 from ..cache.area import Area
 from ..protocol import CannotMove, LayoutSpec
 from ..system import host
+from .link import Paddings, RecordedLink, RelinkFailed
 from .padding import Member
 from .pairing import Pairing
-from .relink import Link, Paddings, RelinkFailed
 from .survey import PAGE, Region, survey
 
 # Where Linux on x86-64 would load a program, and how many bytes above that it may draw.
@@ -27,7 +27,7 @@ class Linked(NamedTuple):
     has_address: bool  # it is a program, and loads at the trial's address
 
 
-class Layouts:
+class Relinker:
     def __init__(self, area: Area) -> None:
         self.area = area
         self.parsed: dict[str, list[Member]] = {}
@@ -41,7 +41,7 @@ class Layouts:
     def draw(self, records: Mapping[str, Mapping[str, Any]], layout: LayoutSpec) -> dict[tuple[str, str], Linked]:
         """`records` has the link of each binary by its path and blob, and so does the result."""
         links = {
-            (path, blob): Link(self.area, record, self.parsed)
+            (path, blob): RecordedLink(self.area, record, self.parsed)
             for path, by_blob in records.items()
             for blob, record in by_blob.items()
         }
@@ -60,7 +60,7 @@ class Layouts:
             del self.surveys[blob]
         return linked
 
-    def _survey(self, key: tuple[str, str], link: Link) -> list[Region]:
+    def _survey(self, key: tuple[str, str], link: RecordedLink) -> list[Region]:
         path, blob = key
         regions = self.surveys.pop(blob, None)
         if regions is None:
@@ -69,7 +69,7 @@ class Layouts:
         self.surveys[blob] = regions
         return regions
 
-    def _link(self, path: str, link: Link, paddings: Paddings, address: int | None) -> Linked:
+    def _link(self, path: str, link: RecordedLink, paddings: Paddings, address: int | None) -> Linked:
         with self._folder_for(path) as folder:
             return Linked(link.run(folder, paddings, address), address is not None)
 

@@ -20,7 +20,7 @@ class RelinkFailed(Exception):
     pass
 
 
-class Link:
+class RecordedLink:
     def __init__(self, area: Area, record: dict[str, Any], parsed: dict[str, list[Member]]) -> None:
         """`parsed` keeps the members of each blob, since builds share most of their inputs."""
         self.area = area
