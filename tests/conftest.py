@@ -1,5 +1,7 @@
 import fcntl
+import gc
 import os
+import sys
 import tempfile
 from contextlib import closing, suppress
 
@@ -14,6 +16,12 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# A version manager's `python3` is a script that takes longer than most of the tests' programs.
+os.environ["PATH"] = os.pathsep.join([f"{sys.base_prefix}/bin", os.environ["PATH"]])
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries' objects need not be gone through at every collection
 
 
 @pytest.fixture(autouse=True)

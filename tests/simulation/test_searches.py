@@ -30,7 +30,7 @@ def test_the_end_of_the_budget_leaves_suspects_that_hold_the_culprit():
     assert not attempt.right and culprit <= step.search.conclusion().suspects < set(bisection.hunks.hunks)
 
 
-@pytest.mark.parametrize("first", range(20, 80, 20))
+@pytest.mark.parametrize("first", [60, 80, 100])
 def test_random_worlds(first):
     audits = [audit.of_seed(seed) for seed in range(first, first + 20)]
     assert [each.seed for each in audits if each.rulings & {judge.INNOCENT, judge.MISSED, judge.FALSE_SUM}] == []
