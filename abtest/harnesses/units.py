@@ -21,6 +21,7 @@ _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "thousand": 1e3, "million"
 _BYTES = re.compile(r"([kmgt]?)(i?)(?:b|bytes?)")
 _RATES = re.compile(r"([kmg]?)([tqrfbi]ps|iops|flops|hz)")
 _THINGS = re.compile(r"([kmg]?)(op|it|req|msg|row|bit)s?")
+_WORK = re.compile(r"(alloc|allocation|malloc|call|syscall|instruction)s?")
 _COUNTED = re.compile(r"(alloc|allocation|malloc|call|syscall|cycle|instruction|miss|fault|error|quer(y|ie))(e?s)?")
 
 # A unit as it follows a number: `ms`, `k ops/s`, `rows per second`.
@@ -52,6 +53,11 @@ class Unit:
     def rounds(self) -> bool:
         """Even a whole number of these has been rounded."""
         return self.scale != 1 or _TIME in self.kind or _RATE in self.kind
+
+
+def names_work(text: str) -> bool:
+    """Unlike cycles, misses or faults, these counts do not depend on the machine's state."""
+    return any(map(_WORK.fullmatch, re.findall("[a-z]+", text.lower())))
 
 
 def names_a_count(text: str) -> bool:

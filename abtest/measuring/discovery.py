@@ -74,7 +74,7 @@ def _metric(name: str, reading: Reading, asked: Metric) -> Metric:
     known = reading.better or units.parse(reading.unit).better
     given = None if asked.assumed else asked.better
     better = (given or known) if asked.name else (known or given)
-    asked = replace(asked, counts_work=units.names_a_count(reading.unit))
+    asked = replace(asked, counts_work=asked.exact is not False and units.names_work(reading.unit))
     return replace(
         asked, name=name, unit=reading.unit, better=better or "lower", assumed=not better, source=reading.source
     )

@@ -39,7 +39,9 @@ def _metric(settings: MetricSettings) -> Metric:
     name = settings.name or settings.unit or "printed"
     better = settings.better or regex.direction(settings.regex, settings.unit)
     metric = Metric(name, settings.unit, better or "lower", settings.regex, assumed=not better, exact=settings.exact)
-    metric = replace(metric, counts_work=units.names_a_count(f"{name} {settings.unit} {settings.regex}"))
+    metric = replace(
+        metric, counts_work=settings.exact is not False and units.names_work(f"{name} {settings.unit} {settings.regex}")
+    )
     return replace(metric, name="printed " + name) if name in (*BUILT_IN_METRICS, "start") else metric
 
 

@@ -21,7 +21,7 @@ _TAIL_HINTED, _TAIL_SHOWN = 0.1, 0.001  # p-values of the sign test
 _ERRORS_SHOWN = 3.5  # standard errors between the mean and the typical run; as unlikely as _TAIL_SHOWN
 # After one slow run, the true rate may well be four times what was seen.
 _ERRORS_FEARED = 3
-# A count is exact if all its rounds give one ratio, to within this share of the threshold, under so many seeds.
+# A count is exact if all its rounds give one ratio, to within this share of the threshold or of 1%.
 _EXACT_WITHIN, _TRIALS_OF_AN_EXACT_COUNT = 0.05, 2
 
 
@@ -197,7 +197,7 @@ class Comparison:
             return False
         if self._timed_out or any(self._failures) or any(arm.bias() for arm in self._rounding.values()):
             return False
-        return self._range() <= _EXACT_WITHIN * log_ratio(threshold)
+        return self._range() <= _EXACT_WITHIN * log_ratio(min(threshold, 1))
 
     def _range(self) -> float:
         """Of all rounds' log ratios."""

@@ -5,7 +5,8 @@ from collections import defaultdict
 
 import pytest
 
-from tests.project import SPACER, config
+from abtest.commands.shared import history
+from tests.project import SPACER, c_program, config
 
 # Each file has a function that the patch lengthens, room for one that it adds, and then what is watched.
 PART = """int NAME_grows(volatile int *p) { p[0] = 1; /* more */ return 0; }
@@ -85,3 +86,19 @@ def test_a_cost_in_code_size_is_not_padded_out_of_sight(project):
     result = project.compare(series, build="cc -O1 -fno-toplevel-reorder main.c -o app", run="./app")
     overall = result.scenarios[0].overall
     assert overall.verdict == "slower" and 18 < overall.percent < 22 and not overall.placement
+
+
+def test_two_builds_of_one_binary_are_both_paired(project, tmp_path):
+    """In a one-step build, each has objects of other names."""
+    noting = 'fprintf(fopen("LOG", "a"), "%s %p\\n", getenv("ABTEST_SEED"), f3); return 0;'.replace(
+        "LOG", f"{tmp_path}/log"
+    )
+    top = "#include <stdlib.h>\nint f3(void);"
+    project.commit(c_program("return 0;", "return 0;", noting, "return 0;", top=top))
+    series = project.series(c_program("return 0; /* a */", "return 90;", noting, "return 0; /* b */", top=top))
+    result = project.bisect(series, build="cc -O1 main.c -o app && cksum main.c >sum", run="./app")
+    seen = defaultdict(set)
+    for seed, address in map(str.split, (tmp_path / "log").read_text().splitlines()):
+        seen[int(seed)].add(address)
+    padded = [trial for trial in history.trials(result.id) if None not in trial.layouts]
+    assert len(padded) > 5 and all(len(seen[trial.seed]) == 1 for trial in padded)

@@ -67,3 +67,12 @@ def test_a_scenario_that_replaces_the_command_is_not_resident(project):
     scenarios = "{same: {extends: wal_insert}, other: {extends: wal_insert, run: ./mine}, tpcb_like: {run: ./mine}}"
     project.write({"abtest.yaml": f"extends: postgres\nscenarios: {scenarios}\n"})
     assert [each.resident for each in suite.resolve(Request(), project.top).scenarios] == [True, False, False]
+
+
+def test_one_that_imports_another_copy_of_the_project_is_refused(project, tmp_path):
+    (tmp_path / "mylib.py").write_text("COST = 1\n")
+    script = f"import sys\nsys.path.insert(0, '{tmp_path}')\nimport mylib\n"
+    script += "for _ in sys.stdin:\n    print('cost', mylib.COST, flush=True)\n"
+    project.commit({"mylib.py": "COST = 1\n", "serve.py": script, **config("resident: true", "run: python3 serve.py")})
+    with pytest.raises(AbtestError, match="not its arm's own copy"):
+        project.compare(project.series({"mylib.py": "COST = 2\n"}))

@@ -54,10 +54,11 @@ def test_an_exact_count_settles_in_two_trials(project, more, status):
     assert result.scenarios[0].overall.percent == pytest.approx(more / 10)
 
 
-def test_a_count_that_varies_does_not(project):
-    metric = "metric: {regex: 'cost (\\d+)', unit: allocations}"
+@pytest.mark.parametrize(("unit", "more"), [("allocations", "100 + $$ % 7"), ("cycles", "100")])
+def test_a_count_that_varies_or_that_could_does_not(project, unit, more):
+    metric = f"metric: {{regex: 'cost (\\d+)', unit: {unit}}}"
     project.commit({**shell_program(0), **config("run: sh cost.sh", metric)})
-    assert project.compare(project.series(shell_program("100 + $$ % 7"))).cost.trials >= 5
+    assert project.compare(project.series(shell_program(more))).cost.trials >= 5
 
 
 def test_both_ends_are_in_every_trial_of_a_long_series(project):

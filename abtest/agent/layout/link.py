@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections import defaultdict
 from typing import Any, Dict, Tuple
@@ -50,7 +51,7 @@ class RecordedLink:
             if "/../" in path and os.path.normpath(path).startswith(folder):
                 os.makedirs(os.path.dirname(path), exist_ok=True)
         if address is not None:
-            is_gnu = os.path.basename(self.record["linker"]) not in ("ld.lld", "ld.mold")
+            is_gnu = not re.search("lld|mold", os.path.basename(os.path.realpath(self.record["linker"])))
             arguments.append(f"-Ttext-segment={address:#x}" if is_gnu else f"--image-base={address:#x}")
         # Libraries that only the libraries need were not saved; the first link has checked them.
         command = [self.record["linker"], *arguments, "--allow-shlib-undefined", "--build-id=none", "-o", output]

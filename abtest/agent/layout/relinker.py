@@ -27,11 +27,16 @@ class Linked(NamedTuple):
     has_address: bool  # it is a program, and loads at the trial's address
 
 
+class _Surveyed(NamedTuple):
+    link: RecordedLink
+    regions: list[Region]
+
+
 class Relinker:
     def __init__(self, area: Area) -> None:
         self.area = area
         self.parsed: dict[str, list[Member]] = {}
-        self.surveys: dict[str, list[Region]] = {}  # by the binary's blob, the longest unused first
+        self.surveys: dict[str, _Surveyed] = {}  # by the binary's blob, the longest unused first
         self.pairings: dict[str, Pairing] = {}  # by path: that of the last trial
         self.folders: queue.Queue[str] = queue.Queue()
         self.workers = len(host.cores())
@@ -40,34 +45,35 @@ class Relinker:
 
     def draw(self, records: Mapping[str, Mapping[str, Any]], layout: LayoutSpec) -> dict[tuple[str, str], Linked]:
         """`records` has the link of each binary by its path and blob, and so does the result."""
-        links = {
-            (path, blob): RecordedLink(self.area, record, self.parsed)
-            for path, by_blob in records.items()
-            for blob, record in by_blob.items()
-        }
+        keys = [(path, blob) for path, by_blob in records.items() for blob in by_blob]
         with ThreadPoolExecutor(self.workers) as pool:
-            surveys = dict(zip(links, pool.map(self._survey, links, links.values())))
+            surveying = {
+                (path, blob): pool.submit(self._surveyed, path, blob, records[path][blob]) for path, blob in keys
+            }
+            surveyed = {key: future.result() for key, future in surveying.items()}
             linking = {}
             for path, by_blob in records.items():
-                alike = {blob: surveys[path, blob] for blob in by_blob}
-                address = _address(alike, layout) if all(links[path, b].takes_an_address for b in alike) else None
-                if path not in self.pairings or self.pairings[path].surveys.keys() != alike.keys():
+                links = {blob: surveyed[path, blob].link for blob in by_blob}
+                alike = {blob: surveyed[path, blob].regions for blob in by_blob}
+                address = _address(alike, layout) if all(link.takes_an_address for link in links.values()) else None
+                if path not in self.pairings or self.pairings[path].surveys != alike:
                     self.pairings[path] = Pairing(alike)
                 for blob, paddings in self.pairings[path].draw(layout).items():
-                    linking[path, blob] = pool.submit(self._link, path, links[path, blob], paddings, address)
+                    linking[path, blob] = pool.submit(self._link, path, links[blob], paddings, address)
             linked = {key: future.result() for key, future in linking.items()}
-        for blob in list(self.surveys)[:-_SURVEYS_KEPT]:
+        for blob in list(self.surveys)[: -max(_SURVEYS_KEPT, len(keys))]:
             del self.surveys[blob]
         return linked
 
-    def _survey(self, key: tuple[str, str], link: RecordedLink) -> list[Region]:
-        path, blob = key
-        regions = self.surveys.pop(blob, None)
-        if regions is None:
+    def _surveyed(self, path: str, blob: str, record: dict[str, Any]) -> _Surveyed:
+        """Two builds can make one binary from inputs of other names, so a survey stays with the link that it is of."""
+        known = self.surveys.pop(blob, None)
+        if known is None:
+            link = RecordedLink(self.area, record, self.parsed)
             with self._folder_for(path) as folder:
-                regions = survey(link, folder)
-        self.surveys[blob] = regions
-        return regions
+                known = _Surveyed(link, survey(link, folder))
+        self.surveys[blob] = known
+        return known
 
     def _link(self, path: str, link: RecordedLink, paddings: Paddings, address: int | None) -> Linked:
         with self._folder_for(path) as folder:

@@ -8,6 +8,7 @@ from collections import Counter
 from ..protocol import CountLines, ProfileArm, SampleFunctions
 from . import profiling, python_lines
 from .arms import PlacedArm
+from .resident import for_one_turn
 from .sampling import Sampling
 from .stage import Stage
 
@@ -35,7 +36,7 @@ def sample_functions(stage: Stage, request: SampleFunctions) -> dict[str, int]:
 def count_lines(stage: Stage, request: CountLines) -> dict[str, dict[str, int]]:
     arm, line = stage.prepared(request.arm), stage.scenario["commands"]["run"]
     if arm.resident:  # lines are counted from a process's start to its end
-        line = f"echo | (\n{line}\n)"
+        line = for_one_turn(line)
     return python_lines.count(arm.keeper, line, stage.scenario["timeout"], arm.env, request.files)
 
 

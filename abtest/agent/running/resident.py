@@ -20,6 +20,11 @@ _ONE_LINE = "A resident `run` must answer each line that it reads with exactly o
 _LONGEST_ANSWER = 1 << 16
 
 
+def for_one_turn(line: str) -> str:
+    """A process of its own, whose input ends after one request."""
+    return f"echo | (\n{line}\n)"
+
+
 def as_lines(answer: str) -> str:
     """An answer can hold a tool's whole output, with carriage returns between its lines."""
     return answer.replace("\r", "\n")

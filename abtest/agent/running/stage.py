@@ -32,10 +32,11 @@ from ..system.opened import OpenWatch
 from . import address_space, own_code, turns
 from .arms import Artifacts, PlacedArm, Placer
 from .instructions import InstructionCounter
-from .resident import Resident, as_lines
+from .resident import Resident, as_lines, for_one_turn
 from .templates import Templates
 
 _IN_WARM_UP: tuple[Observation, ...] = ("stdout", "threads", "digests", "leftovers")
+_SECONDS_TO_END = 10  # for a resident command that was given one turn
 
 
 class Stage:
@@ -73,10 +74,11 @@ class Stage:
         with ThreadPoolExecutor(len(host.cores())) as pool:
             placed = list(pool.map(self._place, request.arms, builds, binaries))
         self.watch = OpenWatch(os.path.join(placed[0].folder, path) for path in request.watched)
-        for arm, own in zip(placed, binaries):
+        # Unless the layout draws the program's address, it would be the same in every trial.
+        have_addresses = all(any(linked.has_address for linked in own.values()) for own in laid_out.values())
+        for index, arm in enumerate(placed):
             arm.env = self._environment(arm, request.env, request.settings)
-            # Unless the layout draws the program's address, it would be the same in every trial.
-            drawn = any(linked.has_address for linked in own.values()) and processes.may_fix_addresses()
+            drawn = index in laid_out and have_addresses and processes.may_fix_addresses()
             if drawn:
                 arm.env = address_space.with_spacers(arm.env, self.area.scratch, request.layout["seed"])
             arm.keeper = Keeper(arm.folder, arm.env, self.cpus, self.area.run)
@@ -186,6 +188,8 @@ class Stage:
             originals = {f"{scenario['checkout']}/{path}" for path in self.differing}
             copies = own_code.outside_copies(scenario["commands"]["run"], arm.env, arm.folder, arm.modules, originals)
             self.uses_own_code.add((scenario["name"], arm.artifacts.digest))
+            if scenario["resident"] and arm.modules:  # Python says what it has loaded only as it ends
+                arm.keeper.run(for_one_turn(scenario["commands"]["run"]), _SECONDS_TO_END, (), **env)
         for _ in range(3):  # the user's editor may open one too, but hardly during every run
             watch = OpenWatch(copies)
             if scenario["resident"] and not arm.resident:
