@@ -4,12 +4,15 @@ EXTRAS = test,lint
 # Where Python is told to write no byte code, every start would compile these anew.
 COMPILE_WHAT_IS_USED = import abtest.cli.main, abtest.commands.measure, abtest.report.formats, abtest.runners.container
 
-.PHONY: demo test test-quick lint
+.PHONY: demo test test-all test-quick lint
 
 demo: .venv/demo/ready
 	.venv/demo/bin/abtest demo
 
 test: .venv/checks/ready
+	.venv/checks/bin/pytest -n auto --dist worksteal $$(sed 's/^/--deselect=/' tests/long.txt)
+
+test-all: .venv/checks/ready
 	.venv/checks/bin/pytest -n auto --dist worksteal
 
 test-quick: .venv/checks/ready

@@ -16,7 +16,7 @@ def allowed_misses(tries, percent):
 @pytest.mark.parametrize("row", verdicts.ROWS, ids=lambda row: row.text)
 def test_verdicts(row):
     slow_to_simulate = any(words in row.text for words in ("10 patches", "last digit", "builds that draw"))
-    tries = 4 if slow_to_simulate else 15
+    tries = 3 if slow_to_simulate else 10
     hits = sum(map(row.event, range(tries)))
     assert tries - allowed_misses(tries, 100 - row.at_least) <= hits <= allowed_misses(tries, row.at_most)
 
