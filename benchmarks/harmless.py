@@ -15,8 +15,8 @@ def main() -> None:
     parser.add_argument("--budget", default="6s")
     arguments = parser.parse_args()
     with scratch() as repo:
-        commit(repo, "Base", programs.spinner(1_500_000))
-        commit(repo, "Add a spare function", programs.spinner(1_500_000, "int spare(int x) { return 3 * x; }"))
+        commit(repo, "Base", programs.interpreter(30))
+        commit(repo, "Add a spare function", programs.interpreter(30, programs.HARMLESS))
         for loaded in (False, True):
             options = {"build": programs.BUILD, "run": "./app", "cpus": str(CORE), "budget": arguments.budget}
             with neighbour(loaded):

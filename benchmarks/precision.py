@@ -1,4 +1,4 @@
-"""The error on a true +2% of a 0.1 s program: abtest's, and hyperfine's when it is given the same seconds."""
+"""The error on a true +2% of an ordinary program: abtest's, and hyperfine's when it is given the same seconds."""
 
 import argparse
 import math
@@ -11,58 +11,46 @@ import abtest
 from benchmarks import hyperfine, programs
 from benchmarks.common import CORE, commit, neighbour, scratch
 
-_SECONDS, _TRUTH, _PILOT_ROUNDS = 0.1, 2, 30_000_000
-_PRECISION = {"cpu": 0.3, "wall": 0.6}
+# Starting the process takes about a fortieth of a run, and does not grow.
+_ROUNDS, _MORE_ROUNDS, _TRUTH = 100, 102, 1.95
 
 
-def _program(repo: Path, name: str, rounds: int) -> Path:
+def _program(repo: Path, name: str, files: dict[str, str]) -> Path:
     """Committed for abtest, and built beside the repository for hyperfine."""
-    commit(repo, name, programs.spinner(rounds))
+    commit(repo, name, files)
     subprocess.run(f"{programs.BUILD} && mv app ../{name}", shell=True, cwd=repo, check=True)
     return repo.parent / name
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("metric", choices=_PRECISION)
+    parser.add_argument("program", choices=programs.ORDINARY)
+    parser.add_argument("metric", choices=("cpu", "wall"))
     parser.add_argument("--repeats", type=int, default=30)
-    parser.add_argument("--budget", default="10m", help="for each of abtest's comparisons")
-    parser.add_argument("--only", choices=("quiet", "loaded"))
+    parser.add_argument("--budget", default="10s", help="for each of abtest's comparisons")
+    parser.add_argument("--neighbour", action="store_true", help="load the core half of the time")
     arguments = parser.parse_args()
-    with scratch() as repo:
-        pilot = _program(repo, "pilot", _PILOT_ROUNDS)
-        rounds = round(_PILOT_ROUNDS * _SECONDS / hyperfine.results([pilot], 20)[0]["median"])
-        apps = _program(repo, "before", rounds), _program(repo, "after", rounds * (100 + _TRUTH) // 100)
+    program, metric = programs.ORDINARY[arguments.program], arguments.metric
+    options = {"build": programs.BUILD, "run": "./app", "metric": metric, "cpus": str(CORE), "precision": 0.01}
+    ours, theirs, seconds = [], [], []
+    with scratch() as repo, neighbour(arguments.neighbour):
+        apps = _program(repo, "before", program(_ROUNDS)), _program(repo, "after", program(_MORE_ROUNDS))
         pair = sum(hyperfine.means(*apps, 10))
-        for state in [arguments.only] if arguments.only else ["quiet", "loaded"]:
-            ours, theirs, seconds = [], [], []
-            with neighbour(state == "loaded"):
-                for seed in range(arguments.repeats):
-                    result = abtest.compare(
-                        "HEAD~..",
-                        repo=repo,
-                        build=programs.BUILD,
-                        run="./app",
-                        metric=arguments.metric,
-                        precision=_PRECISION[arguments.metric],
-                        budget=arguments.budget,
-                        cpus=str(CORE),
-                        seed=seed,
-                    )
-                    runs, start = max(2, round(result.cost.seconds / pair)), time.monotonic()
-                    before, after = hyperfine.means(*apps, runs, arguments.metric)
-                    pair = (pair + (time.monotonic() - start) / runs) / 2
-                    seconds.append((result.cost.seconds, time.monotonic() - start))
-                    ours.append(result.scenarios[0].overall.percent)
-                    theirs.append(100 * (after / before - 1))
-                    print(f"  {ours[-1]:+.2f}% and {theirs[-1]:+.2f}%, in {result.cost.seconds:.0f} s", flush=True)
-            mine, other = (math.sqrt(fmean((value - _TRUTH) ** 2 for value in found)) for found in (ours, theirs))
-            took = [fmean(column) for column in zip(*seconds, strict=True)]
-            print(
-                f"{state:7}abtest {mine:.2f} points in {took[0]:.0f} s,",
-                f"hyperfine {other:.2f} in {took[1]:.0f} s: {other / mine:.1f} times smaller",
-                flush=True,
-            )
+        for seed in range(arguments.repeats):
+            result = abtest.compare("HEAD~..", repo=repo, budget=arguments.budget, seed=seed, **options)
+            runs, start = max(2, round(result.cost.seconds / pair)), time.monotonic()
+            before, after = hyperfine.means(*apps, runs, metric)
+            pair = (pair + (time.monotonic() - start) / runs) / 2
+            seconds.append((result.cost.seconds, time.monotonic() - start))
+            ours.append(result.scenarios[0].overall.percent)
+            theirs.append(100 * (after / before - 1))
+            print(f"  {ours[-1]:+.2f}% and {theirs[-1]:+.2f}%, in {result.cost.seconds:.0f} s", flush=True)
+    mine, other = (math.sqrt(fmean((value - _TRUTH) ** 2 for value in found)) for found in (ours, theirs))
+    took = [fmean(column) for column in zip(*seconds, strict=True)]
+    print(
+        f"abtest {mine:.2f} points in {took[0]:.0f} s,",
+        f"hyperfine {other:.2f} in {took[1]:.0f} s: {other / mine:.1f} times smaller",
+    )
 
 
 if __name__ == "__main__":

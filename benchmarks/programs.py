@@ -3,26 +3,6 @@
 BUILD = "cc -O2 *.c -o app"
 
 
-def spinner(rounds: int, extra: str = "") -> dict[str, str]:
-    """Its time is proportional to `rounds`, of which a million take about 3 ms."""
-    return {
-        "main.c": f"""#include <stdio.h>
-{extra}
-__attribute__((noinline)) unsigned long stir(unsigned long x, long rounds)
-{{
-	for (long i = 0; i < rounds; i++)
-		x = (x ^ x >> 29) * 0xbf58476d1ce4e5b9 + i, x = (x ^ x >> 31) * 0x94d049bb133111eb;
-	return x;
-}}
-
-int main(int count, char **words)
-{{
-	printf("%lu\\n", stir(count, {rounds}));
-}}
-"""
-    }
-
-
 def stages(salt: int, weights: list[int], rounds: int = 100) -> dict[str, str]:
     """One function for each weight, each a hunk of its own. Another `salt` rewrites them all at no cost."""
     functions = "".join(

@@ -19,7 +19,7 @@ scenarios:
     extends: wal_insert
     setup: cp rows.sql "$ABTEST_STATE/script.sql" && sh "$ABTEST_FILES/postgres/pg.sh" start-pgbench
 """
-_TURNS = ((1, 0), (4, 0), (4, 1), (16, 1), (100, 1))  # transactions that are timed, and untimed
+_TURNS = ((1, 0), (6, 1), (6, 3), (100, 3))  # transactions that are timed, and untimed
 
 
 def main() -> None:
@@ -41,6 +41,7 @@ def main() -> None:
             print(
                 f"{timed:3} timed after {untimed}: {result.scenarios[0].overall.percent:+.2f}%,",
                 f"standard error {100 * stdev(pair.typical) / math.sqrt(len(pair)):.2f};",
+                f"{1e6 / result.scenarios[0].overall.before:.1f} us a transaction;",
                 f"one second of rounds errs by {100 * math.sqrt(fmean(pair.errors) * seconds):.2f}",
                 flush=True,
             )

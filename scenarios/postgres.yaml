@@ -47,8 +47,8 @@ scenarios:
       clients: 1
       transactions: 100
       protocol: simple
-      timed: 4
-      untimed: 1
+      timed: 6
+      untimed: 3
     metric: {regex: '^tps = ([\d.]+)', unit: tps, better: higher}
 
   psql:

@@ -16,6 +16,7 @@ _MOST_SHARED = 1.15
 _IDLE_SHARE, _IDLE_SECONDS = 0.01, 0.01
 # The unpadded builds decide no verdict, so they join only one trial in so many.
 _AS_BUILT_OFTEN, _AS_BUILT_SELDOM = 2, 8
+_AS_BUILT_FIRST = 3
 
 
 def trend(trials: Sequence[Trial], metric: Metric) -> float | None:
@@ -68,9 +69,11 @@ def worked_while_idle(trial: Trial) -> bool:
 
 
 def wants_as_built(across: Sequence[Effect], trials: int, as_built_trials: int, goal: Goal) -> bool:
-    """In the first trials; then now and then, and more often while it looks as if only the unpadded builds differ."""
-    if as_built_trials <= MIN_TRIALS:
+    """In the first trials. If they then seem to say something else, until they have an interval, and now and then."""
+    if as_built_trials < _AS_BUILT_FIRST:
         return True
+    if as_built_trials <= MIN_TRIALS:
+        return any(e.as_built and abs(e.as_built.percent - e.percent) > goal.threshold / 2 for e in across)
     unsettled = [
         (effect, effect.as_built) for effect in across if effect.as_built and not goal.settled(effect.as_built)
     ]

@@ -70,6 +70,49 @@ _FOLD = [
     Edit(_XLOG, r"picks this up", "picks this up later"),
 ]
 
+# Planning takes 2.1% longer, which is about 2% of a transaction on any machine.
+_PLANNER_TWO_PERCENT = Edit(
+    "src/backend/optimizer/plan/planner.c",
+    r"\t\t(result = standard_planner\(.*\);)\n",
+    """\t{
+\t\tinstr_time\tstart, end, now;
+
+\t\tINSTR_TIME_SET_CURRENT(start);
+\t\t\\1
+\t\tINSTR_TIME_SET_CURRENT(end);
+\t\tdo
+\t\t\tINSTR_TIME_SET_CURRENT(now);
+\t\twhile (INSTR_TIME_GET_DOUBLE(now) < 1.021 * INSTR_TIME_GET_DOUBLE(end) - 0.021 * INSTR_TIME_GET_DOUBLE(start));
+\t}
+""",
+)
+
+# The costly hunk again, for only the header's first bytes. And 99 hints, most in files that wal_insert runs.
+_FEW_BYTES = Edit(
+    _INSERT,
+    r"\tCOMP_CRC32C\(rdata_crc, hdr_scratch .*",
+    "\tscratch = hdr_scratch + SizeOfXLogRecord;\n"
+    "\tfor (int bytes = 0; bytes < 5 && scratch < hdr_scratch + hdr_rdt.len; bytes++, scratch++)\n"
+    "\t\tCOMP_CRC32C(rdata_crc, scratch, 1);\n"
+    "\tCOMP_CRC32C(rdata_crc, scratch, hdr_scratch + hdr_rdt.len - scratch);",
+)
+_HINTED = {
+    _INSERT: 10,
+    _XLOG: 25,
+    _HEAP: 15,
+    "src/backend/storage/buffer/bufmgr.c": 10,
+    "src/backend/storage/page/bufpage.c": 5,
+    "src/backend/executor/execMain.c": 5,
+    "src/backend/executor/nodeModifyTable.c": 15,
+    "src/backend/access/transam/xact.c": 14,
+}
+# The lines before it keep each hint in a hunk of its own.
+_UNHINTED = r"(?m)^((?:(?!.*unlikely).*\n){8}\t+)if \((?!unlikely)(.*)\)(\n\t+e(?:log|report)\((?:ERROR|FATAL|PANIC))"
+_HUNDRED = [
+    _FEW_BYTES,
+    *(Edit(path, _UNHINTED, r"\1if (unlikely(\2))\3") for path, count in _HINTED.items() for _ in range(count)),
+]
+
 # Up to 15, newNode() is a macro that zeroes inline. From 17 it is a function that calls palloc0().
 _OUT_OF_LINE_15 = [Edit(_NODES, r"palloc0fast\(size\);", "palloc0(size);")]
 _LESS_WORK_15 = [Edit(_NODES, r"palloc0fast\(size\);", "MemoryContextAllocZeroAligned(CurrentMemoryContext, size);")]
@@ -240,6 +283,8 @@ def for_version(version: int) -> dict[str, Series]:
         "nothing": {"Add a note": [Edit("COPYRIGHT", r"\Z", "No build reads this.\n")]},
         "harmless": {"Add a function that is never called": [_SPARE]},
         "series": {"Tidy up WAL insertion": _TIDY, "Checksum the record header at once": _FOLD},
+        "two-percent": {"Plan for longer": [_PLANNER_TWO_PERCENT]},
+        "hundred": {"Mark errors as unlikely": _HUNDRED},
         "out-of-line": {"Zero new nodes out of line": _OUT_OF_LINE_15 if old else _OUT_OF_LINE},
         "less-work": {"Zero new nodes with less work": _LESS_WORK_15 if old else _LESS_WORK},
         "extension": {"Add the alloc_bench extension": _EXTENSION},

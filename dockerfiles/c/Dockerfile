@@ -5,7 +5,7 @@ FROM ${BASE}
 # Only what the base lacks is installed, so a complete base builds with no network.
 RUN missing=""; \
     for package in \
-        python3 build-essential ccache cmake meson ninja-build pkg-config \
+        python3 build-essential ccache cmake meson ninja-build pkg-config lld \
         linux-perf valgrind; \
     do dpkg -s "$package" >/dev/null 2>&1 || missing="$missing $package"; done; \
     if [ -n "$missing" ]; then \

@@ -6,7 +6,7 @@ FROM ${BASE}
 RUN missing=""; \
     for package in \
         python3 build-essential ccache bison flex perl pkg-config meson ninja-build \
-        libreadline-dev zlib1g-dev libicu-dev linux-perf valgrind; \
+        libreadline-dev zlib1g-dev libicu-dev lld linux-perf valgrind; \
     do dpkg -s "$package" >/dev/null 2>&1 || missing="$missing $package"; done; \
     if [ -n "$missing" ]; then \
         apt-get update \

@@ -18,7 +18,7 @@ from ..layout import elf
 from ..protocol import ArtifactAbsent, BuildInputs, BuildKeys, BuildRecord, CommandFailed, Refusal
 from ..shell.keeper import Keeper
 from ..system.processes import LINUX
-from . import environment, shims
+from . import cargo, environment, shims
 
 _TIMEOUT = 6 * 3600
 _SIZES = ".abtest-sizes"  # a record of the files in a folder of the cache, as they were left
@@ -84,15 +84,16 @@ class Workspace:
         folder = self.folders.setdefault(keys["recipe"], Folder(area.build, area.blobs, area.build))
         os.makedirs(area.run, exist_ok=True)
         # A build that is cut short never parks its tree, so its half-made files are never built upon.
-        intact = keys["incremental"] and os.path.isdir(parked) and area.read(home, _SIZES) == sizes_and_times(parked)
-        previous = area.read("workspaces", keys["recipe"]) if intact else None
+        left = area.read(home, _SIZES)
+        intact = left is not None and os.path.isdir(parked) and left == sizes_and_times(parked)
+        previous = area.read("workspaces", keys["recipe"]) if intact and keys["incremental"] else None
         remove(area.build)
         if os.path.isdir(parked):
             os.rename(parked, area.build)
         clean = previous is None or _beyond_make(listing_of(previous), listing)
         if clean:
             remove(links)
-            folder.become(listing)
+            folder.become(listing, spared=cargo.built_dependencies(area.build, left if intact else ()))
         else:
             _update(folder, listing_of(previous or {}), listing)
         os.makedirs(links, exist_ok=True)
@@ -110,7 +111,8 @@ class Workspace:
         if not inputs["build"]:
             remove(self.area.build)
             return
-        self.area.write(home, _SIZES, sizes_and_times(self.area.build) if inputs["incremental"] else None)
+        is_built_upon = inputs["incremental"] or cargo.has_crates(inputs["sources"])
+        self.area.write(home, _SIZES, sizes_and_times(self.area.build) if is_built_upon else None)
         os.rename(self.area.build, os.path.join(home, "tree"))
 
     def _make(self, key: str, keys: BuildKeys, inputs: BuildInputs, folder: Folder, links: str) -> BuildRecord:

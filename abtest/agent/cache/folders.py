@@ -6,7 +6,7 @@ import contextlib
 import os
 import shutil
 import stat
-from typing import Dict, Iterator, NamedTuple
+from typing import Container, Dict, Iterator, NamedTuple
 
 from ..protocol import PlainFiles
 from .blobs import Blobs
@@ -67,7 +67,8 @@ class Folder:
         self.build_path = os.fsencode(build_path)
         self.written: dict[str, tuple[FileEntry, tuple[int, ...]]] = {}
 
-    def become(self, listing: FileList) -> None:
+    def become(self, listing: FileList, spared: Container[str] = ()) -> None:
+        """The files in `spared` stay, though they are not listed."""
         os.makedirs(self.path, exist_ok=True)
         kept = {}
         for path, status in walk(self.path):
@@ -76,7 +77,7 @@ class Folder:
                     os.rmdir(os.path.join(self.path, path))
             elif path in listing and self._holds(path, listing[path], status):
                 kept[path] = self._dated(path, listing[path])
-            else:
+            elif path not in spared:
                 os.unlink(os.path.join(self.path, path))
         self.written = kept
         for path, entry in listing.items():

@@ -17,13 +17,25 @@ SectionId = Tuple[str, int]  # an input of the link, and where the section's hea
 Paddings = Dict[SectionId, Padding]
 
 
+# Cold code apart from the rest, and code on pages of its own. Several links run at once, so each gets one thread.
+_AS_GNU_LD = ("-z", "keep-text-section-prefix", "-z", "separate-code", "--threads=1")
+
+
+def is_gnu_linker(path: str) -> bool:
+    return not re.search("lld|mold", os.path.basename(os.path.realpath(path)))
+
+
 class RelinkFailed(Exception):
     pass
 
 
 class RecordedLink:
-    def __init__(self, area: Area, record: dict[str, Any], parsed: dict[str, list[Member]]) -> None:
-        """`parsed` keeps the members of each blob, since builds share most of their inputs."""
+    def __init__(self, area: Area, record: dict[str, Any], parsed: dict[str, list[Member]], lld: str | None) -> None:
+        """`parsed` keeps the members of each blob, since builds share most of their inputs.
+
+        `lld` is to link in place of the build's own linker.
+        """
+        self.linker = [lld, *_AS_GNU_LD] if lld else [record["linker"]]
         self.area = area
         self.record = record
         self.members = {}  # by input
@@ -51,10 +63,10 @@ class RecordedLink:
             if "/../" in path and os.path.normpath(path).startswith(folder):
                 os.makedirs(os.path.dirname(path), exist_ok=True)
         if address is not None:
-            is_gnu = not re.search("lld|mold", os.path.basename(os.path.realpath(self.record["linker"])))
+            is_gnu = is_gnu_linker(self.linker[0])
             arguments.append(f"-Ttext-segment={address:#x}" if is_gnu else f"--image-base={address:#x}")
         # Libraries that only the libraries need were not saved; the first link has checked them.
-        command = [self.record["linker"], *arguments, "--allow-shlib-undefined", "--build-id=none", "-o", output]
+        command = [*self.linker, *arguments, "--allow-shlib-undefined", "--build-id=none", "-o", output]
         done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode:
             raise RelinkFailed("linking it again failed: " + done.stderr.decode(errors="replace").strip()[-300:])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import queue
 import random
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Iterator, Mapping, NamedTuple
@@ -11,7 +12,7 @@ from typing import Any, Iterator, Mapping, NamedTuple
 from ..cache.area import Area
 from ..protocol import CannotMove, LayoutSpec
 from ..system import host
-from .link import Paddings, RecordedLink, RelinkFailed
+from .link import Paddings, RecordedLink, RelinkFailed, is_gnu_linker
 from .padding import Member
 from .pairing import Pairing
 from .survey import PAGE, Region, survey
@@ -20,6 +21,7 @@ from .survey import PAGE, Region, survey
 _LOWEST_ADDRESS, _RANGE = 0x5555_5560_0000, 1 << 40
 # A search goes through many builds, and a large program's survey takes megabytes.
 _SURVEYS_KEPT = 24
+_LARGE = 2000  # functions
 
 
 class Linked(NamedTuple):
@@ -38,6 +40,7 @@ class Relinker:
         self.parsed: dict[str, list[Member]] = {}
         self.surveys: dict[str, _Surveyed] = {}  # by the binary's blob, the longest unused first
         self.pairings: dict[str, Pairing] = {}  # by path: that of the last trial
+        self.lld: dict[str, str | None] = {}  # by path, so that all arms have one linker
         self.folders: queue.Queue[str] = queue.Queue()
         self.workers = len(host.cores())
         for number in range(self.workers):
@@ -46,6 +49,8 @@ class Relinker:
     def draw(self, records: Mapping[str, Mapping[str, Any]], layout: LayoutSpec) -> dict[tuple[str, str], Linked]:
         """`records` has the link of each binary by its path and blob, and so does the result."""
         keys = [(path, blob) for path, by_blob in records.items() for blob in by_blob]
+        for path in records.keys() - self.lld.keys():
+            self.lld[path] = self._lld_if_it_serves(path, next(iter(records[path].values())))
         with ThreadPoolExecutor(self.workers) as pool:
             surveying = {
                 (path, blob): pool.submit(self._surveyed, path, blob, records[path][blob]) for path, blob in keys
@@ -65,11 +70,26 @@ class Relinker:
             del self.surveys[blob]
         return linked
 
+    def _lld_if_it_serves(self, path: str, record: dict[str, Any]) -> str | None:
+        """It links a large program several times faster than GNU ld. It must keep the same sections."""
+        lld = shutil.which("ld.lld")
+        if not (lld and record["functions"] > _LARGE and is_gnu_linker(record["linker"])):
+            return None
+        kept = []
+        for linker in (lld, None):
+            try:
+                with self._folder_for(path) as folder:
+                    regions = survey(RecordedLink(self.area, record, self.parsed, linker), folder)
+            except CannotMove:
+                return None
+            kept.append({piece.id for region in regions for piece in region.pieces if piece.name != b".init"})
+        return lld if kept[0] == kept[1] else None
+
     def _surveyed(self, path: str, blob: str, record: dict[str, Any]) -> _Surveyed:
         """Two builds can make one binary from inputs of other names, so a survey stays with the link that it is of."""
         known = self.surveys.pop(blob, None)
         if known is None:
-            link = RecordedLink(self.area, record, self.parsed)
+            link = RecordedLink(self.area, record, self.parsed, self.lld[path])
             with self._folder_for(path) as folder:
                 known = _Surveyed(link, survey(link, folder))
         self.surveys[blob] = known

@@ -98,7 +98,7 @@ class Stage:
 
     def _start_resident(self, arm: PlacedArm) -> None:
         arm.resident = Resident(arm.state + ".turns", arm.keeper)
-        line = arm.resident.starting(self.scenario["commands"]["run"])
+        line = arm.resident.starting(pipelines.strict(self.scenario["commands"]["run"]))
         arm.keeper.run(arm.counter.around(line) if arm.counter else line, self.scenario["timeout"])
 
     def _artifacts(self, key: str) -> Artifacts:

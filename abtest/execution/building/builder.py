@@ -18,6 +18,8 @@ from abtest.model import Binary, Build
 from abtest.progress import Building, Listener, Preparing
 from abtest.runners.session import Runner, Session
 
+_COMPILED = (".c", ".cc", ".cpp", ".cxx")
+
 
 class Builder:
     def __init__(
@@ -36,6 +38,7 @@ class Builder:
         self.recipe = recipe = project.recipe
         self.logs = Path(project.logs)
         self.listener = listener
+        self.base_tree = project.base
         self.base = sources.files(project.base)
         # A build sees the scenario's files only if it names them: editing a scenario should cost no build.
         uses_files = "ABTEST_FILES" in f"{recipe.build} {recipe.fetch} {recipe.env}"
@@ -59,9 +62,28 @@ class Builder:
     def _build(self, job: BuildJob) -> Built:
         files = self.sources.files(job.tree)
         newer = frozenset(path for path, entry in files.items() if self.base.get(path) != entry)
+        keys = self._keys(job, files, newer)
+        on_the_base = digest(keys["clean"], "on the base") if self._may_stand_for_clean(job, files, newer) else None
+        # In this order, so that a resumed experiment gets the build that it had, though a clean one was made since.
+        for key in (keys["incremental"], on_the_base, keys["clean"]):
+            if key and (found := self.session.call(protocol.FindBuild(key))):
+                return Built(_from_record(found))
+        start, inputs, fetch = time.monotonic(), self._inputs(files, newer), keys["fetch"]
+        if fetch and not self.session.call(protocol.IsFetched(fetch)):
+            self.listener(Preparing(f"fetching the dependencies of {job.label}"))
+            with self.runner.start("fetch") as online, self._failures_of("fetch", job.tree):
+                online.call(protocol.Fetch(fetch, inputs))
+        self.listener(Building(job.label, is_twin=job.copy == 1))
+        if on_the_base and self._has_returned_to_the_base():
+            keys["incremental"] = on_the_base
+        with self._failures_of("build", job.tree):
+            record = self.session.call(protocol.MakeBuild(keys, inputs))
+        return Built(_from_record(record), compiled=True, seconds=time.monotonic() - start)
+
+    def _keys(self, job: BuildJob, files: Files, newer: frozenset[str]) -> protocol.BuildKeys:
         fetch = self._fetch_key(files)
         clean_key = digest(self.key, job.tree, sorted(newer), fetch, job.copy)
-        keys = protocol.BuildKeys(
+        return protocol.BuildKeys(
             toolchain=self.toolchain.key,
             recipe=self.key,
             fetch=fetch,
@@ -69,19 +91,25 @@ class Builder:
             is_copy=bool(job.copy),
             incremental=digest(clean_key, "incremental") if self.recipe.incremental and not job.clean else None,
         )
-        # In this order, so that a resumed experiment gets the build that it had, though a clean one was made since.
-        for key in (keys["incremental"], keys["clean"]):
-            if key and (found := self.session.call(protocol.FindBuild(key))):
-                return Built(_from_record(found))
-        start, inputs = time.monotonic(), self._inputs(files, newer)
-        if fetch and not self.session.call(protocol.IsFetched(fetch)):
-            self.listener(Preparing(f"fetching the dependencies of {job.label}"))
-            with self.runner.start("fetch") as online, self._failures_of("fetch", job.tree):
-                online.call(protocol.Fetch(fetch, inputs))
-        self.listener(Building(job.label, is_twin=job.copy == 1))
-        with self._failures_of("build", job.tree):
-            record = self.session.call(protocol.MakeBuild(keys, inputs))
-        return Built(_from_record(record), compiled=True, seconds=time.monotonic() - start)
+
+    def _may_stand_for_clean(self, job: BuildJob, files: Files, newer: frozenset[str]) -> bool:
+        """A build on top of the base's may. Build rules can forget a header, but hardly an object's own source."""
+        only_units = files.keys() == self.base.keys() and all(path.endswith(_COMPILED) for path in newer)
+        is_first_try = job.clean and self.has_built and not (job.copy or job.attempt)
+        return self.recipe.incremental and is_first_try and bool(newer) and only_units
+
+    def _has_returned_to_the_base(self) -> bool:
+        """Build the base on top of the last variant. If that equals its clean build, no variant has left a trace."""
+        keys = self._keys(BuildJob(self.base_tree, "the base"), self.base, frozenset())
+        clean, returned = keys["clean"], digest(keys["clean"], "returned")
+        if not self.session.call(protocol.FindBuild(clean)):
+            return False
+        keys.update({"clean": returned, "incremental": returned, "is_copy": True})
+        try:
+            self.session.call(protocol.MakeBuild(keys, self._inputs(self.base, frozenset())))
+        except protocol.Refusal:
+            return False
+        return not self.session.call(protocol.ListDifferences(clean, returned))
 
     def _inputs(self, files: Files, newer: frozenset[str]) -> protocol.BuildInputs:
         recipe = self.recipe
