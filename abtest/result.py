@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from abtest.explanation import Explanation
 from abtest.hunk_ids import HunkId
 from abtest.model import Effect, Hunk, Metric, Notice
 
@@ -41,6 +42,7 @@ class Finding:
     patch_file: str | None = None
     needs_file: str | None = None
     caveats: list[Notice] = field(default_factory=list)
+    explanation: Explanation | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,26 @@ class Remainder:
     spread: list[FileShare] = field(default_factory=list)
     cancelling: list[Hunk] = field(default_factory=list)  # some of these take back what the others cost
     balanced: bool = True  # the findings and this remainder add up to the step
+
+
+@dataclass(frozen=True)
+class MovedWork:
+    """`costs` only does what `saves` no longer does, so neither is to blame."""
+
+    costs: list[Hunk]
+    saves: list[Hunk]
+
+
+@dataclass(frozen=True)
+class LookInside:
+    """What `--find hidden` has made of one step, besides its findings."""
+
+    patch: int
+    since: int
+    would_see: float | None  # a further slowdown of so many percent, hidden by one saving; None if it did not get there
+    chance: float  # of seeing that
+    moved: list[MovedWork] = field(default_factory=list)
+    suspects: list[Hunk] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -103,6 +125,7 @@ class Profile:
     samples: tuple[int, int]
     counters: list[Counter]
     missing_counters: list[str]
+    explanation: Explanation | None = None
 
 
 @dataclass(frozen=True)
@@ -135,6 +158,8 @@ class ScenarioResult:
     untestable: bool = False  # the error is the series', not the base's or abtest's
     path: list[Probe] = field(default_factory=list)
     ends: list[str] = field(default_factory=list)  # the digests of the base and of the whole series
+    explanation: Explanation | None = None  # of the series, where there is no finding
+    hidden: list[LookInside] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

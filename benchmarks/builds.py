@@ -27,7 +27,7 @@ def _sources(hunks: int, hot: list[int], salt: int, slow: int | None, place: str
             elif place == "constant":
                 files["steps.c"], steps, own_salt = f"long steps = {steps};\n", "steps", 0
                 files["steps.h"] = "extern long steps;\n"
-        term = 1000 + own_salt + number
+        term = 100_000 + own_salt + number
         loop = f"for (long i = 0; i < {steps}; i++) x = (x ^ x >> 29) * 0xbf58476d1ce4e5b9 + {term};"
         files[name] += f"{_SPACE}unsigned long stage{number}(unsigned long x)\n{{\n\t{loop}\n\treturn x;\n}}\n"
     files["main.c"] += "".join(f"unsigned long stage{number}(unsigned long);\n" for number in hot)

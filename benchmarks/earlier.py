@@ -9,9 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from abtest.commands.shared import history
+from abtest.stats.alpha import ALPHA
+from abtest.stats.comparison import Comparison
 from benchmarks.common import WORK, git
 
 RELEASE = "9f7a3cd"
+_THRESHOLD = 5  # so wide that only the precision keeps a comparison going
 _TODAY = Path(__file__).parent.parent
 
 
@@ -39,20 +43,35 @@ def run(version: Path, repo: Path, *arguments: str) -> Outcome:
     return Outcome(json.loads(done.stdout), time.monotonic() - start)
 
 
+def _seconds_until_precise(experiment: str) -> float:
+    """Or all that it took, if it never was. A comparison goes on beyond that, until rare slow runs would have shown."""
+    (scenario,) = history.result_of(history.find(experiment, Path())).scenarios
+    pair, seconds = Comparison(scenario.metric), 0.0
+    for trial in history.trials(experiment):
+        seconds += trial.seconds
+        padded = [arm for arm, layout in enumerate(trial.layouts) if layout is not None]
+        if len(padded) == 2:
+            pair.add(trial, (padded[0], padded[1]))
+            effect = pair.effect(ALPHA, _THRESHOLD)
+            if max(effect.high - effect.percent, effect.percent - effect.low) <= 1:
+                break
+    return seconds
+
+
 def seconds_to_one_percent(repo: Path, arguments: list[str], repeats: int, only: str | None = None) -> None:
     """Of measuring, without builds. The versions take turns."""
     chosen = {name: folder for name, folder in versions().items() if only in (None, name)}
     totals = dict.fromkeys(chosen, 0.0)
     for seed in range(repeats):
         for name, folder in chosen.items():
-            # With so wide a threshold, only the precision keeps a comparison going.
-            options = ["--precision", "1", "--threshold", "5", "--seed", str(seed)]
+            options = ["--precision", "1", "--threshold", str(_THRESHOLD), "--seed", str(seed)]
             report = run(folder, repo, "compare", *arguments, *options).report
             overall, cost = report["scenarios"][0]["overall"], report["cost"]
-            totals[name] += cost["seconds"]
+            seconds = _seconds_until_precise(report["id"])
+            totals[name] += seconds
             print(
                 f"  {name:8}{overall['percent']:+.2f}% [{overall['low']:+.2f}, {overall['high']:+.2f}]",
-                f"after {cost['seconds']:.1f} s and {cost['trials']} trials",
+                f"after {cost['seconds']:.1f} s and {cost['trials']} trials; within 1% after {seconds:.1f} s",
                 flush=True,
             )
     print(", ".join(f"{name} {total / repeats:.1f} s" for name, total in totals.items()), end="")

@@ -1,6 +1,7 @@
 """Small C programs whose cost is known."""
 
 BUILD = "cc -O2 *.c -o app"
+_LARGE = 100_000  # some processors add a small constant in no time
 
 
 def stages(salt: int, weights: list[int], rounds: int = 100) -> dict[str, str]:
@@ -9,7 +10,7 @@ def stages(salt: int, weights: list[int], rounds: int = 100) -> dict[str, str]:
         f"""
 __attribute__((noinline)) unsigned long stage{number}(unsigned long x)
 {{
-	for (long i = 0; i < {rounds * weight}; i++) x = (x ^ x >> 29) * 0xbf58476d1ce4e5b9 + {1000 + salt + number};
+	for (long i = 0; i < {rounds * weight}; i++) x = (x ^ x >> 29) * 0xbf58476d1ce4e5b9 + {_LARGE + salt + number};
 	return x;
 }}
 """

@@ -74,8 +74,9 @@ def _git_bisect(repo: Path) -> list[int]:
 def _bayesect(repo: Path) -> list[int]:
     """It allows for wrong verdicts, so many quick ones suit it."""
     git(repo, "bayesect", "start", "--old", _FIRST)
-    printed = git(repo, "bayesect", "run", *_judge(blocks=7))
-    return _last_named(git(repo, "log", "-1", "--format=%s", *re.findall(r"converged to (\w+)", printed)))
+    command = ["timeout", "120", "git-bayesect", "run", *_judge(blocks=7)]
+    named = re.findall(r"converged to (\w+)", subprocess.run(command, cwd=repo, capture_output=True, text=True).stdout)
+    return _last_named(git(repo, "log", "-1", "--format=%s", *named)) if named else []
 
 
 def _asv(repo: Path) -> list[int]:

@@ -13,7 +13,7 @@ Reply = TypeVar("Reply")
 
 # What can be observed of a command at some cost, and so only on request.
 Observation = Literal[
-    "stdout", "output", "large", "merged", "digests", "leftovers", "threads", "cpu", "rss", "instructions"
+    "stdout", "output", "large", "merged", "digests", "leftovers", "threads", "cpu", "rss", "instructions", "work"
 ]
 Phase = Literal["template", "setup", "prepare", "run", "check", "teardown"]
 # In the output of a resident scenario's run.
@@ -87,7 +87,7 @@ class MeasureIdleness(AgentRequest[List[Tuple[int, float]]]):
 
 class Tools(TypedDict):
     versions: dict[str, str]
-    present: list[str]  # of perf and valgrind
+    present: list[str]  # of the tools for profiles
     packages: dict[str, str]
     packages_digest: str
     env: dict[str, str]
@@ -155,6 +155,7 @@ class BuildInputs(TypedDict):
     artifacts: list[str]
     incremental: bool
     layouts: bool
+    debug: bool  # add debug information
     env: dict[str, str]
     inherit: list[str]  # names of the agent's own environment variables
     epoch: int
@@ -177,6 +178,12 @@ class MakeBuild(AgentRequest[BuildRecord]):
 class ListDifferences(AgentRequest[List[str]]):
     """The paths at which two builds differ in more than a time of day."""
 
+    first: str
+    second: str
+
+
+@dataclass(frozen=True)
+class HaveSameCode(AgentRequest[bool]):
     first: str
     second: str
 
@@ -273,15 +280,6 @@ class RunRounds(AgentRequest[RoundsDone]):
 
 
 @dataclass(frozen=True)
-class ProfileArm(AgentRequest[List[str]]):
-    """The reply is perf's text, once for the command and once for the servers if there are any."""
-
-    arm: int
-    tool: Literal["record", "stat"]
-    repeats: int
-
-
-@dataclass(frozen=True)
 class SampleFunctions(AgentRequest[Dict[str, int]]):
     """How often each function was found running. The empty name stands for all that is not the project's."""
 
@@ -307,6 +305,75 @@ class TrialClosed(TypedDict):
 @dataclass(frozen=True)
 class CloseTrial(AgentRequest[TrialClosed]):
     pass
+
+
+# Profiles, of the two arms of an open trial
+
+# A function, its file, a line in that, and whether it is the project's own.
+PlainFrame = Tuple[str, str, int, bool]
+# Each stack, from its outermost frame, and its number of samples.
+Stacks = List[Tuple[List[PlainFrame], int]]
+
+
+class ArmSampled(TypedDict):
+    """The fields are those of `evidence.Samples`."""
+
+    wall: list[float]
+    cpu: list[float]
+    user: float
+    stacks: Stacks
+    symbols: list[tuple[str, str, int]]
+    faults: dict[str, float]
+
+
+@dataclass(frozen=True)
+class SampleRounds(AgentRequest[List[ArmSampled]]):
+    seconds: float  # for each arm
+    pause: bool
+    with_perf: bool
+    py_spy: str | None  # the blob of that program, if the stacks are to be Python's
+
+
+@dataclass(frozen=True)
+class CountEvents(AgentRequest[Tuple[int, List[str]]]):
+    """The reply is a number of runs, and the text of `perf stat` for each arm."""
+
+    seconds: float
+    pause: bool
+
+
+class ArmCounted(TypedDict):
+    """The fields are those of `evidence.Counted`."""
+
+    work: dict[str, dict[str, float]]
+    calls: dict[str, dict[str, float]]
+    dumps: list[str]
+
+
+@dataclass(frozen=True)
+class CountWork(AgentRequest[ArmCounted]):
+    arm: int
+    turns: int  # to average over; 1 unless the scenario is resident
+    python: bool
+
+
+class CodeOfFunction(TypedDict):
+    """The fields are those of `evidence.Code`."""
+
+    size: int
+    listing: list[str]
+    calls: list[str]
+    inlines: list[str]
+    inlined_into: list[str]
+    vector_instructions: float
+
+
+@dataclass(frozen=True)
+class DescribeCode(AgentRequest[Dict[str, CodeOfFunction]]):
+    """Of an arm whose work has just been counted."""
+
+    arm: int
+    functions: list[str]
 
 
 REQUESTS: dict[str, type] = {kind.__name__: kind for kind in AgentRequest.__subclasses__()}

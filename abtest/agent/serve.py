@@ -21,7 +21,8 @@ from .building.workspace import Workspace
 from .cache import collection
 from .cache.area import Area
 from .layout import differences
-from .running import observing
+from .profiling import clues, sampled_rounds
+from .profiling.counted_runs import WorkCounter
 from .running.stage import Stage
 from .system import host, processes
 
@@ -61,6 +62,10 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
     def compare_code(request: protocol.CompareCode) -> protocol.CodeDifference:
         return differences.between(area.read("builds", request.first), area.read("builds", request.second), area.blobs)
 
+    def have_same_code(request: protocol.HaveSameCode) -> bool:
+        return differences.none(area.read("builds", request.first), area.read("builds", request.second), area.blobs)
+
+    work_counter = WorkCounter(stage)
     return {
         protocol.DescribeHost: lambda request: host.describe(),
         protocol.MeasureIdleness: lambda request: host.idle_shares(request.seconds),
@@ -73,14 +78,18 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         protocol.MakeBuild: lambda request: workspace.build(request.keys, request.inputs),
         protocol.ListDifferences: lambda request: workspace.differing(request.first, request.second),
         protocol.CompareCode: compare_code,
+        protocol.HaveSameCode: have_same_code,
         protocol.IsFetched: lambda request: workspace.fetched(request.key),
         protocol.Fetch: lambda request: workspace.fetch(request.key, request.inputs),
         protocol.OpenTrial: stage.open,
         protocol.WarmUp: lambda request: stage.warm_up(request.arm),
         protocol.RunRounds: stage.rounds,
-        protocol.ProfileArm: partial(observing.profile, stage),
-        protocol.SampleFunctions: partial(observing.sample_functions, stage),
-        protocol.CountLines: partial(observing.count_lines, stage),
+        protocol.SampleRounds: partial(sampled_rounds.sample, stage),
+        protocol.CountEvents: lambda request: sampled_rounds.count_events(stage, request.seconds, request.pause),
+        protocol.CountWork: work_counter.count,
+        protocol.DescribeCode: work_counter.describe,
+        protocol.SampleFunctions: partial(clues.sample_functions, stage),
+        protocol.CountLines: partial(clues.count_lines, stage),
         protocol.CloseTrial: lambda request: stage.close(),
     }
 

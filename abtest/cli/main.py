@@ -58,21 +58,21 @@ def _stored(options: dict[str, Any]) -> Any:
 
 
 @app.command()
-@taking(*EXPERIMENT, "find", "until", "profile")
+@taking(*EXPERIMENT, "find", "until", "profile", "explain")
 def bisect(**options: Any) -> None:
     """Find the hunks that moved the number."""
     _measure("bisect", options)
 
 
 @app.command()
-@taking(*EXPERIMENT, "profile", "git_bisect")
+@taking(*EXPERIMENT, "profile", "explain", "git_bisect")
 def compare(**options: Any) -> None:
     """Measure each patch's step, and the series as a whole."""
     _measure("compare", options)
 
 
 @app.command()
-@taking(*EXPERIMENT, "claim", "profile")
+@taking(*EXPERIMENT, "claim", "profile", "explain")
 def verify(**options: Any) -> None:
     """Check a claim such as "5% faster". Exits 0 if it is confirmed."""
     _measure("verify", options)
@@ -81,7 +81,7 @@ def verify(**options: Any) -> None:
 @app.command()
 @taking(*EXPERIMENT)
 def profile(**options: Any) -> None:
-    """Compare, then show functions and counters side by side."""
+    """Compare and explain, with the machine's counters side by side."""
     _measure("profile", options)
 
 
@@ -101,6 +101,15 @@ def report(**options: Any) -> None:
     from abtest.commands.shared import history
 
     sys.exit(deliver(options, lambda listener: history.result_of(_stored(options))).status)
+
+
+@app.command()
+@taking("id", "repo", *OUTPUT)
+def explain(**options: Any) -> None:
+    """Say why an experiment's findings, or else its series, moved the number."""
+    from abtest.commands.explain import run
+
+    sys.exit(deliver(options, lambda listener: run(_stored(options), listener)).status)
 
 
 @app.command()
@@ -199,7 +208,7 @@ def doctor(**options: Any) -> None:
 
 
 @app.command()
-@taking(*PLACE, "seed", "budget", "find", "no_layouts", "profile", *OUTPUT)
+@taking(*PLACE, "seed", "budget", "find", "no_layouts", "profile", "explain", *OUTPUT)
 def demo(**options: Any) -> None:
     """Bisect a small bundled C program, in under a minute."""
     from abtest.commands.demo import run

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from abtest.errors import TimedOut, Untestable
+from abtest.evidence import Evidence
 from abtest.harnesses.reading import Reading
-from abtest.model import Arm, Build, Clues, Harness, Scenario, Trial
-from abtest.result import Profile
+from abtest.model import Arm, Build, Clues, Effect, Harness, Metric, Scenario, Trial
 from abtest.stats.rounds import RoundsRule
 
 JobResult = TypeVar("JobResult")
@@ -47,7 +47,7 @@ class Site:
     engine: str | None
     tools: dict[str, str]
     packages: dict[str, str]
-    present: list[str]  # of perf and valgrind
+    present: list[str]  # of the tools for profiles
     host: dict[str, Any]
     idleness: list[tuple[int, float]]  # of each core
 
@@ -96,6 +96,7 @@ class TrialJob(Job[Trial | Failure | Unmovable]):
     together: bool = False  # if the program turns out to be single-threaded
     patient: bool = False  # a timeout is a slow result, not a failure
     pause_idle: bool = False  # stop each arm's processes while another runs
+    in_detail: bool = False  # instructions are counted for each address, with simulated misses
     rebuilds: tuple[BuildJob, ...] = ()  # one for each arm, whose build it replaces
 
 
@@ -139,10 +140,17 @@ class CluesJob(Job[Clues | Failure]):
 
 
 @dataclass(frozen=True)
-class ProfileJob(Job[Profile | Failure]):
+class ProfileJob(Job[Evidence | Failure]):
+    """Why do these two builds differ by `effect`?"""
+
     scenario: Scenario
     cpus: tuple[int, ...]
-    before: Build
-    after: Build
+    trees: tuple[str, str]
+    builds: tuple[Build, Build]
     seed: int
     subject: str
+    metric: Metric
+    effect: Effect
+    padded: tuple[str, ...] = ()
+    widest: int = 64
+    pause_idle: bool = False

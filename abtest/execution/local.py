@@ -10,6 +10,7 @@ from typing import Any
 
 from abtest.agent import protocol
 from abtest.errors import NO_ROOM, AbtestError, DiskFull, TimedOut, Untestable
+from abtest.evidence import Evidence
 from abtest.execution import jobs
 from abtest.execution.building import toolchain
 from abtest.execution.building.builder import Builder
@@ -20,9 +21,8 @@ from abtest.execution.running import clues, profiles
 from abtest.execution.running.trials import Trials
 from abtest.model import Arm, Recipe, Trial
 from abtest.progress import Listener
-from abtest.result import Profile
 from abtest.runners import local
-from abtest.runners.session import Runner
+from abtest.runners.session import Runner, Use
 from abtest.series.git.lfs import Contents
 from abtest.series.git.private import Private
 
@@ -50,12 +50,20 @@ class LocalExecutor:
         self.runner = runner
         self.sessions = sessions
         self.project = project
-        self.session = sessions.enter_context(runner.start("measure"))
+        self.contents = contents
+        self.listener = listener
+        self._start("measure")
+
+    def _start(self, use: Use) -> None:
+        """Only one agent at a time can have the cache."""
+        runner, project = self.runner, self.project
+        self.sessions.close()
+        self.use = use
+        self.session = self.sessions.enter_context(runner.start(use))
         self.toolchain = toolchain.inspect(runner, self.session, project.recipe)
-        sources = Sources(self.session, contents.files, contents.blob)
-        self.builder = Builder(runner, self.session, sources, self.toolchain, project, listener)
-        self.files = sources.send(contents.files(project.files))
-        self.trials = Trials(self.session, project, self.files, runner.host)
+        sources = Sources(self.session, self.contents.files, self.contents.blob)
+        self.builder = Builder(runner, self.session, sources, self.toolchain, project, self.listener)
+        self.trials = Trials(self.session, project, sources.send(self.contents.files(project.files)), runner.host)
         self.handlers: dict[type, Callable[[Any], Any]] = {
             jobs.SiteJob: self._site,
             jobs.BuildJob: self.builder.build,
@@ -127,8 +135,8 @@ class LocalExecutor:
         try_outs = [TrialJob(job.scenario, (Arm(build),), job.cpus, seed=0) for build in (job.first, job.second)]
         return jobs.TwinDifference(bool(paths) and any(self.trials.opens_any(each, paths) for each in try_outs))
 
-    def _profile(self, job: jobs.ProfileJob) -> Profile:
-        """perf needs an agent with more rights, and only one agent can have the cache. So profiles come last."""
-        self.sessions.close()
-        session = self.sessions.enter_context(self.runner.start("profile"))
-        return profiles.take(Trials(session, self.project, self.files, self.runner.host), session, job)
+    def _profile(self, job: jobs.ProfileJob) -> Evidence:
+        """In a container, perf needs an agent with more rights. So profiles come last."""
+        if self.use != "profile" and self.runner.image:
+            self._start("profile")
+        return profiles.Gathering(self.trials, self.builder, self.toolchain.present, job).evidence()

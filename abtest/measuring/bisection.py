@@ -16,7 +16,7 @@ from abtest.measuring.budget import SEARCH_SHARE, Budget
 from abtest.measuring.context import Context
 from abtest.measuring.oracle import MeasuringOracle
 from abtest.measuring.questions import Questions
-from abtest.measuring.sampler import Sampler
+from abtest.measuring.sampler import Place, Sampler
 from abtest.measuring.steps import Span, Steps
 from abtest.measuring.subset_builds import SubsetBuilds, Target
 from abtest.measuring.variants import BuiltVariants
@@ -25,11 +25,14 @@ from abtest.result import FileShare
 from abtest.search import priors
 from abtest.search.confirming import Culprit
 from abtest.search.halving import Halving
+from abtest.search.hidden import HiddenSearch
+from abtest.search.ledger import hunks_of
 from abtest.search.oracle import Broke, Pair
 from abtest.search.step_search import StepSearch, narrowed
 from abtest.search.subsets import Subsets, Weights
 from abtest.series.hunks import dependencies
 from abtest.series.hunks.series_hunks import SeriesHunks
+from abtest.stats.accounting import SETTLED
 from abtest.stats.alpha import ConfirmationAlpha
 from abtest.stats.comparison import points
 
@@ -37,6 +40,8 @@ _NARROWING_BUILDS = 8
 _FILES_MEASURED = 12
 # Halving finds one among so few hunks in three builds.
 _TOO_FEW_FOR_PRIORS = 8
+# A step that is slower as a whole will mostly have shown it by then, and is searched as such first.
+_TRIALS_BEFORE_LOOKING = 10
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class SearchedStep:
     builds: SubsetBuilds
     oracle: MeasuringOracle
     subsets: Subsets
-    search: StepSearch
+    search: StepSearch | HiddenSearch
     marks: dict[HunkId, tuple[int, ...]] = field(default_factory=dict)  # the lines that carry a hunk's effect
     spread: list[FileShare] = field(default_factory=list)
 
@@ -74,6 +79,7 @@ class Bisection:
         self._steps = steps
         self._split = split
         self.searched: dict[Span, SearchedStep] = {}
+        self.looked_inside: dict[Span, SearchedStep] = {}  # for `--find hidden`
         self.cut_short = False
         self.without: Subset | None = None  # the series less its slow hunks, if that works
 
@@ -88,9 +94,13 @@ class Bisection:
             while True:
                 if span := self._next_span():
                     self._search(span)
-                    found = ", ".join(unit for _, culprit in self.culprits() for unit in sorted(culprit.blamed))
+                elif span := self._next_to_look_inside(_TRIALS_BEFORE_LOOKING):
+                    self._look_inside(span)
                 elif self._has_found_enough() or not self._steps.advance(SEARCH_SHARE, found):
-                    break
+                    if not (span := self._next_to_look_inside(trials=0)):
+                        break
+                    self._look_inside(span)
+                found = ", ".join(unit for _, culprit in self.culprits() for unit in sorted(culprit.blamed))
         except OutOfBudget:
             self.cut_short = True
         with suppress(OutOfBudget):
@@ -108,13 +118,14 @@ class Bisection:
         for span, question in self._steps.by_span().items():
             measured = zip(self._sampler.scenario.metrics, self._questions.effects(question), strict=True)
             candidates = [(metric, effect) for metric, effect in measured if effect.verdict in self._plan.sought]
-            if candidates:
+            if candidates and (span in self.searched or not self._was_looked_inside(span)):
                 moved[span] = max(candidates, key=lambda candidate: _size(candidate[1]))
         return moved
 
     def culprits(self) -> list[tuple[SearchedStep, Culprit]]:
         """Largest first."""
-        found = [(step, culprit) for step in self.searched.values() for culprit in step.search.conclusion().culprits]
+        steps = [*self.searched.values(), *self.looked_inside.values()]
+        found = [(step, culprit) for step in steps for culprit in step.search.conclusion().culprits]
         return sorted(found, key=lambda pair: -_size(pair[1].effect))
 
     def _next_span(self) -> Span | None:
@@ -128,13 +139,9 @@ class Bisection:
         if span not in self.moved():  # the twins differ, so the steps are measured again, on fresh builds
             return
         metric, effect = self.moved()[span]
-        ends = self.hunks.through(span[0]), self.hunks.through(span[1])
-        target = self._target(span, metric, effect)
-        builds = SubsetBuilds(self._context.builds, self._sampler, self._budget, self.hunks.tree, target)
-        oracle = MeasuringOracle(self._context, self._sampler, builds, target, place=("search", *span))
-        rng = random.Random(self._plan.seed)
-        subsets = Subsets(list(self.hunks.hunks), self.hunks.relations, builds, rng, working=[frozenset(), *ends])
-        strategy = Halving(oracle, subsets, self._priors(span, ends[1] - ends[0], effect))
+        ends, target = self._ends(span), self._target(span, metric, effect)
+        builds, oracle, subsets = self._tools(("search", *span), ends, target)
+        strategy = Halving(oracle, subsets, self._priors(span, effect, sought=effect.percent))
         search = StepSearch(oracle, subsets, strategy, ends, effect, self._plan.threshold)
         step = self.searched[span] = SearchedStep(span, effect, target, builds, oracle, subsets, search)
         search.run()
@@ -143,14 +150,53 @@ class Bisection:
             with suppress(Broke):
                 self._measure_by_file(step, conclusion.thin, conclusion.remainder or UNMEASURED)
         for culprit in conclusion.culprits:
-            if len(culprit.groups[0]) == 1:
-                self._narrow(step, culprit)
+            self._narrow(step, culprit)
 
-    def _priors(self, span: Span, units: Subset, effect: Effect) -> Weights:
+    def _was_looked_inside(self, span: Span) -> bool:
+        return any(first <= span[0] and span[1] <= last for first, last in self.looked_inside)
+
+    def _next_to_look_inside(self, trials: int) -> Span | None:
+        """A step that has had so many trials, and that no other search is waiting for."""
+        waiting = self.moved().keys() - self.searched.keys()
+        for span, question in self._steps.by_span().items() if self._plan.find == "hidden" else ():
+            is_ready = not question.identical and len(question.across) >= trials and span not in waiting
+            if is_ready and not self._was_looked_inside(span):
+                return span
+        return None
+
+    def _look_inside(self, span: Span) -> None:
+        """By the metric that the step was searched by, or else the scenario's first."""
+        self._questions.measure_twins(SEARCH_SHARE)
+        earlier = self.searched.get(span)
+        metric = earlier.target.metric if earlier else self._sampler.scenario.metrics[0]
+        effect = self._questions.effect(self._steps.by_span()[span], metric)
+        ends, target = self._ends(span), replace(self._target(span, metric, effect), sign=1)
+        builds, oracle, subsets = self._tools(("hidden", *span), ends, target)
+        likely = self._priors(span, effect, sought=SETTLED * self._plan.threshold)
+        search = HiddenSearch(
+            oracle, subsets, Halving(oracle, subsets), ends, self._plan.threshold, likely, self._plan.seed
+        )
+        step = self.looked_inside[span] = SearchedStep(span, effect, target, builds, oracle, subsets, search)
+        known = earlier.search.conclusion().culprits if earlier else []
+        search.run(frozenset(unit for culprit in known for unit in culprit.blamed))
+        for culprit in search.culprits:
+            self._narrow(step, culprit)
+
+    def _ends(self, span: Span) -> Pair:
+        return self.hunks.through(span[0]), self.hunks.through(span[1])
+
+    def _tools(self, place: Place, ends: Pair, target: Target) -> tuple[SubsetBuilds, MeasuringOracle, Subsets]:
+        builds = SubsetBuilds(self._context.builds, self._sampler, self._budget, self.hunks.tree, target)
+        oracle = MeasuringOracle(self._context, self._sampler, builds, target, place)
+        rng = random.Random(self._plan.seed)
+        return builds, oracle, Subsets(list(self.hunks.hunks), self.hunks.relations, builds, rng, [frozenset(), *ends])
+
+    def _priors(self, span: Span, effect: Effect, sought: float) -> Weights:
+        units = hunks_of([self._ends(span)])
         if len(units) <= _TOO_FEW_FOR_PRIORS or effect.basis == "timeout":
             return {}
         clues = self._sampler.clues(*(self._variants.points[number] for number in span))
-        return priors.weights(self.hunks.named(units), self.hunks.relations.inert, clues, effect.percent)
+        return priors.weights(self.hunks.named(units), self.hunks.relations.inert, clues, effect.percent, sought)
 
     def _target(self, span: Span, metric: Metric, effect: Effect) -> Target:
         before, after = (self._variants.points[number] for number in span)
@@ -167,6 +213,8 @@ class Bisection:
 
     def _narrow(self, step: SearchedStep, culprit: Culprit) -> None:
         """The same search, over the lines of one hunk. It blames no hunk, so it may be quicker and less sure."""
+        if len(culprit.groups[0]) > 1:
+            return
         (unit,) = culprit.groups[0]
         edits = {edit.id: edit for edit in self.hunks.edits[unit]}
         step.marks[unit] = tuple(sorted(row for edit in edits.values() for row in edit.rows))

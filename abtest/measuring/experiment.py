@@ -27,10 +27,6 @@ def measure(context: Context, split: Callable[[], SeriesHunks]) -> Measured:
         return Measured(scenarios, interrupted=True)
     if scenarios[0].error and all(scenario.error for scenario in scenarios):
         raise scenarios[0].error
-    for scenario in scenarios if plan.profile else ():
-        scenario.take_profile()
-        if scenario.profile_error and plan.command == "profile":
-            raise scenario.profile_error
     return Measured(scenarios, interrupted=False)
 
 

@@ -1,10 +1,8 @@
-"""The measuring of one scenario: its steps, then its search, then its profile."""
+"""The measuring of one scenario: its steps, then its search."""
 
 from collections.abc import Callable
 
 from abtest.errors import AbtestError, OutOfBudget, SeriesFails
-from abtest.execution.executor import run
-from abtest.execution.jobs import Failure, ProfileJob
 from abtest.measuring import outputs
 from abtest.measuring.bisection import Bisection
 from abtest.measuring.budget import Budget
@@ -13,9 +11,7 @@ from abtest.measuring.questions import Questions
 from abtest.measuring.sampler import Sampler
 from abtest.measuring.steps import Steps, alpha_per_interval
 from abtest.measuring.variants import BuiltVariants
-from abtest.model import Build, Scenario
-from abtest.progress import Profiling
-from abtest.result import Profile
+from abtest.model import Scenario
 from abtest.series.hunks.series_hunks import SeriesHunks
 
 
@@ -35,8 +31,6 @@ class ScenarioMeasurement:
         self.error: AbtestError | None = None
         self.out_of_budget = False
         self.output_changed = False
-        self.profile: Profile | None = None
-        self.profile_error: AbtestError | None = None
 
     @property
     def scenario(self) -> Scenario:
@@ -66,32 +60,3 @@ class ScenarioMeasurement:
             self.out_of_budget = False
         if self.scenario.compare_output and not self.error:
             self.output_changed = outputs.changed(self.sampler, self.variants.base, self.variants.tip)
-
-    def take_profile(self) -> None:
-        subject = None if self.error else self._profile_subject()
-        if subject is None:
-            return
-        label, before, after = subject
-        self._context.listener(Profiling(self.scenario.name, label))
-        job = ProfileJob(self.scenario, self.sampler.cpus, before, after, self.sampler.seed_of(("profile",)), label)
-        try:
-            result = run(self._context.executor, job)
-        except AbtestError as error:
-            self.profile_error = error
-            return
-        if isinstance(result, Failure):
-            self.profile_error = AbtestError(
-                f"Profiling failed: {result.error()}",
-                "If perf was refused, run `sudo sysctl kernel.perf_event_paranoid=2` on the measuring machine.",
-            )
-        else:
-            self.profile = result
-
-    def _profile_subject(self) -> tuple[str, Build, Build] | None:
-        """The whole series; or for `bisect` the largest culprit, on the builds that confirmed it."""
-        if self.bisection is None:
-            return "the series", self.variants.base, self.variants.tip
-        for step, culprit in self.bisection.culprits()[:1]:
-            before, after = step.builds.of([culprit.whole - culprit.groups[0], culprit.whole], confirming=True)
-            return ", ".join(sorted(culprit.groups[0])), before, after
-        return None

@@ -35,26 +35,27 @@ class Plan:
     together: bool = True
     gate: bool = False
     profile: bool = False
-    find: Literal["slower", "faster", "both"] = "slower"
+    find: Literal["slower", "faster", "both", "hidden"] = "slower"
     claim: str | None = None
     notices: tuple[Notice, ...] = ()
     repeat: str = ""
     image_files: str | None = None  # a tree, if the image is made from a folder of the user's
     original: Result | None = None  # what a replay repeats
     until: Literal["decided", "found"] = "decided"
+    explain: bool = False
 
     @property
     def sought(self) -> tuple[str, ...]:
         """The verdicts that `bisect` is to explain."""
-        return ("slower", "faster") if self.find == "both" else (self.find,)
+        return {"both": ("slower", "faster"), "hidden": ("slower",)}.get(self.find, (self.find,))
 
 
 def make(command: str, request: Request, repo: Private) -> Plan:
     for option, number in (("threshold", request.threshold), ("precision", request.precision)):
         if number is not None and not (math.isfinite(number) and number > 0):
             raise AbtestError(f"--{option} must be a number of percent above zero, not {number:g}.")
-    if request.find not in ("slower", "faster", "both"):
-        raise AbtestError(f"--find is slower, faster or both, not {request.find!r}.")
+    if request.find not in ("slower", "faster", "both", "hidden"):
+        raise AbtestError(f"--find is slower, faster, both or hidden, not {request.find!r}.")
     if request.until not in ("decided", "found"):
         raise AbtestError(f"--until is decided or found, not {request.until!r}.")
     budget = quantities.budget(("60m" if command == "bisect" else "10m") if request.budget is None else request.budget)
@@ -90,6 +91,7 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         _command_line(command, replace(request, base=found.base[:12], seed=seed)),
         _image_files(Path(chosen.recipe.image or ""), repo),
         until=request.until,
+        explain=request.explain,
     )
 
 

@@ -43,7 +43,8 @@ class Request:
     together: bool = True
     gate: bool = False
     profile: bool = False
-    find: Literal["slower", "faster", "both"] = "slower"
+    explain: bool = False
+    find: Literal["slower", "faster", "both", "hidden"] = "slower"
     until: Literal["decided", "found"] = "decided"
     claim: str | None = None
     progress: Progress = _silent

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from abtest.explanation import Explanation
 from abtest.model import Hunk
-from abtest.report import sentences, tables, words
+from abtest.report import explanations, sentences, tables, words
 from abtest.report.tables import Table
 from abtest.result import Result, ScenarioResult
 
@@ -33,15 +34,30 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
         for hunk in finding.hunks:
             yield from (_places([hunk]), _code(hunk.diff, "diff"))
         yield from (f"{title} {_places(hunks)}" for title, hunks in sentences.company(finding))
+        if finding.explanation:
+            yield from _explanation(finding.explanation)
     for remainder in scenario.remainders:
         yield from map(_text, sentences.remainder(remainder, scenario))
         yield from map(_table, tables.spread(remainder))
         yield _places(remainder.suspects[:20])
     if result.command == "bisect" and not scenario.findings:
         yield sentences.NO_CULPRIT
+    for look in scenario.hidden:
+        yield from map(_text, sentences.look_inside(look))
+        yield _places(look.suspects[:20])
+    if scenario.explanation:
+        yield from _explanation(scenario.explanation)
     if scenario.profile:
         yield from map(_text, sentences.profile(scenario.profile))
         yield from map(_table, tables.profile(scenario.profile))
+
+
+def _explanation(found: Explanation) -> Iterator[str]:
+    yield f"**Why:** {_text(found.text)}"
+    yield from map(_table, explanations.tables(found))
+    for sentence, diff in explanations.codes(found):
+        yield from (_text(sentence), _code(diff, "diff"))
+    yield "\n".join(f"- **Note:** {_text(text)}" for text in found.missing)
 
 
 def _text(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from abtest.model import NO_HIGH, Effect, Hunk
 from abtest.report.words import change, counted, duration, judged, named, place
-from abtest.result import Finding, Profile, Remainder, Result, ScenarioResult
+from abtest.result import Finding, LookInside, Profile, Remainder, Result, ScenarioResult
 from abtest.status import Status, rank
 
 NO_CULPRIT = "No hunk is blamed."
@@ -156,6 +156,22 @@ def remainder(left: Remainder, scenario: ScenarioResult) -> Iterator[str]:
         yield "It is spread thinly over many hunks, and no one of them is to blame. By file:"
     if left.suspects:
         yield f"Remaining suspects in {left.patch:04}, none of them confirmed:"
+
+
+def look_inside(look: LookInside) -> Iterator[str]:
+    step = f"{look.since + 1:04}-{look.patch:04}" if look.since + 1 < look.patch else f"{look.patch:04}"
+    for moved in look.moved:
+        costs, saves = (", ".join(map(place, hunks[:3])) for hunks in (moved.costs, moved.saves))
+        yield f"Work has moved, and is not blamed: {costs} costs what {saves} saves."
+    if look.would_see is None:
+        yield f"The search inside {step} did not get to its end, so it may still hide a slowdown."
+    else:
+        yield (
+            f"Inside {step}, a further slowdown of {look.would_see:.1f}% or more that one saving hides would have "
+            f"been seen, with a chance of about {look.chance:.0%}."
+        )
+    if look.suspects:
+        yield f"Part of {step} is slower, but none of its hunks was confirmed:"
 
 
 def profile(taken: Profile) -> Iterator[str]:

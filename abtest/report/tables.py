@@ -96,7 +96,8 @@ def profile(taken: Profile) -> Iterator[Table]:
         for c in taken.counters
         if c.before or c.after
     ]
-    for subject, rows in (("function", functions), ("counter, per run", counters)):
+    # An explanation's table says the same better. Results that were stored without one have only these.
+    for subject, rows in (("function", [] if taken.explanation else functions), ("counter, per run", counters)):
         if rows:
             yield Table([subject, "before", "after", "change"], rows, right=[1, 2, 3])
 

@@ -3,8 +3,9 @@
 import shlex
 from collections.abc import Iterator
 
+from abtest.explanation import Explanation
 from abtest.model import Hunk
-from abtest.report import bars, sentences, tables, words
+from abtest.report import bars, explanations, sentences, tables, words
 from abtest.report.columns import clipped, command, table, wrapped
 from abtest.report.words import change, counted
 from abtest.result import Diagnosis, Finding, Listing, Result, ScenarioResult
@@ -46,6 +47,11 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
         yield _names(remainder.suspects)
     if result.command == "bisect" and not scenario.findings:
         yield sentences.NO_CULPRIT
+    for look in scenario.hidden:
+        yield from map(wrapped, sentences.look_inside(look))
+        yield _names(look.suspects)
+    if scenario.explanation:
+        yield from _explanation(scenario.explanation)
     if scenario.series_without and scenario.findings:
         yield "The series without the slow hunks:\n" + command([scenario.series_without])
     if scenario.profile:
@@ -60,6 +66,18 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield from (f"{title}\n{_names(hunks)}" for title, hunks in sentences.company(finding))
     files = (("As a patch", finding.patch_file), ("On top of", finding.needs_file))
     yield "\n".join(f"{label}:\n{command([path])}" for label, path in files if path)
+    if finding.explanation:
+        yield from _explanation(finding.explanation)
+
+
+def _explanation(found: Explanation) -> Iterator[str]:
+    yield wrapped(found.text, "Why: ", "")
+    yield from map(table, explanations.tables(found))
+    yield "\n".join(clipped(f"{cost:>10}  {line.text}") for cost, line in explanations.lines(found))
+    for sentence, diff in explanations.codes(found):
+        yield "\n".join([wrapped(sentence), *(clipped(f"    {row}") for row in diff.split("\n"))])
+    yield "\n".join(wrapped(text, "Note: ", "  ") for text in found.missing)
+    yield "Raw profiles, for speedscope and KCachegrind:\n" + command([found.files[0].rpartition("/")[0]])
 
 
 def _diff(hunk: Hunk) -> str:

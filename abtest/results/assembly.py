@@ -67,7 +67,7 @@ def _of_scenario(context: Context, measured: ScenarioMeasurement, repo: Private,
     results = []
     for metric in scenario.metrics:
         found = effects.of(context, measured, metric)
-        if bisection and (bisection.searched or bisection.moved()):
+        if bisection and (bisection.searched or bisection.looked_inside or bisection.moved()):
             files = PatchFiles(repo, bisection.hunks, folder)
             found = replace(
                 found,
@@ -76,10 +76,10 @@ def _of_scenario(context: Context, measured: ScenarioMeasurement, repo: Private,
                 series_without=files.write_series(bisection.without, plan.variants.patches)
                 if bisection.without
                 else None,
+                hidden=findings.looks_inside(bisection, metric),
                 path=findings.path(bisection, metric, plan.threshold),
             )
         results.append(found)
-    results[0] = replace(results[0], profile=measured.profile)
     unjudged = [
         ScenarioResult(scenario.name, metric, UNMEASURED, int(Status.UNDECIDED)) for metric in scenario.unjudged
     ]

@@ -7,8 +7,9 @@ from typing import Literal
 from abtest.hunk_ids import patch_of
 from abtest.measuring.bisection import Bisection, SearchedStep
 from abtest.model import UNMEASURED, Metric, Notice, Subset
-from abtest.result import Finding, Probe, Remainder
+from abtest.result import Finding, LookInside, MovedWork, Probe, Remainder
 from abtest.search.confirming import Culprit
+from abtest.search.hidden import HiddenSearch
 from abtest.series.hunks.series_hunks import SeriesHunks
 from abtest.stats import balance
 from abtest.stats.comparison import percent
@@ -36,6 +37,9 @@ def _finding(hunks: SeriesHunks, step: SearchedStep, culprit: Culprit) -> Findin
     if unmoved := step.oracle.unmoved[culprit.whole - culprit.groups[0], culprit.whole]:
         text = f"Code placement is not excluded: the layout of {', '.join(unmoved[:3])} could not vary."
         caveats.append(Notice("layouts_fixed", text))
+    if isinstance(step.search, HiddenSearch):
+        text = "Savings in its step hide it. If it only takes over the work of one of those, judge them together."
+        caveats.append(Notice("hidden", text))
     return Finding(
         patch=max(map(patch_of, culprit.groups[0])),
         kind=_kind(culprit),
@@ -76,9 +80,19 @@ def _remainder(hunks: SeriesHunks, step: SearchedStep, threshold: float) -> Rema
     return Remainder(last, effect, hunks.named(suspects), spread, hunks.named(conclusion.cancelling), balanced)
 
 
+def looks_inside(bisection: Bisection, metric: Metric) -> list[LookInside]:
+    found, named = [], bisection.hunks.named
+    for (first, last), step in sorted(bisection.looked_inside.items()):
+        if step.target.metric == metric and isinstance(search := step.search, HiddenSearch):
+            would_see = None if search.would_see is None else percent(search.would_see / 100)
+            moved = [MovedWork(named(costs), named(saves)) for costs, saves in search.moved]
+            found.append(LookInside(last, first, would_see, search.chance, moved, named(search.conclusion().suspects)))
+    return found
+
+
 def path(bisection: Bisection, metric: Metric, threshold: float) -> list[Probe]:
     probes = []
-    for step in bisection.searched.values():
+    for step in (*bisection.searched.values(), *bisection.looked_inside.values()):
         for asked in step.oracle.path if step.target.metric == metric else ():
             if asked.comparison and (hunks := bisection.hunks.named(asked.hunks)):
                 estimate, trials = percent(asked.comparison.estimate(threshold)), len(asked.comparison)

@@ -34,8 +34,6 @@ def about_scenario(
             text = f"patches {first + 1:04} to {last:04} were measured only together; two that cancel would not show."
             found.append(Notice("steps_merged", f"{text} `abtest compare` measures each."))
     yield from measured.variants.notices
-    if measured.profile_error:
-        yield Notice("no_profile", str(measured.profile_error))
     yield from (Notice(notice.code, f"{scenario.name}: {notice.text}") for notice in found)
 
 

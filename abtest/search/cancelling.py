@@ -22,12 +22,21 @@ _Part = tuple[Pair, float]  # a link and its size
 
 def is_moved_within_step(oracle: Oracle, subsets: Subsets, step: Pair, link: Pair, suspect: Suspect) -> bool:
     """The text may show that the suspect's code came from a hunk in another link. Then try the step without both."""
-    sources = _sources(subsets, suspect.group) & (hunks_of([step]) - hunks_of([link]))
+    return bool(moved_here_from(oracle, subsets, step, suspect, besides=hunks_of([link])))
+
+
+def moved_here_from(
+    oracle: Oracle, subsets: Subsets, step: Pair, suspect: Suspect, besides: Subset = frozenset()
+) -> Subset:
+    """The hunks of the step that the suspect's code came from, if together they cost nothing."""
+    sources = _sources(subsets, suspect.group) & (hunks_of([step]) - besides)
     if not sources:
-        return False
+        return sources
     both = sources | suspect.group
     without = subsets.largest(step[1] - both, step[0])
-    return _adds_nothing(oracle, (without, subsets.smallest(without | both, step[1])), suspect)
+    return (
+        sources if _adds_nothing(oracle, (without, subsets.smallest(without | both, step[1])), suspect) else frozenset()
+    )
 
 
 def as_moved_work(oracle: Oracle, subsets: Subsets, link: Pair, suspect: Suspect) -> Entry | None:

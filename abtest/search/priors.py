@@ -23,11 +23,11 @@ _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc")
 _NEW_LINES = re.compile(r"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
 
 
-def weights(hunks: Sequence[Hunk], inert: Subset, clues: Clues, percent: float) -> Weights:
-    """`percent` is the step's effect. The weights average 1; with no clue there are none."""
+def weights(hunks: Sequence[Hunk], inert: Subset, clues: Clues, percent: float, sought: float) -> Weights:
+    """`percent` is the step's effect, and `sought` the hunk's. The weights average 1; with no clue there are none."""
     suspects = [hunk for hunk in hunks if hunk.id not in inert]
     scores: dict[HunkId, float] = defaultdict(float)
-    for by_kind in (_of_native_code(suspects, clues, percent), _of_python(suspects, clues)):
+    for by_kind in (_of_native_code(suspects, clues, _suspicion(clues, percent, sought)), _of_python(suspects, clues)):
         total = sum(by_kind.values())
         for unit, score in by_kind.items() if total else ():
             scores[unit] += score / total
@@ -52,17 +52,17 @@ def _moves(clues: Clues, percent: float, sign: int) -> dict[str, tuple[float, fl
     return moves
 
 
-def _suspicion(clues: Clues, percent: float) -> dict[str, float]:
+def _suspicion(clues: Clues, percent: float, sought: float) -> dict[str, float]:
     """By function. One that has changed and was not sampled may still have run, if briefly."""
     total = 1 + sum(map(sum, clues.samples.values()))
     suspicion = dict.fromkeys(clues.changed, _MERELY_HOT * _UNLIKELY / max(total, len(clues.changed)))
-    for name, (move, _) in _moves(clues, percent, 1 if percent > 0 else -1).items():
-        grown = min(1, max(0, move) / abs(percent / 100))
+    for name, (move, _) in _moves(clues, percent, 1 if sought > 0 else -1).items():
+        grown = min(1, max(0, move) / abs(sought / 100))
         suspicion[name] = grown + _MERELY_HOT * sum(clues.samples[name]) / total * (name in clues.changed)
     return suspicion
 
 
-def _of_native_code(hunks: Sequence[Hunk], clues: Clues, percent: float) -> dict[HunkId, float]:
+def _of_native_code(hunks: Sequence[Hunk], clues: Clues, by_function: dict[str, float]) -> dict[HunkId, float]:
     hunks = [hunk for hunk in hunks if not hunk.file.endswith(".py")]
     symbols = _by_source_name([*clues.changed, *clues.unchanged, *clues.samples])
     hunks_in: dict[str, list[HunkId]] = defaultdict(list)
@@ -75,7 +75,7 @@ def _of_native_code(hunks: Sequence[Hunk], clues: Clues, percent: float) -> dict
             elsewhere[hunk] = _UNLIKELY if own else 1
     scores: dict[HunkId, float] = defaultdict(float)
     by_object: dict[str, float] = defaultdict(float)
-    for symbol, suspicion in _suspicion(clues, percent).items():
+    for symbol, suspicion in by_function.items():
         direct = suspicion * (1 - _FROM_ELSEWHERE if symbol in clues.changed else _UNLIKELY) * bool(hunks_in[symbol])
         for unit in hunks_in[symbol]:
             scores[unit] += direct / len(hunks_in[symbol])

@@ -92,7 +92,7 @@ _FEW_BYTES = Edit(
     _INSERT,
     r"\tCOMP_CRC32C\(rdata_crc, hdr_scratch .*",
     "\tscratch = hdr_scratch + SizeOfXLogRecord;\n"
-    "\tfor (int bytes = 0; bytes < 5 && scratch < hdr_scratch + hdr_rdt.len; bytes++, scratch++)\n"
+    "\tfor (int bytes = 0; bytes < 3 && scratch < hdr_scratch + hdr_rdt.len; bytes++, scratch++)\n"
     "\t\tCOMP_CRC32C(rdata_crc, scratch, 1);\n"
     "\tCOMP_CRC32C(rdata_crc, scratch, hdr_scratch + hdr_rdt.len - scratch);",
 )

@@ -11,8 +11,8 @@ from benchmarks.simulation import audit, judge, searches, verdicts
 _TRIES = {"verdicts": 1000, "searches": 200, "worlds": 5000}
 
 
-def _worlds(pool: ProcessPoolExecutor, seeds: range) -> bool:
-    audits = list(pool.map(audit.of_seed, seeds, chunksize=10))
+def _worlds(pool: ProcessPoolExecutor, seeds: range, find: str) -> bool:
+    audits = list(pool.map(partial(audit.of_seed, find=find), seeds, chunksize=10))
     counts = {}
     for ruling in (*judge.FAULTS, judge.HIDDEN, judge.MISTAKEN):
         failing = [each.seed for each in audits if ruling in each.rulings]
@@ -32,13 +32,14 @@ def main() -> None:
     parser.add_argument("table", choices=_TRIES)
     parser.add_argument("--tries", type=int, help="per row; default: 1000 verdicts, 200 searches, 5000 worlds")
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--find", choices=("slower", "hidden"), default="slower", help="for worlds")
     arguments = parser.parse_args()
     tries = arguments.tries or _TRIES[arguments.table]
     seeds = range(arguments.first_seed, arguments.first_seed + tries)
     met = []
     with ProcessPoolExecutor() as pool:
         if arguments.table == "worlds":
-            met.append(_worlds(pool, seeds))
+            met.append(_worlds(pool, seeds, arguments.find))
         for row in verdicts.ROWS if arguments.table == "verdicts" else ():
             share = 100 * sum(pool.map(row.event, seeds, chunksize=5)) / tries
             met.append(row.at_least <= share <= row.at_most)

@@ -53,15 +53,15 @@ def _by_first(pairs: list[tuple[str, str]]) -> dict[str, frozenset[str]]:
     return {key: frozenset(value for other, value in pairs if other == key) for key, _ in pairs}
 
 
-def of_world(world: World, seed: int) -> Audit:
+def of_world(world: World, seed: int, find: str = "slower") -> Audit:
     patch = _Patch(world)
     machine = Machine(seed, patch.programs.__getitem__, world.offsets, quirks=world.quirks)
     ends = [patch.tree(frozenset()), patch.tree(frozenset(world.hunks))]
-    bisection = machine.measured(ends, patch, budget=1800).bisection
+    bisection = machine.measured(ends, patch, budget=1800, find=find).bisection
     findings = results.findings(bisection, WALL, write=lambda name, before, after: name)
     remainders = results.remainders(bisection, WALL, judge.THRESHOLD)
     return Audit(seed, judge.judge(world, findings, remainders), findings, remainders, len(machine.tried))
 
 
-def of_seed(seed: int) -> Audit:
-    return of_world(worlds.generate(seed), seed)
+def of_seed(seed: int, find: str = "slower") -> Audit:
+    return of_world(worlds.generate(seed), seed, find)

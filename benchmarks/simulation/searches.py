@@ -19,6 +19,7 @@ class Plant:
     hunks: int = 64
     offsets: float = 1
     budget: float = 3600
+    find: str = "slower"
     dependencies: int = 0  # every second one is not guessed, and fails with a message that names nothing
 
 
@@ -57,11 +58,14 @@ class _Patch(SeriesHunks):
 def bisected(plant: Plant, seed: int) -> tuple[Bisection, Try]:
     patch = _Patch(plant, random.Random(seed))
     machine = Machine(seed, patch.programs.__getitem__, plant.offsets)
-    measured = machine.measured([patch.tree(frozenset()), patch.tree(frozenset(patch.hunks))], patch, plant.budget)
+    measured = machine.measured(
+        [patch.tree(frozenset()), patch.tree(frozenset(patch.hunks))], patch, plant.budget, find=plant.find
+    )
     bisection = measured.bisection
     blamed = {culprit.blamed for _, culprit in bisection.culprits()}
-    innocent = frozenset().union(*blamed).difference(*patch.faults)
-    return bisection, Try(blamed == set(patch.faults), bool(innocent), len(machine.tried), measured.spent)
+    slow = {group for group, percent in patch.faults.items() if percent > 0}
+    innocent = frozenset().union(*blamed).difference(*slow)
+    return bisection, Try(blamed == slow, bool(innocent), len(machine.tried), measured.spent)
 
 
 def attempt(plant: Plant, seed: int) -> Try:
@@ -76,4 +80,7 @@ ROWS = {
     "one of 6%, with 16 dependencies": (Plant([(6, 1)], dependencies=16), 92, 30),
     "nothing, offsets of 2%": (Plant(offsets=2), 99, 64),
     "one of 4% among 1,000 hunks": (Plant([(4, 1)], hunks=1000), 90, 18),
+    "hidden: +5% beside -5%": (Plant([(5, 1), (-5, 1)], find="hidden"), 90, 40),
+    "hidden: +8% beside -20%": (Plant([(8, 1), (-20, 1)], find="hidden"), 90, 40),
+    "hidden: nothing": (Plant(find="hidden"), 99, 12),
 }

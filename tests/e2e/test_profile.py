@@ -39,10 +39,11 @@ def test_a_servers_function_grows(project, request, monkeypatch, image):
         request.getfixturevalue("engine")
     elif not shutil.which("perf") or subprocess.run(["perf", "stat", "true"], capture_output=True).returncode:
         pytest.skip("perf is missing or not allowed")
-    monkeypatch.setattr(profiles, "_SAMPLES_WANTED", 100)
-    profile = abtest.profile(served(project, 20_000_000), image=image, metric=COST).scenarios[0].profile
+    monkeypatch.setattr(profiles, "_CYCLES", (0.1,))
+    profile = abtest.profile(served(project, 5_000_000), image=image, metric=COST).scenarios[0].profile
     grown = next(function for function in profile.functions if function.name == "grown")
     assert grown.before < 1 and grown.after > 20
+    assert profile.explanation.functions[0].name == "grown" and not profile.explanation.missing
     events = [counter.name for counter in profile.counters] + profile.missing_counters
     assert {"task-clock", "cache-misses", "stalled-cycles-frontend"} <= set(events)
 

@@ -19,18 +19,20 @@ _DRIVER_SHIM = """#!/bin/sh
 prefixes= link=
 for argument do
     case $argument in
-    -c|-S|-E|-M|-MM) exec {compile} {sections} "$@" ;;
+    -c|-S|-E|-M|-MM) exec {compile} {sections} "$@" {debug} ;;
     conftest|-print-*|--print-*|-Wl,--version) exec {real} "$@" ;;
     -B?*) prefixes=$prefixes:${{argument#-B}} ;;
     -o*|@*|*.c|*.cc|*.cpp|*.o) link=1 ;;
     esac
 done
 [ -n "$link" ] || exec {real} "$@"
-ABTEST_DRIVER={real} ABTEST_PREFIXES=$prefixes exec {real} {linkers} {sections} "$@"
+ABTEST_DRIVER={real} ABTEST_PREFIXES=$prefixes exec {real} {linkers} {sections} "$@" {debug}
 """
 
 
-def install(folder: str, env: dict[str, str], key: str, record_to: tuple[str, ...] | None) -> dict[str, str]:
+def install(
+    folder: str, env: dict[str, str], key: str, record_to: tuple[str, ...] | None, debug: bool
+) -> dict[str, str]:
     """Write the shims, and return the variables that make a build use them."""
     remove(folder)
     drivers, linkers = os.path.join(folder, "bin"), os.path.join(folder, "ld")
@@ -43,6 +45,7 @@ def install(folder: str, env: dict[str, str], key: str, record_to: tuple[str, ..
             key=key,
             real=quote(real),
             compile=f"{quote(ccache)} {quote(real)}" if ccache else quote(real),
+            debug="-g -gdwarf-4" if debug else "",  # valgrind cannot read all of version 5
             sections="-ffunction-sections" if record_to else "",
             linkers=quote(f"-B{linkers}/") if record_to else "",
         )
@@ -57,6 +60,10 @@ def install(folder: str, env: dict[str, str], key: str, record_to: tuple[str, ..
             os.mkdir(os.path.join(folder, variable))
             changed[variable] = os.path.join(folder, variable, os.path.basename(named))
             shim(changed[variable], named)
+    if debug and (rustc := shutil.which(env.get("RUSTC", "rustc"), path=env["PATH"])):
+        # Not through cargo's flags, with which it would build all dependencies again, and under other names.
+        changed["RUSTC"] = os.path.join(drivers, "rustc")
+        _write_script(changed["RUSTC"], f'#!/bin/sh\nexec {quote(rustc)} "$@" -Cdebuginfo=1 -Cstrip=none\n')
     if record_to:
         parent = os.path.abspath(os.path.join(__file__, "../../.."))  # the folder that holds the package
         code = f"import sys; sys.path.append({parent!r}); from agent.layout.record import main; main()"

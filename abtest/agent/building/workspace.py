@@ -122,7 +122,9 @@ class Workspace:
             env["ABTEST_CACHE"] = area.folder("workspaces", keys["recipe"], "cache")
             env["CCACHE_NAMESPACE"] = keys["toolchain"]  # ccache itself sees only a wrapper, not what is behind it
             record_to = (area.blobs.folder, links, area.build) if inputs["layouts"] and LINUX else None
-            env.update(shims.install(os.path.join(area.run, "shims"), env, keys["toolchain"], record_to))
+            env.update(
+                shims.install(os.path.join(area.run, "shims"), env, keys["toolchain"], record_to, inputs["debug"])
+            )
             self._run(inputs["build"], area.build, env)
         tops = []
         for pattern in inputs["artifacts"] or ["."]:

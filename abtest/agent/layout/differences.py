@@ -12,7 +12,7 @@ from typing import Any, Dict, Set, Tuple
 
 from ..cache.blobs import Blobs
 from ..protocol import CodeDifference
-from . import padding
+from . import elf, padding
 
 _SECTION = re.compile(rb"\.text\.(?:(?:unlikely|startup|hot|exit)\.)?(.+)")
 
@@ -34,6 +34,24 @@ def between(first: dict[str, Any], second: dict[str, Any], blobs: Blobs) -> Code
             if path.endswith(".py") and first["files"].get(path, [])[:2] != entry[:2]
         ],
     }
+
+
+def none(first: dict[str, Any], second: dict[str, Any], blobs: Blobs) -> bool:
+    """Whether two builds have the same code: byte for byte, or else function by function before they were linked."""
+    if first["links"].keys() != second["links"].keys():
+        return False
+    differing = [path for path in first["links"] if _code(first, path, blobs) != _code(second, path, blobs)]
+    if any(each["links"][path]["fixed"] for each in (first, second) for path in differing):
+        return False
+    changed = set(between(first, second, blobs)["changed"] if differing else ())
+    # With debug information, the `main` that starts a Rust program reads one byte, so that the linker keeps it.
+    is_rust = any(b"\0.debug_gdb_scripts\0" in blobs.get(second["files"][path][1]) for path in differing)
+    return changed <= ({"main"} if is_rust else set())
+
+
+def _code(manifest: dict[str, Any], path: str, blobs: Blobs) -> list[bytes]:
+    data = blobs.get(manifest["files"][path][1])
+    return [data[each.offset : each.offset + each.size] for each in elf.sections(data) if each.is_code]
 
 
 def function_of(symbol: bytes) -> str:

@@ -41,6 +41,11 @@ class PlacedArm:
     def run_line(self, scenario: ScenarioSpec) -> str:
         return self.resident.one_turn() if self.resident else scenario["commands"]["run"]
 
+    def repeated(self, scenario: ScenarioSpec, times: int) -> str:
+        line = self.run_line(scenario)
+        once = line if self.resident else f"(\n{line}\n) || exit"
+        return f"for _ in {'1 ' * times}; do {once}; done"
+
 
 class Placer:
     def __init__(self, area: Area) -> None:

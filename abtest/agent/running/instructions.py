@@ -12,23 +12,29 @@ from ..shell.keeper import Keeper
 from ..system.processes import asleep, living, read
 
 _START_UP_SECONDS = 10
+# The far cache is about as large as one core's own: a miss there costs much, whatever the processor shares beyond it.
+_IN_DETAIL = (
+    "--dump-instr=yes --compress-pos=no --compress-strings=no --separate-recs=1 --collect-systime=nsec "
+    "--branch-sim=yes --cache-sim=yes --LL=2097152,16,64"
+)
 
 
 class InstructionCounter:
     """Set-up runs under callgrind too, so that servers can be asked for their counts after each run."""
 
-    def __init__(self, folder: str, keeper: Keeper) -> None:
+    def __init__(self, folder: str, keeper: Keeper, in_detail: bool) -> None:
         os.mkdir(folder)
         os.chmod(folder, 0o777)  # a scenario may change user
         self.folder = folder
         self.keeper = keeper
         self.pipes = quote(f"--vgdb-prefix={folder}/pipe")
+        self.detail = _IN_DETAIL if in_detail else "--dump-line=no"
         self.started: set[int] = set()
 
     def around(self, line: str) -> str:
         # A forked child starts with its parent's counts, unless they were written out just before.
         return (
-            f"valgrind -q --tool=callgrind --trace-children=yes --dump-line=no {self.pipes} "
+            f"valgrind -q --tool=callgrind --trace-children=yes {self.detail} {self.pipes} "
             "--dump-before=fork --dump-before=vfork --dump-before=execve --combine-dumps=no "
             f"{quote(f'--callgrind-out-file={self.folder}/count.%p.%n')} sh -c {quote(line)}"
         )
@@ -39,14 +45,18 @@ class InstructionCounter:
 
     def end(self) -> int:
         """The instructions since the last call."""
+        return sum(int(total) for text in self.take_dumps() for total in re.findall(r"(?m)^totals: (\d+)", text))
+
+    def take_dumps(self) -> list[str]:
+        """What callgrind has counted since the last call."""
         self._await_start_up()
         for pid in self._servers():
             self._dump(pid)
-        total = 0
+        texts = []
         for path in glob.glob(glob.escape(self.folder) + "/count.*"):
-            total += sum(map(int, re.findall(r"^totals: (\d+)", read(path), re.MULTILINE)))
+            texts.append(read(path))
             os.unlink(path)
-        return total
+        return texts
 
     def _servers(self) -> list[int]:
         """One that has ended wrote its counts then. It stays listed until its parent reaps it, which may be never."""

@@ -85,7 +85,7 @@ class Stage:
             if drawn:
                 arm.keeper.ask("fix_addresses")
             if "instructions" in self.scenario["wanted"]:
-                arm.counter = InstructionCounter(arm.state + ".counts", arm.keeper)
+                arm.counter = InstructionCounter(arm.state + ".counts", arm.keeper, "work" in self.scenario["wanted"])
             self.arms.append(arm)
         # Whoever is set up first gets other memory; the slots are in random order.
         order = sorted(range(len(placed)), key=lambda index: request.arms[index]["slot"])

@@ -57,7 +57,7 @@ def tools(names: list[str], variables: str) -> Tools:
     packages = dict(re.findall(r"^Package: (.*)\n(?:.+\n)*?Version: (.*)", read("/var/lib/dpkg/status"), re.MULTILINE))
     return {
         "versions": {name: version for name, version in versions.items() if version},
-        "present": [name for name in ("perf", "valgrind") if shutil.which(name)],
+        "present": [name for name in ("perf", "valgrind", "objdump") if shutil.which(name)],
         "packages": packages,
         "packages_digest": hashlib.sha256(repr(sorted(packages.items())).encode()).hexdigest(),
         "env": {name: value for name, value in os.environ.items() if re.fullmatch(variables, name)},

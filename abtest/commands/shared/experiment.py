@@ -21,11 +21,12 @@ from abtest.measuring.experiment import measure
 from abtest.planning.plan import Plan
 from abtest.progress import Listener
 from abtest.result import Result
-from abtest.results import assembly
+from abtest.results import assembly, explanations
 from abtest.runners.turns import turn
 from abtest.series.git.origin import Origin
 from abtest.series.git.private import Private
 from abtest.series.hunks.series_hunks import SeriesHunks
+from abtest.status import Status
 from abtest.store.database import Store
 
 _SECONDS_TO_FIND_IDLE_CORES = 0.08
@@ -71,14 +72,40 @@ def carry_out(experiment: Experiment, listener: Listener, open_executor: OpenExe
     with working(experiment, listener, open_executor) as (context, journal, site):
         context = replace(context, plan=discovery.with_all_metrics(context))
         store.set_plan(experiment.id, asdict(context.plan))
-        measured = measure(context, split=cache(partial(SeriesHunks, repo, context.plan.variants.trees)))
-    found = conditions.of(context.plan, site)
-    setting = assembly.Setting(experiment.id, store.folder_of(experiment.id), repo, found, journal.unused_trials())
-    result = assembly.result(context, measured, setting)
-    store.set_result(experiment.id, asdict(result))
-    if measured.interrupted:
-        raise Interrupted(result)
+        measured = measure(context, _splitter(experiment))
+        found = conditions.of(context.plan, site)
+        setting = assembly.Setting(experiment.id, store.folder_of(experiment.id), repo, found, journal.unused_trials())
+        result = assembly.result(context, measured, setting)
+        store.set_result(experiment.id, asdict(result))
+        if measured.interrupted:
+            raise Interrupted(result)
+        if context.plan.explain or context.plan.profile:
+            result = explained(experiment, context, result)
+    if context.plan.command == "profile":
+        require_profiles(result)
     return result
+
+
+def explained(experiment: Experiment, context: Context, result: Result) -> Result:
+    """And stored so."""
+    folder = experiment.store.folder_of(experiment.id)
+    try:
+        result = explanations.added_to(result, context, experiment.repo, _splitter(experiment), folder)
+    except KeyboardInterrupt:
+        raise Interrupted(replace(result, status=int(Status.INTERRUPTED))) from None
+    experiment.store.set_result(experiment.id, asdict(result))
+    return result
+
+
+def require_profiles(result: Result) -> None:
+    """For a command that is there for nothing else."""
+    for notice in result.warnings:
+        if notice.code == "no_profile":
+            raise AbtestError(notice.text, f"`abtest report {result.id}` shows what was measured.")
+
+
+def _splitter(experiment: Experiment) -> Callable[[], SeriesHunks]:
+    return cache(partial(SeriesHunks, experiment.repo, experiment.plan.variants.trees))
 
 
 @contextmanager

@@ -61,7 +61,7 @@ class Builder:
 
     def _build(self, job: BuildJob) -> Built:
         files = self.sources.files(job.tree)
-        newer = frozenset(path for path, entry in files.items() if self.base.get(path) != entry)
+        newer = self._newer(files)
         keys = self._keys(job, files, newer)
         on_the_base = digest(keys["clean"], "on the base") if self._may_stand_for_clean(job, files, newer) else None
         # In this order, so that a resumed experiment gets the build that it had, though a clean one was made since.
@@ -95,23 +95,50 @@ class Builder:
     def _may_stand_for_clean(self, job: BuildJob, files: Files, newer: frozenset[str]) -> bool:
         """A build on top of the base's may. Build rules can forget a header, but hardly an object's own source."""
         only_units = files.keys() == self.base.keys() and all(path.endswith(_COMPILED) for path in newer)
-        is_first_try = job.clean and self.has_built and not (job.copy or job.attempt)
+        is_first_try = job.clean and not (job.copy or job.attempt)
         return self.recipe.incremental and is_first_try and bool(newer) and only_units
 
     def _has_returned_to_the_base(self) -> bool:
         """Build the base on top of the last variant. If that equals its clean build, no variant has left a trace."""
-        keys = self._keys(BuildJob(self.base_tree, "the base"), self.base, frozenset())
-        clean, returned = keys["clean"], digest(keys["clean"], "returned")
+        clean = self._keys(BuildJob(self.base_tree, "the base"), self.base, frozenset())["clean"]
         if not self.session.call(protocol.FindBuild(clean)):
             return False
-        keys.update({"clean": returned, "incremental": returned, "is_copy": True})
         try:
-            self.session.call(protocol.MakeBuild(keys, self._inputs(self.base, frozenset())))
-        except protocol.Refusal:
+            returned = self._aside(self.base_tree, digest(clean, "returned"), incremental=True)
+        except Untestable:
             return False
-        return not self.session.call(protocol.ListDifferences(clean, returned))
+        return not self.session.call(protocol.ListDifferences(clean, returned.key))
 
-    def _inputs(self, files: Files, newer: frozenset[str]) -> protocol.BuildInputs:
+    def with_debug_information(self, trees: tuple[str, str], label: str) -> list[Build]:
+        """Of an incremental recipe, only for what is compiled anew between the two. All else is the same in both."""
+        keys = [digest(self.key, "debug", trees, tree) for tree in trees]
+        found = [record for key in keys if (record := self.session.call(protocol.FindBuild(key)))]
+        if len(found) == len(trees):
+            return list(map(_from_record, found))
+        self.listener(Building(f"{label} with debug information"))
+        partly = self.recipe.incremental and self.sources.files(trees[0]).keys() == self.sources.files(trees[1]).keys()
+        passing = digest(self.key, "in passing")
+        if partly:
+            self._aside(trees[1], passing, incremental=True)
+        try:
+            return [self._aside(tree, key, partly, debug=True) for tree, key in zip(trees, keys, strict=True)]
+        finally:
+            if self.recipe.incremental:  # later builds must not inherit it
+                self._aside(trees[0], passing, partly)
+
+    def _aside(self, tree: str, key: str, incremental: bool, debug: bool = False) -> Build:
+        """Always made anew, and kept under a key that no variant's build has."""
+        files = self.sources.files(tree)
+        newer = self._newer(files)
+        keys, inputs = self._keys(BuildJob(tree, ""), files, newer), self._inputs(files, newer, debug)
+        keys.update({"clean": key, "incremental": key if incremental else None, "is_copy": True})
+        with self._failures_of("build", tree):
+            return _from_record(self.session.call(protocol.MakeBuild(keys, inputs)))
+
+    def _newer(self, files: Files) -> frozenset[str]:
+        return frozenset(path for path, entry in files.items() if self.base.get(path) != entry)
+
+    def _inputs(self, files: Files, newer: frozenset[str], debug: bool = False) -> protocol.BuildInputs:
         recipe = self.recipe
         return protocol.BuildInputs(
             build=recipe.build,
@@ -119,6 +146,7 @@ class Builder:
             artifacts=list(recipe.artifacts),
             incremental=recipe.incremental,
             layouts=recipe.layouts,
+            debug=debug,
             env=recipe.env,
             inherit=self.toolchain.inherit,
             epoch=EPOCH,

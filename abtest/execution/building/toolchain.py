@@ -31,7 +31,7 @@ class Toolchain:
     key: str
     versions: dict[str, str]
     packages: dict[str, str]
-    present: list[str]  # of perf and valgrind
+    present: list[str]  # of the tools for profiles
     inherit: list[str]  # names of environment variables
 
 

@@ -133,6 +133,8 @@ class Trials:
         params = {"ABTEST_PARAM_" + _shouted(name): value for name, value in scenario.params.items()}
         env = {**order.nuisance(job.seed), **cores.variables(job.cpus), **params}
         spec = _spec(scenario, self.project.checkout)
+        if job.in_detail:
+            spec["wanted"].append("work")
         layout = protocol.LayoutSpec(
             files=list(job.padded),
             seed=max(arm.layout or 0 for arm in job.arms),

@@ -12,7 +12,7 @@ from abtest.errors import AbtestError
 from abtest.hunk_ids import HunkId
 from abtest.model import Hunk
 from abtest.series.git.private import SUBMODULE, Private, TreeEntry
-from abtest.series.hunks.functions import enclosing
+from abtest.series.hunks.functions import SourceFile
 from abtest.series.input.difftext import lines_of, sections
 
 MAX_HUNKS = 50_000
@@ -93,14 +93,14 @@ def _split(repo: Private, change: Change, text: bytes, ids: Iterator[HunkId]) ->
     if not body or not same_type or change.new[0] == SUBMODULE:
         whole("binary", _shown(body) or "binary file changed\n")
         return
-    old_lines, new_lines = (lines_of(repo.git.blob(entry[1])) for entry in (change.old, change.new))
+    old, new = (SourceFile(path, lines_of(repo.git.blob(entry[1]))) for entry in (change.old, change.new))
     starts = [row for row, line in enumerate(body) if line.startswith(b"@@")]
     for start, end in zip(starts, [*starts[1:], len(body)], strict=True):
         rows, name = body[start:end], next(ids)
         old_at, new_at = _start(rows[0], b"-"), _start(rows[0], b"\\+")
         change.edits += _edits(name, rows, old_at)
         first = next(row for row, line in enumerate(rows) if row and line[:1] != b" ") - 1
-        function = _function(path, rows, {b"-": (old_lines, old_at), b"+": (new_lines, new_at)})
+        function = _function(rows, {b"-": (old, old_at), b"+": (new, new_at)})
         change.hunks.append(Hunk(name, path, function, new_at + first + 1, _shown(rows)))
 
 
@@ -111,13 +111,13 @@ def _start(header: bytes, sign: bytes) -> int:
     return int(found[1]) - (not found[2])
 
 
-def _function(path: str, rows: list[bytes], sides: dict[bytes, tuple[list[bytes], int]]) -> str | None:
+def _function(rows: list[bytes], sides: dict[bytes, tuple[SourceFile, int]]) -> str | None:
     """That of the first changed line that is in one; a function that is new only if no old one changes."""
     first = None
     at = {sign: start for sign, (_, start) in sides.items()}
     for line in rows[1:100]:
-        if line[:1] in sides and line[1:].strip() and (name := enclosing(path, sides[line[:1]][0], at[line[:1]])):
-            if name != first and any(name.rpartition(".")[2].encode() in old for old in sides[b"-"][0]):
+        if line[:1] in sides and line[1:].strip() and (name := sides[line[:1]][0].function_at(at[line[:1]])):
+            if name != first and any(name.rpartition(".")[2].encode() in old for old in sides[b"-"][0].lines):
                 return name
             first = first or name
         for sign in at:

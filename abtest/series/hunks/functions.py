@@ -1,61 +1,82 @@
-"""Name the function that a line is in.
+"""Name the function that a line is in, with tree-sitter's parsers.
 
 git's hunk header names what precedes the hunk's context, which is often the function before.
 """
 
 import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import cast
 
-_PYTHON = re.compile(rb"\s*(?:async\s+)?(?:def|class)\s+(\w+)")
-_KEYWORD = re.compile(rb"\s*(?:\w+(?:\(\w+\))?\s+)*(?:fn|func|function|sub)\s+(?:\([^)]*\)\s*)?(\w+)")
-_C_LIKE = re.compile(rb"\s*(?:[\w:<>,*&\[\]]+[\s*&]+)*([A-Za-z_~][\w:~]*)\s*\(")
-_ATTRIBUTE = re.compile(rb"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)\s*")
-_STATEMENT = re.compile(rb"\s*(if|else|for|foreach\w*|while|switch|return|do|case|catch|match|sizeof|typedef)\b")
-_SOURCE = re.compile(r".*\.(c|h|cc|cpp|cxx|hh|hpp|hxx|m|mm|y|l|rs|go|java|kt|cs|js|ts|pl|pm|php|swift|zig|inc)", re.I)
-_REACH = 5000
+from tree_sitter import Node, Parser, Tree
+from tree_sitter_language_pack import SupportedLanguage, get_parser
+
+_EXTENSIONS = {
+    "c": "c y l inc",
+    "cpp": "h cc cpp cxx hh hpp hxx",
+    "objc": "m mm",
+    "python": "py pyx",
+    "rust": "rs",
+    "go": "go",
+    "java": "java",
+    "kotlin": "kt",
+    "csharp": "cs",
+    "javascript": "js",
+    "typescript": "ts",
+    "perl": "pl pm",
+    "php": "php",
+    "swift": "swift",
+    "zig": "zig",
+}
+_LANGUAGES = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+# The grammars' names for what has a body of code.
+_FUNCTION = re.compile(
+    r"(function|method|constructor)_(definition|declaration|item)|subroutine_declaration.*|preproc_function_def"
+)
+_parser = cache(get_parser)
 
 
-def enclosing(path: str, lines: list[bytes], index: int) -> str | None:
-    if path.endswith((".py", ".pyx")):
-        return _python(lines, index)
-    return _braced(lines, index) if _SOURCE.fullmatch(path) else None
+class SourceFile:
+    """One side of a changed file. It is parsed when the first name is asked for."""
 
+    def __init__(self, path: str, lines: list[bytes]) -> None:
+        self.language = _LANGUAGES.get(path.rpartition(".")[2].lower())
+        self.lines = lines
 
-def _indent(line: bytes) -> int:
-    return len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
+    @cached_property
+    def _tree(self) -> Tree:
+        parser: Parser = _parser(cast(SupportedLanguage, self.language))
+        return parser.parse(b"".join(self.lines))
 
-
-def _python(lines: list[bytes], index: int) -> str | None:
-    names, depth = [], 1 << 30
-    for line in reversed(lines[max(0, index - _REACH) : index + 1]):
-        if line.strip()[:1] not in (b"", b"#", b")") and _indent(line) < depth:
-            depth = _indent(line)
-            if found := _PYTHON.match(line):
-                names.append(found[1].decode())
-            if depth == 0:
-                break
-    return ".".join(reversed(names)) or None
-
-
-def _braced(lines: list[bytes], index: int) -> str | None:
-    if macro := re.match(rb"#\s*define\s+(\w+)\(", lines[index]):
-        return macro[1].decode()
-    depth = _indent(lines[index]) + 1 if lines[index][:1] != b"#" else 1
-    for row in range(index, max(-1, index - _REACH), -1):
-        line = _ATTRIBUTE.sub(b"", lines[row][:300])
-        code = line.strip()
-        if lines[row].rstrip().endswith(b"\\") and (macro := re.match(rb"#\s*define\s+(\w+)\(", line)):
-            return macro[1].decode()
-        if not code or code.startswith((b"#", b"/*", b"*", b"//")) or _indent(line) >= depth:
-            continue
-        if row != index and line.startswith(b"}"):
+    def function_at(self, index: int) -> str | None:
+        """`index` counts lines from 0. In Python the name has its classes and outer functions."""
+        if self.language is None:
             return None
-        opens_body = b"{" in line or (not code.endswith(b";") and not line[:1].isspace())
-        found = _KEYWORD.match(line) or (_C_LIKE.match(line) if opens_body and not _STATEMENT.match(line) else None)
-        # Indented, a definition has a type before its name; a loop macro has not.
-        if found and (not line[:1].isspace() or line[: found.start(1)].strip()):
-            return found[1].decode() if row == index or not code.endswith(b"}") or line[:1].isspace() else None
-        if code[:1] not in b"{})" and not code.endswith(b":"):
-            depth = _indent(line)
-            if depth == 0:
-                return None
-    return None
+        around = list(self._around(index))[::-1]
+        if self.language == "python":
+            return ".".join(filter(None, (_name(node) for node in around if node.type.endswith("_definition")))) or None
+        # The outermost, since to a parser a loop macro such as `foreach(cell, list) {` also begins a function.
+        return next(filter(None, (_name(node) for node in around if _FUNCTION.fullmatch(node.type))), None)
+
+    def _around(self, index: int) -> Iterator[Node]:
+        line = self.lines[index]
+        start = index, len(line) - len(line.lstrip())
+        node = self._tree.root_node.descendant_for_point_range(start, (index, start[1] + 1))
+        while node:
+            yield node
+            node = node.parent
+
+
+def _name(definition: Node) -> str | None:
+    node = definition.child_by_field_name("name")
+    if node is None:  # C and its kin wrap the name in what it returns and takes
+        node, is_function = definition, False
+        while inner := node.child_by_field_name("declarator") or _inside_a_wrapper(node):
+            node, is_function = inner, is_function or inner.type == "function_declarator"
+        if not is_function:
+            node = next((child for child in definition.children if child.type == "simple_identifier"), None)
+    return node.text.decode(errors="replace") if node and node.text else None
+
+
+def _inside_a_wrapper(node: Node) -> Node | None:
+    return node.named_child(0) if node.type in ("reference_declarator", "parenthesized_declarator") else None

@@ -3,16 +3,17 @@
 import pytest
 
 from abtest.errors import AbtestError
+from abtest.evidence import Evidence, Frame, Samples
 from abtest.execution import jobs
 from abtest.execution.serialising import decode, encode
 from abtest.harnesses.reading import Reading
-from abtest.model import Arm, Binary, Build, Clues, Metric, Scenario, Trial
-from abtest.result import Counter, FunctionShare, Profile
+from abtest.model import IDENTICAL, WALL, Arm, Binary, Build, Clues, Metric, Scenario, Trial
 from abtest.stats.rounds import RoundsRule
 
 BUILD = Build("key", "digest", {"caf\udce9": Binary("content", 10, 2)})
 SCENARIO = Scenario("main", "./app", (Metric("cost", "ms", regex=r"(\d+)"),), params={"clients": "2"})
 BUILD_JOB = jobs.BuildJob("tree", "the base", clean=True, copy=2)
+SAMPLES = Samples([0.2], [0.1], 0.1, [([Frame("f", "a.c", 3, True)], 7)], [("f", "app", 7)], {"f": 2.0})
 JOBS = [
     jobs.SiteJob(0.1),
     BUILD_JOB,
@@ -20,7 +21,7 @@ JOBS = [
     jobs.TwinJob(SCENARIO, (1,), BUILD, BUILD),
     jobs.DiscoveryJob(SCENARIO, (1,), BUILD, "go"),
     jobs.CluesJob(SCENARIO, (1,), BUILD, BUILD, 5),
-    jobs.ProfileJob(SCENARIO, (1,), BUILD, BUILD, 5, "the series"),
+    jobs.ProfileJob(SCENARIO, (1,), ("a", "b"), (BUILD, BUILD), 5, "the series", WALL, IDENTICAL),
 ]
 RESULTS = [
     jobs.Site("local", None, None, None, {"cc": "12"}, {}, ["perf"], {"cores": [0, 1]}, [(0, 0.5)]),
@@ -31,7 +32,7 @@ RESULTS = [
     jobs.Benchmarks({"p.A": Reading("A", 1.5, "ns", origin="p")}),
     Trial("main", 5, ("digest",), (None,), {"wall": [[0.1]]}, 1.0, 0.5, outputs=[["x", None]], host="one"),
     Clues({"f": "main"}, ["g"], {"f": (1, 2)}, {"a.py": {"3": 4}}, 0.5),
-    Profile("the series", [FunctionShare("f", "app", 1.0, 2.0)], (3, 4), [Counter("cycles", 1.0, 2.0)], []),
+    Evidence([(SAMPLES, SAMPLES)], counters={"cycles": None, "page-faults": (1.0, 2.0)}),
 ]
 
 

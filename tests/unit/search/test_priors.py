@@ -16,7 +16,7 @@ STEADY = {"parse": (300, 273), PUT: (300, 273), "scan": (300, 273), "": (2100, 1
 
 
 def ranked(clues, hunks=HUNKS):
-    weights = priors.weights(hunks, frozenset(["0001#5"]), clues, 10)
+    weights = priors.weights(hunks, frozenset(["0001#5"]), clues, 10, 10)
     assert sum(weights.values()) == pytest.approx(len(hunks)) and min(weights.values()) >= 0.1
     return sorted(weights, key=lambda unit: -weights[unit])
 
@@ -33,7 +33,7 @@ def test_python_hunks_go_by_their_added_lines_that_ran():
 
 
 def test_with_no_clue_there_are_no_weights():
-    assert priors.weights(HUNKS, frozenset(), Clues(), 10) == {}
+    assert priors.weights(HUNKS, frozenset(), Clues(), 10, 10) == {}
 
 
 def test_a_gain_may_hide_a_cost_only_if_some_function_grew():

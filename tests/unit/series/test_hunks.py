@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from abtest.series.git.origin import Origin
 from abtest.series.git.private import Private
-from abtest.series.hunks import functions
 from abtest.series.hunks.series_hunks import SeriesHunks
 from tests.project import SPACER, c_program
 
@@ -110,28 +109,3 @@ def test_a_removal_needs_the_uses_gone_in_python(project, repo):
 def test_a_change_to_an_earlier_patchs_line_requires_it(project, repo):
     units = units_of(project, repo, {"a": "1\n"}, {"a": "2\n"}, {"a": "3\n"})
     assert units.relations.required == {"0002#1": {"0001#1"}}
-
-
-@pytest.mark.parametrize(
-    ("path", "source", "name"),
-    [
-        (
-            "a.c",
-            "int before(void)\n{\n}\n\nstatic int\nwanted(int a,\n       int b)\n{\n\tif (a) {\n\t\tHERE;\n",
-            "wanted",
-        ),
-        ("a.c", "int before(void)\n{\n}\nint HERE;\n", None),
-        ("a.h", "#define newNode(size) \\\n\t(HERE)\n", "newNode"),
-        ("a.cc", "namespace n {\nint Tree::size() const {\n  for (;;) {\n    HERE;\n", "Tree::size"),
-        ("a.rs", "impl T {\n    pub fn walk(&self) {\n        HERE;\n", "walk"),
-        (
-            "a.py",
-            "class A:\n    def b(self):\n        pass\n\n    def c(\n        self,\n    ):\n        HERE\n",
-            "A.c",
-        ),
-        ("README", "words (more words) {\n  HERE\n", None),
-    ],
-)
-def test_enclosing_function(path, source, name):
-    lines = source.encode().splitlines(keepends=True)
-    assert functions.enclosing(path, lines, len(lines) - 1) == name

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import glob
 import json
 import os
 from collections import Counter
 
-from ..cache.folders import remove
-from ..shell.keeper import Keeper
-from ..system.processes import read
+from ..protocol import ScenarioSpec
+from ..running.arms import PlacedArm
+from .python_hook import StartUpHook
 
 # Python runs this at start-up.
 _TRACER = """\
@@ -38,20 +37,13 @@ sys.settrace(_call)
 """
 
 
-def count(
-    keeper: Keeper, line: str, timeout: float, env: dict[str, str], files: list[str]
-) -> dict[str, dict[str, int]]:
+def count(arm: PlacedArm, scenario: ScenarioSpec, files: list[str]) -> dict[str, dict[str, int]]:
     """`files` are relative to the arm."""
-    folder = env["ABTEST_STATE"] + ".lines"
-    remove(folder)
-    os.mkdir(folder)
-    os.chmod(folder, 0o777)  # a scenario may change user
-    by_real_path = {os.path.realpath(os.path.join(env["PWD"], file)): file for file in files}
-    with open(folder + "/sitecustomize.py", "w", encoding="utf-8") as tracer:
-        tracer.write(_TRACER.format(files=by_real_path, folder=folder))
-    keeper.run(line, timeout, PYTHONPATH=os.pathsep.join(filter(None, [folder, env.get("PYTHONPATH")])))
+    by_real_path = {os.path.realpath(os.path.join(arm.folder, file)): file for file in files}
+    hook = StartUpHook(arm, _TRACER, files=by_real_path)
+    hook.run_a_whole_process(scenario)
     counts: dict[str, Counter[str]] = {}
-    for path in glob.glob(glob.escape(folder) + "/counts.*"):
-        for file, lines in json.loads(read(path) or "{}").items():
+    for text in hook.written("counts"):
+        for file, lines in json.loads(text or "{}").items():
             counts.setdefault(file, Counter()).update(lines)
     return {file: dict(lines) for file, lines in counts.items()}

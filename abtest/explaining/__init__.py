@@ -1,0 +1,1 @@
+"""Pure: evidence becomes an explanation. Start at `explain.py`."""

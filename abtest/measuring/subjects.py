@@ -1,0 +1,75 @@
+"""What there is to explain in a result, and the job that gathers the evidence on each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from abtest.evidence import Evidence
+from abtest.execution.executor import run
+from abtest.execution.jobs import BuildJob, Failure, ProfileJob
+from abtest.measuring.context import Context
+from abtest.measuring.layouts import widest_gap
+from abtest.model import Effect, Hunk, Subset
+from abtest.progress import Profiling
+from abtest.result import Result, ScenarioResult
+from abtest.series.hunks.series_hunks import SeriesHunks
+
+
+@dataclass(frozen=True)
+class Subject:
+    label: str
+    scenario: int  # its place in the result
+    finding: int | None  # its place in that scenario; None for the series
+    trees: tuple[str, str]
+    effect: Effect
+
+
+def of(result: Result, ends: tuple[str, str], split: Callable[[], SeriesHunks]) -> Iterator[Subject]:
+    """Each finding. For a scenario with none, the series, by the metric that moved most."""
+    for name in dict.fromkeys(scenario.name for scenario in result.scenarios):
+        own = {place: each for place, each in enumerate(result.scenarios) if each.name == name and not each.error}
+        for place, scenario in own.items():
+            for number, finding in enumerate(scenario.findings):
+                blamed, company = _ids(finding.hunks), _ids(finding.needs + finding.given)
+                trees = split().tree(company), split().tree(company | blamed)
+                yield Subject(", ".join(hunk.id for hunk in finding.hunks), place, number, trees, finding.effect)
+        if own and not any(scenario.findings for scenario in own.values()):
+            place = max(own, key=lambda place: _interest(own[place]))
+            yield Subject("the series", place, None, ends, own[place].overall)
+
+
+def evidence(context: Context, result: Result, subject: Subject) -> Evidence:
+    """Raises AbtestError."""
+    measured = result.scenarios[subject.scenario]
+    scenario = next(each for each in context.plan.scenarios if each.name == measured.name)
+    # The builds that were measured: a finding was confirmed on clean ones.
+    before, after = (
+        context.builds.get(BuildJob(tree, subject.label, subject.finding is not None)) for tree in subject.trees
+    )
+    padded = [] if subject.effect.placement else context.layouts.varying([before, after])
+    context.listener(Profiling(scenario.name, subject.label))
+    job = ProfileJob(
+        scenario,
+        context.cpus[scenario.name],
+        subject.trees,
+        (before, after),
+        context.plan.seed,
+        subject.label,
+        measured.metric,
+        subject.effect,
+        tuple(padded),
+        widest_gap([before, after], padded),
+        pause_idle=any(notice.code == "idle_work" for notice in result.warnings),
+    )
+    found = run(context.executor, job)
+    if isinstance(found, Failure):
+        raise found.error()
+    return found
+
+
+def _interest(scenario: ScenarioResult) -> tuple[bool, bool, float]:
+    effect = scenario.overall
+    return effect.verdict in ("slower", "faster"), not scenario.metric.is_memory, abs(effect.percent)
+
+
+def _ids(hunks: list[Hunk]) -> Subset:
+    return frozenset(hunk.id for hunk in hunks)

@@ -1,0 +1,86 @@
+"""Add explanations and profiles to a finished result."""
+
+import collections
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from abtest.errors import AbtestError
+from abtest.evidence import Evidence
+from abtest.explaining import explain, flames
+from abtest.explanation import Explanation
+from abtest.measuring import subjects
+from abtest.measuring.context import Context
+from abtest.model import Notice
+from abtest.result import Counter, FunctionShare, Profile, Result, ScenarioResult
+from abtest.series.git.private import Private
+from abtest.series.hunks import changes
+from abtest.series.hunks.series_hunks import SeriesHunks
+
+_FUNCTIONS_KEPT = 50
+
+
+def added_to(result: Result, context: Context, repo: Private, split: Callable[[], SeriesHunks], folder: Path) -> Result:
+    """What cannot be explained leaves a warning. Raw profiles go to `folder`."""
+    plan, scenarios = context.plan, list(result.scenarios)
+    notices = [notice for notice in result.warnings if notice.code != "no_profile"]
+    profiled = set()
+    for number, subject in enumerate(subjects.of(result, (plan.variants.start, plan.variants.trees[-1]), split), 1):
+        scenario = scenarios[subject.scenario]
+        try:
+            evidence = subjects.evidence(context, result, subject)
+        except AbtestError as error:
+            notices.append(Notice("no_profile", f"{scenario.name}: profiling {subject.label} failed: {error}"))
+            continue
+        hunks = [hunk for change in changes.between(repo, *subject.trees, 1) for hunk in change.hunks]
+        found = explain.explanation(evidence, scenario.metric, subject.effect, hunks)
+        stacks = explain.times_of(evidence, scenario.metric, subject.effect).by_names()
+        found = replace(found, files=_write_raw(evidence, stacks, folder / f"profile-{number}"))
+        scenarios[subject.scenario] = _with(scenario, subject.finding, found)
+        if plan.profile and scenario.name not in profiled:
+            profiled.add(scenario.name)
+            first = next(place for place, each in enumerate(scenarios) if each.name == scenario.name)
+            scenarios[first] = replace(scenarios[first], profile=_profile(subject.label, evidence, found))
+    return replace(result, scenarios=scenarios, warnings=notices)
+
+
+def _with(scenario: ScenarioResult, finding: int | None, found: Explanation) -> ScenarioResult:
+    if finding is None:
+        return replace(scenario, explanation=found)
+    findings = list(scenario.findings)
+    findings[finding] = replace(findings[finding], explanation=found)
+    return replace(scenario, findings=findings)
+
+
+def _write_raw(evidence: Evidence, stacks: flames.Stacks, folder: Path) -> list[str]:
+    texts = {"speedscope.json": flames.for_speedscope(stacks)}
+    for side, counted in zip(("before", "after"), evidence.counted or (), strict=False):
+        texts |= {f"callgrind.out.{side}.{number}": dump for number, dump in enumerate(counted.dumps, 1)}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8", errors="replace")
+    return [str(folder / name) for name in texts]
+
+
+def _profile(subject: str, evidence: Evidence, found: Explanation) -> Profile:
+    """Shares of samples, by the symbol that they fell in."""
+    before, after = sides = collections.Counter[tuple[str, str]](), collections.Counter[tuple[str, str]]()
+    for pair in evidence.trials:
+        for tally, arm in zip(sides, pair, strict=True):
+            for symbol, binary, count in arm.symbols:
+                # gcc's clones of a function, such as f.part.0, come and go with small edits.
+                name = re.sub(r"\.(part|isra|constprop)\.\d+", "", symbol).replace("[unknown]", "(no symbol)")
+                tally[name, binary] += count
+    functions = [
+        FunctionShare(*key, 100 * before[key] / max(1, before.total()), 100 * after[key] / max(1, after.total()))
+        for key in sorted(before.keys() | after.keys())
+    ]
+    return Profile(
+        subject,
+        sorted(functions, key=lambda f: -abs(f.after - f.before))[:_FUNCTIONS_KEPT],
+        (before.total(), after.total()),
+        [Counter(event, *pair) for event, pair in found.counters.items()],
+        [event for event, pair in evidence.counters.items() if pair is None],
+        found,
+    )

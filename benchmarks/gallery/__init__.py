@@ -1,0 +1,1 @@
+"""Small programs, each with one change whose cause is known."""

@@ -1,0 +1,71 @@
+"""Work that is saved, and the cases in which it must not be."""
+
+import shutil
+
+import pytest
+
+from abtest.agent.building import cargo
+from abtest.commands.shared import history
+from tests.project import SPACER, c_program, config
+
+MAKEFILE = (
+    "app: main.o\n\tcc main.o -o app\nmain.o: main.c\n\tcc -c main.c {flags}\nmarker:\n\ttouch marker; echo >>{log}\n"
+)
+
+
+def clean_builds(project, log, flags):
+    """Of a bisect, which must name the second function."""
+    top = "build: make marker app\nincremental: true\nartifacts: [app]"
+    files = {"Makefile": MAKEFILE.format(log=log, flags=flags), **config("run: ./app", top=top)}
+    project.commit({**c_program("return 0;", "return 0;", top="int trace = TRACE;"), **files})
+    series = project.series(c_program("return 1;", "return 90;", top="int trace = TRACE;"))
+    (finding,) = project.bisect(series, until="found").scenarios[0].findings
+    assert finding.hunks[0].function == "f2"
+    return len(log.read_text())
+
+
+def test_a_finding_is_confirmed_on_top_of_a_base_that_equals_its_clean_build(project, tmp_path):
+    assert clean_builds(project, tmp_path / "log", "-DTRACE=0") == 2  # the base and its twin
+
+
+def test_but_not_if_earlier_builds_leave_a_trace(project, tmp_path):
+    assert clean_builds(project, tmp_path / "log", "-DTRACE=$$(ls | wc -l)") == 3
+
+
+@pytest.mark.skipif(not shutil.which("cargo"), reason="no cargo")
+def test_a_foreign_crate_is_built_once(project, tmp_path):
+    crate = type(project)(tmp_path / "crate")
+    log = f'std::fs::File::options().append(true).create(true).open("{tmp_path}/log").unwrap()'
+    counting = f'use std::io::Write; fn main() {{ {log}.write_all(b".").unwrap(); }}'
+    package = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
+    crate.commit(
+        {"Cargo.toml": package.format("far"), "build.rs": counting, "src/lib.rs": "pub const COST: u32 = 100;"}
+    )
+    top = "fetch: cargo fetch\nbuild: cargo build --release --offline\nartifacts: [target/release/app]"
+    project.commit(
+        {
+            "Cargo.toml": package.format("app") + f'[dependencies]\nfar = {{ git = "{crate.top.as_uri()}" }}\n',
+            "src/main.rs": 'fn main() { println!("cost {}", far::COST + 0); }',
+            **config("run: target/release/app", top=top),
+        }
+    )
+    result = project.compare(project.series({"src/main.rs": ("+ 0", "+ 50")}), layouts=False)
+    assert round(result.scenarios[0].overall.percent) == 50 and (tmp_path / "log").read_text() == "."
+
+
+def test_crates_that_are_kept_in_the_tree_are_built_again(tmp_path):
+    (tmp_path / "Cargo.lock").write_text('name = "far"\nversion = "1.0.0"\nsource = "elsewhere"\n')
+    built = ["target/release/.fingerprint/far-0123456789abcdef/lib", "target/release/deps/libfar-0123456789abcdef.rlib"]
+    assert cargo.built_dependencies(str(tmp_path), ["Cargo.lock", *built]) == set(built)
+    assert not cargo.built_dependencies(str(tmp_path), ["Cargo.lock", "vendor/far/.cargo-checksum.json", *built])
+
+
+@pytest.mark.skipif(not shutil.which("ld.lld"), reason="no lld")
+def test_a_large_program_gets_its_layouts_from_lld(project, tmp_path):
+    many = "".join(f"int spare{number}(void) {{ return {number}; }}\n" for number in range(2100))
+    run = f"run: ./app; grep -c Linker.*LLD app >>{tmp_path}/linkers || true"
+    project.commit({"many.c": many + SPACER, **c_program("return 0;"), **config(run, top="build: cc *.c -o app")})
+    result = project.compare(project.series(c_program("return 90;")))
+    assert round(result.scenarios[0].overall.percent) == 9 and result.scenarios[0].layouts.varied == ["app"]
+    assert set((tmp_path / "linkers").read_text().split()) == {"0", "1"}  # as built, and padded
+    assert {len(trial.builds) for trial in history.trials(result.id)[3:]} == {2}  # as built said the same
