@@ -18,8 +18,9 @@ _HARNESS_FACTOR = 2
 def of_time(sides: Sides, times: Times, percent: float, is_harness: bool) -> Reason:
     """`percent` is how much slower the slower side was measured to be."""
     total = sides.time(times.total())
+    waiting, kernel, cpu = (sides.time(times.part(name)) for name in (WAITING, KERNEL, CPU_TIME))
     seen = 100 * total.change / total.before
-    if total.low <= 0 or (is_harness and not percent / _HARNESS_FACTOR < seen < percent * _HARNESS_FACTOR):
+    if max(total.low, cpu.low) <= 0 or (is_harness and not percent / _HARNESS_FACTOR < seen < percent * _HARNESS_FACTOR):
         return Reason(
             "unexplained",
             f"a whole run took {seen:+.1f}% in the profiled trials, which does not bear the effect out. "
@@ -27,7 +28,6 @@ def of_time(sides: Sides, times: Times, percent: float, is_harness: bool) -> Rea
         )
     rows = {name: sides.time(time) for name, time in times.by_function().items() if is_function(name)}
     grown = [name for name in sorted(rows, key=lambda name: -rows[name].change)[:1] if rows[name].low > 0]
-    waiting, kernel, cpu = (sides.time(times.part(name)) for name in (WAITING, KERNEL, CPU_TIME))
     # On a busy core, more work brings more waiting for that core.
     for_the_core = max(0, cpu.change) * min(_MOST_NEIGHBOURS, max(0, waiting.before) / cpu.before)
     if waiting.low > 0 and waiting.change - for_the_core > _MOST * total.change:
@@ -59,5 +59,5 @@ def _system(sides: Sides, kernel: TimeChange, total: TimeChange, grown: list[str
     function = next(iter(grown), None) if sides.is_python else sides.grew_most(event)
     if function and not sides.is_python and added(sides.count(function, event)) < _MOST * added(counts):
         function = None
-    clause = f"{function or 'it'} causes more {events[event]}: there are {against(counts, 'of them')}, and {in_kernel}"
+    clause = f"{function or 'it'} causes more {events[event]}: there are {against(counts)}, and {in_kernel}"
     return Reason("system", clause, {KERNEL: function} if function else {})

@@ -14,8 +14,8 @@ class Reason:
     named: str | None = None  # a function that needs a row, however little its own time has changed
 
 
-def against(counts: FastAndSlow, noun: str) -> str:
-    return f"{counts[1]:,.0f} {noun} in a run against {counts[0]:,.0f}"
+def against(counts: FastAndSlow, noun: str = "") -> str:
+    return f"{counts[1]:,.0f} {noun}{' ' * bool(noun)}in a run against {counts[0]:,.0f}"
 
 
 def share(part: float, whole: float) -> str:

@@ -14,8 +14,10 @@ _MISSES: dict[Cause, dict[str, float]] = {
 _USUAL_INSTRUCTION, _SLOW_INSTRUCTION = 0.3e-9, 1.5e-9
 # Instructions for a call, its arguments, and the registers that it saves; and the seconds that all that may take.
 _CALL, _SLOW_CALL = 25, 30e-9
-# The added time that misses must account for, and how far they must lead the other kind.
-_SHARE_OF_MISSES, _LEAD = 0.3, 2
+# A miss that nothing else can overlap with costs so many times more.
+_AT_WORST: dict[Cause, float] = {"cache_misses": 8, "branch_misses": 2}
+# How far one kind of miss must lead the other, and the added instructions.
+_LEAD = 2
 # Instructions account for the time if they have grown by this much of its growth, in logarithms.
 _IN_STEP = 0.45
 _MOST = 0.6
@@ -41,7 +43,7 @@ def of_time(sides: Sides, total: TimeChange, grown: dict[str, TimeChange]) -> Re
 def of_instructions(sides: Sides, function: str | None) -> Reason:
     """Why `function`, or else the whole run, has more of them."""
     if sides.is_python:
-        return Reason("more_instructions", f"{function or 'it'} runs more instructions: {_all_instructions(sides)}")
+        return Reason("more_instructions", f"{function or 'it'} does more work: Python executes {_all_instructions(sides)}")
     function = function or sides.grew_most("instructions")
     if function is None or added(counts := sides.count(function, "instructions")) <= 0:
         return Reason("more_instructions", f"it runs more instructions: {_all_instructions(sides)}")
@@ -55,7 +57,7 @@ def of_instructions(sides: Sides, function: str | None) -> Reason:
         return _called_more(sides, function)
     return Reason(
         "more_instructions",
-        f"{function} runs more instructions: {against(counts, 'of them')}{_library(sides, function)}",
+        f"{function} runs more instructions: {against(counts)}{_library(sides, function)}",
     )
 
 
@@ -69,7 +71,7 @@ def _of_work(sides: Sides, function: str | None, time: TimeChange, subject: str)
     usual = min(_USUAL_INSTRUCTION, time.before / fast) if fast else _USUAL_INSTRUCTION
     costs = {cause: _cost_of_more_misses(sides, function, events) for cause, events in _MISSES.items()}
     likelier, other = sorted(costs, key=lambda cause: -costs[cause])
-    misses_count = costs[likelier] > _SHARE_OF_MISSES * time.change
+    misses_count = costs[likelier] * _AT_WORST[likelier] > _MOST * time.change
     more = of_instructions(sides, subject if subject != "it" else None)
     if (slow - fast) * usual > _MOST * time.change:
         return more
@@ -83,7 +85,7 @@ def _of_work(sides: Sides, function: str | None, time: TimeChange, subject: str)
     misses = "no one kind of simulated miss stands out" if misses_count else "simulated cache and branch misses do not"
     return Reason(
         "unexplained",
-        f"{subject} takes longer, but its instructions ({against((fast, slow), 'of them')}) do not account for that, "
+        f"{subject} takes longer, but its instructions ({against((fast, slow))}) do not account for that, "
         f"{misses}, and it is neither the kernel nor waiting. Slower instructions, such as a division, would look so",
     )
 

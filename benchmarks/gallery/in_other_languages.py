@@ -113,7 +113,7 @@ print(report([f"{n},{n * 7},{n % 13},{n % 5}" for n in range(15000)]))
 
 CASES = {
     "C++: a copy in a loop": Case(
-        "more_instructions", "shop::Ledger::owed", "main.cpp", _ORDERS, "const auto &order", "const auto order"
+        "more_instructions", "shop::Order::Order", "main.cpp", _ORDERS, "const auto &order", "const auto order"
     ),
     "C++: column by column": Case(
         "cache_misses", "Grid::hash", "main.cpp", _GRID, "row * side + column", "column * side + row"

@@ -35,7 +35,7 @@ def describe(dumps: Dumps, name: str) -> CodeOfFunction:
         binary = dumps.symbols.binaries[path]
         for address, size, text in _instructions(binary, start, start + length):
             frames = binary.frames[address]
-            names = [each for each, _, _, is_own in frames if is_own]
+            names = list(dict.fromkeys(each for each, _, _, is_own in frames if is_own))
             if name not in names:
                 continue
             code["inlines"] += names[names.index(name) + 1 :][:1]

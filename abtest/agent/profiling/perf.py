@@ -10,6 +10,7 @@ from typing import NamedTuple, Sequence
 from ..running.arms import PlacedArm
 from ..system import host
 from ..system.processes import read
+from . import stale_mappings
 
 PERIOD = 0.000331  # seconds between two samples; in step with no timer
 FAULTS_PER_SAMPLE = 31
@@ -76,6 +77,7 @@ class Perf:
         return read(self.output)
 
     def samples(self) -> list[PerfSample]:
+        stale_mappings.drop(self.output)
         command = ["perf", *_SCRIPT.split(), "-i", self.output]
         printed = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
         os.unlink(self.output)

@@ -17,6 +17,7 @@ _DECORATION = re.compile(
     r" \[clone [^\]]*\]|\[abi:\w+\]|\[[0-9a-f]{8,16}\]|::h[0-9a-f]{16}\b|\(anonymous namespace\)::|@.*"
     r"|(\.(cold|part|isra|constprop|llvm|lto_priv|\d+))+$"
 )
+_CLOSURE = re.compile(r"::\{+(closure|lambda).*")  # it counts for the function that it is written in
 _OPERATOR = re.compile(r"\boperator\s*(\(\)|[<>=!+*/%&|^~,\[\]-]+)")
 _OF_THE_LANGUAGE = re.compile(r"<?&?(std|core|alloc|__gnu_cxx)::|runtime\.|__?(start|rust|rdl)")
 _PLACE = re.compile(r"(.*):(\d+|\?)( \(discriminator \d+\))?")
@@ -24,7 +25,7 @@ _PLACE = re.compile(r"(.*):(\d+|\?)( \(discriminator \d+\))?")
 
 def plain_name(demangled: str) -> str:
     """Without types, so that it is the same whether a symbol or the debug information gives it."""
-    name = _DECORATION.sub("", demangled)
+    name = _CLOSURE.sub("", _DECORATION.sub("", demangled))
     if operator := _OPERATOR.search(name):
         return plain_name(name[: operator.start()] + "operator") + operator[1]
     kept, depth = "", 0
@@ -86,7 +87,7 @@ class BinarySymbols:
         path = os.path.normpath(found[1])
         for home in self.homes:
             if path.startswith(home + "/"):
-                return name, path[len(home) + 1 :], int(found[2]), True
+                return name, path[len(home) + 1 :], int(found[2]), name != "operator()"  # a lambda, if inlined
         return name, path, int(found[2]), not os.path.isabs(path)
 
 

@@ -36,6 +36,7 @@ _TOOLS = {
     "valgrind": "valgrind is missing, so instructions, calls and misses are not counted. Debian has it in valgrind.",
     "objdump": "binutils is missing, so names are not demangled and no code is compared. Debian has it in binutils.",
 }
+_OF_VALGRIND = r"--\d+-- warning: .*"
 _PERF_REFUSED = "If it was refused, run `sudo sysctl kernel.perf_event_paranoid=2` on the measuring machine."
 _NO_SPY = "Python's own functions are not shown, since py-spy cannot be used. It needs Linux, and the right to ptrace."
 
@@ -91,7 +92,7 @@ class Gathering:
         except DiskFull:
             raise
         except AbtestError as error:
-            self.missing.append(f"{otherwise} {' '.join(error.cause.split())[:400]}")
+            self.missing.append(f"{otherwise} {' '.join(re.sub(_OF_VALGRIND, '', error.cause).split())[:400]}")
 
     def _sent_py_spy(self) -> str:
         path = shutil.which("py-spy", path=os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()]))
