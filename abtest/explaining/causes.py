@@ -20,7 +20,9 @@ def of_time(sides: Sides, times: Times, percent: float, is_harness: bool) -> Rea
     total = sides.time(times.total())
     waiting, kernel, cpu = (sides.time(times.part(name)) for name in (WAITING, KERNEL, CPU_TIME))
     seen = 100 * total.change / total.before
-    if max(total.low, cpu.low) <= 0 or (is_harness and not percent / _HARNESS_FACTOR < seen < percent * _HARNESS_FACTOR):
+    if max(total.low, cpu.low) <= 0 or (
+        is_harness and not percent / _HARNESS_FACTOR < seen < percent * _HARNESS_FACTOR
+    ):
         return Reason(
             "unexplained",
             f"a whole run took {seen:+.1f}% in the profiled trials, which does not bear the effect out. "

@@ -1,6 +1,7 @@
 """Put an explanation together."""
 
 import difflib
+import re
 from collections.abc import Sequence
 
 from abtest.evidence import Code, Counted, Evidence
@@ -13,7 +14,8 @@ from abtest.model import CPU, Effect, Hunk, Metric
 
 _ROWS = 12
 _SMALLEST_ROW = 0.02  # of the largest
-_DIFF_LINES = 40
+_DIFF_LINES = 30
+_REGISTER_OR_SLOT = re.compile(r"(-?0x[0-9a-f]+(?=\(%r[sb]p))|%\w+|\b[wxv]\d+\b")
 _NO_TIME = TimeChange(0, 0, 0, 0, 0)
 
 
@@ -111,8 +113,6 @@ def _code_change(before: Code, after: Code) -> CodeChange:
     def only(names: list[str], others: list[str]) -> list[str]:
         return [name for name in names if name not in others]
 
-    diff = list(difflib.unified_diff(before.listing, after.listing, n=2, lineterm=""))[2:]
-    shown = ["..." if row.startswith("@@") else row for row in diff[1:_DIFF_LINES]]
     return CodeChange(
         (before.size, after.size),
         calls_gained=only(after.calls, before.calls),
@@ -120,5 +120,24 @@ def _code_change(before: Code, after: Code) -> CodeChange:
         now_inlined=only(after.inlines, before.inlines),
         no_longer_inlined=only(before.inlines, after.inlines),
         vector_instructions=(before.vector_instructions, after.vector_instructions),
-        diff="\n".join(shown + [f"... {len(diff) - _DIFF_LINES} more lines"] * (len(diff) > _DIFF_LINES)),
+        diff=_diff(before.listing, after.listing),
     )
+
+
+def _diff(before: list[str], after: list[str]) -> str:
+    """Any edit gives the code around it other registers and stack slots. Those alone do not count."""
+    shapes = ([_REGISTER_OR_SLOT.sub("", row) for row in listing] for listing in (before, after))
+    parts = []
+    for group in difflib.SequenceMatcher(None, *shapes, autojunk=False).get_grouped_opcodes(2):
+        rows = []
+        for kind, old_start, old_end, new_start, new_end in group:
+            rows += ["-" + row for row in before[old_start:old_end] if kind != "equal"]
+            rows += [(" " if kind == "equal" else "+") + row for row in after[new_start:new_end]]
+        parts.append(rows)
+    # The largest changes, in their order.
+    shown, room = [], _DIFF_LINES
+    for rows in sorted(parts, key=len, reverse=True):
+        if len(rows) <= room or not shown:
+            shown.append(rows)
+            room -= len(rows)
+    return "\n...\n".join("\n".join(rows[:_DIFF_LINES]) for rows in parts if rows in shown)

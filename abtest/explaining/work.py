@@ -1,6 +1,7 @@
 """The causes that lie in the program's own work: its instructions, and what they miss."""
 
 import math
+from dataclasses import replace
 
 from abtest.explaining.sides import Sides, added
 from abtest.explaining.wording import Reason, against
@@ -37,13 +38,19 @@ def of_time(sides: Sides, total: TimeChange, grown: dict[str, TimeChange]) -> Re
         # Under valgrind a program may choose another routine, as for a processor without AVX-512.
         if any(sides.count(name, "instructions")) and time.change > total.change / 3:
             return _of_work(sides, name, time, name)
-    return _of_work(sides, None, total, "it")
+    reason = _of_work(sides, None, total, "it")
+    for name in grown:
+        if not any(sides.count(name, "instructions")):
+            return replace(reason, clause=f"{reason.clause}. The time is in {name}, which is not used under valgrind")
+    return reason
 
 
 def of_instructions(sides: Sides, function: str | None) -> Reason:
     """Why `function`, or else the whole run, has more of them."""
     if sides.is_python:
-        return Reason("more_instructions", f"{function or 'it'} does more work: Python executes {_all_instructions(sides)}")
+        return Reason(
+            "more_instructions", f"{function or 'it'} does more work: Python executes {_all_instructions(sides)}"
+        )
     function = function or sides.grew_most("instructions")
     if function is None or added(counts := sides.count(function, "instructions")) <= 0:
         return Reason("more_instructions", f"it runs more instructions: {_all_instructions(sides)}")

@@ -20,7 +20,7 @@ class WorkCounter:
     def count(self, request: CountWork) -> ArmCounted:
         stage, scenario = self.stage, self.stage.scenario
         if scenario["resident"]:
-            stage.warm_up(request.arm)
+            stage.start_resident(stage.arms[request.arm])
         arm = stage.prepared(request.arm)
         assert arm.counter is not None
         line = arm.repeated(scenario, request.turns) if arm.resident else scenario["commands"]["run"]

@@ -12,6 +12,9 @@ from ..shell.keeper import Keeper
 from ..system.processes import asleep, living, read
 
 _START_UP_SECONDS = 10
+# valgrind and vgdb name their pipes by these, and valgrind loses them once a server writes its title over them.
+_NAMING = ("LOGNAME", "USER", "HOST", "HOSTNAME")
+_UNSET = "unset " + " ".join(_NAMING)
 # The far cache is about as large as one core's own: a miss there costs much, whatever the processor shares beyond it.
 _IN_DETAIL = (
     "--dump-instr=yes --compress-pos=no --compress-strings=no --separate-recs=1 --collect-systime=nsec "
@@ -22,19 +25,22 @@ _IN_DETAIL = (
 class InstructionCounter:
     """Set-up runs under callgrind too, so that servers can be asked for their counts after each run."""
 
-    def __init__(self, folder: str, keeper: Keeper, in_detail: bool) -> None:
+    def __init__(self, folder: str, keeper: Keeper, env: dict[str, str], in_detail: bool) -> None:
         os.mkdir(folder)
         os.chmod(folder, 0o777)  # a scenario may change user
         self.folder = folder
         self.keeper = keeper
+        self.env = env
         self.pipes = quote(f"--vgdb-prefix={folder}/pipe")
         self.detail = _IN_DETAIL if in_detail else "--dump-line=no"
         self.started: set[int] = set()
 
     def around(self, line: str) -> str:
+        """The line still sees the variables of _NAMING, but the programs that it starts do not."""
+        line = "".join(f"{name}={quote(self.env[name])}; " for name in _NAMING if name in self.env) + line
         # A forked child starts with its parent's counts, unless they were written out just before.
         return (
-            f"valgrind -q --tool=callgrind --trace-children=yes {self.detail} {self.pipes} "
+            f"{_UNSET}; valgrind -q --tool=callgrind --trace-children=yes {self.detail} {self.pipes} "
             "--dump-before=fork --dump-before=vfork --dump-before=execve --combine-dumps=no "
             f"{quote(f'--callgrind-out-file={self.folder}/count.%p.%n')} sh -c {quote(line)}"
         )
@@ -77,7 +83,7 @@ class InstructionCounter:
         deadline = time.monotonic() + 30
         while pid in self._servers():
             # vgdb breaks into a server that does not answer in time, which is safe only once it is asleep.
-            outcome = self.keeper.run(f"vgdb {self.pipes} --pid={pid} --max-invoke-ms=100 dump", 30)
+            outcome = self.keeper.run(f"{_UNSET}; vgdb {self.pipes} --pid={pid} --max-invoke-ms=100 dump", 30)
             if not outcome["status"]:
                 return
             if time.monotonic() > deadline:

@@ -85,7 +85,9 @@ class Stage:
             if drawn:
                 arm.keeper.ask("fix_addresses")
             if "instructions" in self.scenario["wanted"]:
-                arm.counter = InstructionCounter(arm.state + ".counts", arm.keeper, "work" in self.scenario["wanted"])
+                arm.counter = InstructionCounter(
+                    arm.state + ".counts", arm.keeper, arm.env, "work" in self.scenario["wanted"]
+                )
             self.arms.append(arm)
         # Whoever is set up first gets other memory; the slots are in random order.
         order = sorted(range(len(placed)), key=lambda index: request.arms[index]["slot"])
@@ -96,10 +98,12 @@ class Stage:
                 arm.keeper.ask("last_words", self.scenario["commands"]["teardown"])
         self._untimed("setup", order)
 
-    def _start_resident(self, arm: PlacedArm) -> None:
+    def start_resident(self, arm: PlacedArm) -> None:
         arm.resident = Resident(arm.state + ".turns", arm.keeper)
         line = arm.resident.starting(pipelines.strict(self.scenario["commands"]["run"]))
         arm.keeper.run(arm.counter.around(line) if arm.counter else line, self.scenario["timeout"])
+        if arm.counter:  # it cannot be asked for its counts while it is still starting
+            arm.keeper.run(arm.resident.one_turn(), self.scenario["timeout"])
 
     def _artifacts(self, key: str) -> Artifacts:
         if key not in self.known:
@@ -193,7 +197,7 @@ class Stage:
         for _ in range(3):  # the user's editor may open one too, but hardly during every run
             watch = OpenWatch(copies)
             if scenario["resident"] and not arm.resident:
-                self._start_resident(arm)
+                self.start_resident(arm)
             (run,) = self._runs([index], [*_IN_WARM_UP, *scenario["wanted"]], env, strict=True)
             copies = set(watch.end())
             if not copies or arm.resident:  # a resident command loads its code only once
