@@ -9,7 +9,7 @@ from abtest.measuring.context import Context
 from abtest.measuring.sampler import MOST_TOGETHER, Manner, Sampler
 from abtest.measuring.tally import Side, Tally
 from abtest.measuring.twins import Twins
-from abtest.model import IDENTICAL, NO_HIGH, Build, Effect, Metric, Scenario
+from abtest.model import IDENTICAL, Build, Effect, Metric, Scenario
 from abtest.stats import diagnostics
 from abtest.stats.comparison import Comparison, percent
 from abtest.stats.stopping import too_coarse
@@ -141,8 +141,6 @@ class Questions:
     def final(self, question: Question, metric: Metric, for_status: bool = False) -> Effect:
         """With about how much longer it would take, if it is unanswered."""
         effect = self.effect(question, metric)
-        if effect.as_built and effect.as_built.high >= NO_HIGH > effect.high:  # it said the same, and was given up
-            effect = replace(effect, as_built=None)
         undecided = for_status and not self._goal.decided(effect)
         if (
             not effect.trials

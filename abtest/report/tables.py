@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from abtest.model import Effect
+from abtest.model import NO_HIGH, Effect
 from abtest.report import words
 from abtest.report.words import amount, change, judged
 from abtest.result import Profile, Remainder, Result, ScenarioResult
@@ -63,9 +63,11 @@ def legend(scenario: ScenarioResult) -> Iterator[tuple[str, str]]:
 
 
 def placement(scenario: ScenarioResult) -> Iterator[Table]:
-    rows = [
-        [name, change(effect), judged(effect.as_built)] for name, effect in words.named(scenario) if effect.as_built
-    ]
+    def briefly(as_built: Effect) -> str:
+        """One that agrees with the layouts is given up before it has an interval."""
+        return judged(as_built) if as_built.high < NO_HIGH else f"about {words.signed(as_built.percent)}%"
+
+    rows = [[name, change(e), briefly(e.as_built)] for name, e in words.named(scenario) if e.as_built]
     if rows:
         yield Table(["", "across layouts", "as built"], rows)
 

@@ -157,7 +157,7 @@ APART unsigned long bucket_of(unsigned long key)
 
 CASES = {
     "a longer loop": _case("more_instructions", "checksum", _CHECKSUM, "store(round)", 2000, "i < 1000", "i < 1600"),
-    "more copies": _case("more_calls", "checksum", _CHECKSUM, "store(round)", 2000, "copy < 2", "copy < 3"),
+    "more copies": _case("more_calls", "checksum", _CHECKSUM, "store(round)", 300, "copy < 2", "copy < 3"),
     "noinline": _case(
         "not_inlined", "weigh|score", _SCORE, "score(samples, 4096)", 2000, "static inline int", "APART int"
     ),
@@ -166,7 +166,7 @@ CASES = {
         "total",
         _SUM,
         "total(samples, 4096)",
-        4000,
+        10000,
         "sum += values[i];",
         "if (values[i] < 0)\n\t\t\tbreak;\n\t\tsum += values[i];",
     ),

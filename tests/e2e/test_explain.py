@@ -25,7 +25,7 @@ pytestmark = pytest.mark.skipif(
 
 @pytest.fixture(autouse=True)
 def brief_trials(monkeypatch):
-    monkeypatch.setattr(profiles, "_CYCLES", (0.1, 0.3))
+    monkeypatch.setattr(profiles, "_CYCLES", (0.1, 0.4, 1.0))
 
 
 def explained(project, case, **options):
@@ -39,12 +39,14 @@ def explained(project, case, **options):
     ("name", "metric"),
     [
         ("more copies", "instructions"),
-        ("noinline", "instructions"),
-        ("C++: a copy in a loop", "instructions"),
-        ("Rust: a checked sum", "instructions"),
+        ("noinline", "cpu"),
+        ("a larger table", "cpu"),
         ("a coin toss", "cpu"),
         ("small writes", "cpu"),
+        ("fresh pages", "cpu"),
         ("a back-off", "wall"),
+        ("C++: a copy in a loop", "cpu"),
+        ("Rust: a checked sum", "cpu"),
         ("Python: parsed three times", "cpu"),
     ],
 )
@@ -54,12 +56,12 @@ def test_the_gallery(project, name, metric):
 
 
 def test_debug_information_that_changes_the_code_is_not_used(project):
-    case = CASES["a longer loop"]
+    case = replace(CASES["a longer loop"], new="i < 5000")
     build = "cc -O2 -S main.c && cc -O2 -DDEBUG=$(grep -c debug_info main.s) main.c -o app"
     case = replace(
         case, source=case.source.replace("* 31", "* (31 + 4 * DEBUG)"), build=build.replace("-S", "-S -DDEBUG=0")
     )
-    found = explained(project, case, metric="instructions").scenarios[0].explanation
+    found = explained(project, case, metric="cpu").scenarios[0].explanation
     assert "other code than was measured" in found.missing[0] and not found.lines
     assert found.functions[0].name == "checksum"
 
@@ -86,14 +88,14 @@ def test_a_stored_finding_in_every_form(project, tmp_path):
     hostile = "</script><img src=x onerror=alert(1)>"
     case = replace(CASES["an early exit"], new=CASES["an early exit"].new + f" /* {hostile} */")
     options = [word for name, value in case.commit(project.top).items() for word in (f"--{name}", value)]
-    assert project.run("bisect", "HEAD~..", *options, "--metric", "instructions", "--until", "found").returncode == 1
+    assert project.run("bisect", "HEAD~..", *options, "--metric", "cpu", "--threshold", "10").returncode == 1
     done = project.run("explain", "--output", tmp_path / "page.html", "--output", tmp_path / "reply.md")
     assert done.returncode == 1 and "a loop in total is not vectorised" in " ".join(done.stdout.split())
     assert "vector instructions" in (tmp_path / "reply.md").read_text()
 
     found = project.json("report")["scenarios"][0]["findings"][0]["explanation"]
     assert (found["cause"], found["functions"][0]["name"]) == ("not_vectorised", "total")
-    assert "paddd" in found["functions"][0]["code"]["diff"] or found["functions"][0]["code"]["vector_instructions"][0]
+    assert found["functions"][0]["code"]["vector_instructions"][1] == 0 and found["functions"][0]["code"]["diff"]
     speedscope, *dumps = found["files"]
     assert [profile["name"] for profile in json.loads(Path(speedscope).read_text())["profiles"]] == ["before", "after"]
     assert "total" in subprocess.check_output(["callgrind_annotate", dumps[0]], text=True, errors="replace")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from ..protocol import ArmCounted, CodeOfFunction, CommandFailed, CountWork, DescribeCode
 from ..running.arms import PlacedArm
+from ..running.instructions import instructions_in
 from ..running.stage import Stage
 from . import machine_code, python_frames
 from .callgrind import Dumps
 from .symbols import ArmSymbols
 
-_DUMPS_KEPT = 3  # the largest
+_DUMPS_KEPT = 3  # those with the most instructions
 
 
 class WorkCounter:
@@ -36,7 +37,7 @@ class WorkCounter:
         )
         if request.python:
             calls = python_frames.calls(stage.prepared(request.arm), scenario)
-        return {"work": work, "calls": calls, "dumps": sorted(texts, key=len, reverse=True)[:_DUMPS_KEPT]}
+        return {"work": work, "calls": calls, "dumps": sorted(texts, key=instructions_in, reverse=True)[:_DUMPS_KEPT]}
 
     def describe(self, request: DescribeCode) -> dict[str, CodeOfFunction]:
         return {name: machine_code.describe(self.latest[request.arm], name) for name in request.functions}

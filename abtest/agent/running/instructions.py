@@ -22,6 +22,10 @@ _IN_DETAIL = (
 )
 
 
+def instructions_in(dump: str) -> int:
+    return sum(map(int, re.findall(r"(?m)^totals: (\d+)", dump)))
+
+
 class InstructionCounter:
     """Set-up runs under callgrind too, so that servers can be asked for their counts after each run."""
 
@@ -51,7 +55,7 @@ class InstructionCounter:
 
     def end(self) -> int:
         """The instructions since the last call."""
-        return sum(int(total) for text in self.take_dumps() for total in re.findall(r"(?m)^totals: (\d+)", text))
+        return sum(map(instructions_in, self.take_dumps()))
 
     def take_dumps(self) -> list[str]:
         """What callgrind has counted since the last call."""
