@@ -43,7 +43,10 @@ def functions_that_matter(times: Times, counted: tuple[Counted, Counted]) -> lis
 def explanation(evidence: Evidence, metric: Metric, effect: Effect, hunks: Sequence[Hunk]) -> Explanation:
     """`hunks` are those between the two builds."""
     measured = effect.as_built if effect.placement and effect.as_built else effect
-    times, sides = times_of(evidence, metric, effect), Sides(evidence, after_is_slower=measured.percent >= 0)
+    times, sides = (
+        times_of(evidence, metric, effect),
+        Sides(evidence, after_is_slower=measured.percent >= 0, hunks=hunks),
+    )
     by_instructions = metric.name == "instructions" and not metric.printed and bool(sides.counted)
     reason = _reason(sides, times, metric, effect, by_instructions)
     rows = times.by_function(reason.charged)

@@ -1,16 +1,21 @@
 """The evidence as the faster and the slower side. A speedup is then explained like a slowdown."""
 
+import re
+from collections.abc import Sequence
 from statistics import fmean
 
 from abtest.evidence import Code, Evidence
 from abtest.explanation import TimeChange
+from abtest.model import Hunk
 
+_CHANGES_INLINING = re.compile(r"(?im)^[-+].*(inline|noipa)")
 # The faster side's number, then the slower side's.
 FastAndSlow = tuple[float, float]
 
 
 class Sides:
-    def __init__(self, evidence: Evidence, after_is_slower: bool) -> None:
+    def __init__(self, evidence: Evidence, after_is_slower: bool, hunks: Sequence[Hunk]) -> None:
+        self._about_inlining = "".join(hunk.diff for hunk in hunks if _CHANGES_INLINING.search(hunk.diff))
         self._evidence = evidence
         self._order = (0, 1) if after_is_slower else (1, 0)
         self.is_python = evidence.is_python
@@ -45,6 +50,9 @@ class Sides:
         """Empty if it was not looked at."""
         pair = self._evidence.code.get(function)
         return [pair[side] for side in self._order] if pair else []
+
+    def diff_changes_inlining_of(self, function: str) -> bool:
+        return re.search(rf"\b{re.escape(function.rpartition('::')[2])}\s*[(<]", self._about_inlining) is not None
 
     def functions(self) -> list[str]:
         """The project's."""

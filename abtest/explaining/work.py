@@ -123,14 +123,15 @@ def _no_longer_inlined(sides: Sides, total: TimeChange | None) -> Reason | None:
     """The added instructions must be little more than the calls, and the calls many enough to cost that time."""
     more = added(sides.count(None, "instructions"))
     for name in sorted(sides.callees(), key=lambda name: -added(sides.calls(name))):
-        calls, code = added(sides.calls(name)), sides.code(name)
-        if not (code and code[0].inlined_into and calls > sides.calls(name)[0]):
+        calls, own = added(sides.calls(name)), sides.count(name, "instructions")[0]
+        if calls <= sides.calls(name)[0] or not calls < more < _CALL * calls + own / 2:
             continue
-        hosts = [host for host in code[0].inlined_into if added(sides.calls(name, host)) > calls / 10]
-        own = sides.count(name, "instructions")[0]
+        hosts = [host for host in sides.counted[1].calls[name] if added(sides.calls(name, host)) > calls / 10]
         # If it ran far less often while it was inlined, the calls are new work, and not only a new way to do it.
-        is_only_the_call = own > calls / 20 and calls < more < _CALL * calls + own / 2
-        if hosts and is_only_the_call and (total is None or calls * _SLOW_CALL > total.change):
+        was_inlined = own > calls / 20 and any(set(code.inlined_into) & set(hosts) for code in sides.code(name)[:1])
+        # An inlined function can also leave no instruction of its own.
+        was_inlined = was_inlined or (not own and sides.diff_changes_inlining_of(name))
+        if was_inlined and (total is None or calls * _SLOW_CALL > total.change):
             text = f"there are {against(sides.calls(name), 'calls')}, and {_all_instructions(sides)}"
             return Reason("not_inlined", f"{name} is not inlined into {', '.join(hosts)}: {text}", named=name)
     return None

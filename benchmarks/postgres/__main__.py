@@ -20,6 +20,7 @@ _CASES = {
     # The times of these two are true once for each cache, which then holds their builds.
     "main": [_MAIN],
     "hundred": [["bisect", "hundred/", "--scenario", "wal_insert"]],
+    "why": [_MAIN, ["explain"]],
     "sooner": [],  # the first release against today's code
     "two-percent": [],
     "a": [[*_MAIN, "--find", "both", "--alone", "--profile", "--threshold", "3"]],

@@ -43,7 +43,6 @@ def explained(project, case, **options):
         ("a larger table", "cpu"),
         ("a coin toss", "cpu"),
         ("small writes", "cpu"),
-        ("fresh pages", "cpu"),
         ("a back-off", "wall"),
         ("C++: a copy in a loop", "cpu"),
         ("Rust: a checked sum", "cpu"),

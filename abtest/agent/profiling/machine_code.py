@@ -13,9 +13,10 @@ from .symbols import BinarySymbols, owner, plain_name
 _MOST_HOSTS = 3  # functions into which it was inlined
 _ROW = re.compile(r"^ *([0-9a-f]+):\t(.*)", re.MULTILINE)
 _TARGET = re.compile(r"\b[0-9a-f]+ <(.*?)(\+0x[0-9a-f]+)?>$")
-# Arithmetic on several numbers at once, on x86 and on Arm. Moves and xor also serve single numbers.
+# Arithmetic on several numbers at once, on x86 and on Arm. Moves serve single numbers too, as xor does to clear.
 _VECTOR = re.compile(
     r"v?p(add|sub|mul|madd|min|max|cmp|and|or|s[lr][la]|avg|abs|sad)|v?(add|sub|mul|div|min|max|sqrt|fn?m\w+\d)p[sd]\b"
+    r"|v?pxor\w* +(?P<first>[^,]+),(?!(?P=first))"
     r"|(?!mov|ld|st)\w+\s+v\d+\.\d+[bhsd]"
 )
 

@@ -81,14 +81,16 @@ def _summary(runs: list[CommandResult], turns: int, samples: list[PerfSample], s
         else:
             stacks[tuple(stack)] += 1
             leaves[each.entries[0].symbol, os.path.basename(each.entries[0].binary)] += 1
+    # What perf has lost was of both kinds, as the rest is.
+    worth = len(samples) / max(1, sum(bool(each.entries) for each in samples))
     knows_waits = all(run["queued"] is not None for run in runs)  # for a core that others had
     return {
         "wall": [run["wall"] - (run["queued"] or 0) * knows_waits for run in runs],
         "cpu": [run["cpu"] for run in runs],
-        "user": PERIOD * sum(not each.is_fault for each in samples) / len(runs) / turns,
+        "user": PERIOD * worth * sum(leaves.values()) / len(runs) / turns,
         "stacks": [(list(stack), count) for stack, count in stacks.items()],
         "symbols": [(symbol, binary, count) for (symbol, binary), count in leaves.items()],
-        "faults": faults,
+        "faults": {name: worth * count for name, count in faults.items()},
     }
 
 
