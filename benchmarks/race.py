@@ -88,7 +88,9 @@ def _asv(repo: Path) -> list[int]:
     settings = {"version": 1, "project": "app", "repo": str(repo), "branches": ["HEAD"]}
     settings |= {"environment_type": "virtualenv", "env_dir": str(WORK / "asv"), "build_cache_size": 0}
     settings |= {"build_command": [], "uninstall_command": []}
-    settings["install_command"] = ["cc -O2 {build_dir}/main.c -o {env_dir}/app"]
+    settings["install_command"] = [
+        """python -c "import os; os.system('cc -O2 {build_dir}/main.c -o {env_dir}/app')" """
+    ]
     (folder / "asv.conf.json").write_text(json.dumps(settings))
     subprocess.run(["rm", "-rf", *WORK.glob("asv/*/project")], check=True)
     first, last = git(repo, "rev-parse", _FIRST, "HEAD").split()

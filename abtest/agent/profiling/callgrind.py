@@ -108,7 +108,8 @@ class Dumps:
         for site in self.sites:
             caller, binary = self.owner_of(site.place), self.symbols.of(site.target.binary)
             callee = binary.frames[site.target.address][0][0] if binary else plain_name(site.target.symbol)
-            if caller or self.owner_of(site.target):
+            is_a_part_of_itself = callee == caller and site.place.symbol != site.target.symbol  # such as f.part.0
+            if (caller or self.owner_of(site.target)) and not is_a_part_of_itself:
                 found[callee][caller or "a library"] += site.calls
         return found
 

@@ -74,7 +74,7 @@ class Gathering:
         if code["python_files"] and before.binaries == after.binaries:
             with self._trying(_NO_SPY):
                 self.py_spy = self._sent_py_spy()
-        elif before.binaries or after.binaries:
+        elif (before.binaries or after.binaries) and not self.job.effect.placement:  # which another link could undo
             self._add_debug_information()
         found = self._sampled()
         if self.with_perf:
