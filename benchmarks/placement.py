@@ -45,26 +45,18 @@ def _source(stores: int, rounds: int = 3000) -> dict[str, str]:
     return {"main.c": _PROGRAM % {"spare": f"void spare(volatile int *p) {{{body} }}" * bool(stores), "rounds": rounds}}
 
 
-def unlucky_pair() -> tuple[str, str]:
-    """The program without and with the unused function that moves its time most."""
+def main() -> None:
     with scratch() as repo:
         commit(repo, "Base", _source(0))
         shifts = {}
         for stores in (1, 3, 5, 7):  # 16 bytes more each time
             (repo / "main.c").write_text(_source(stores)["main.c"])
-            result = abtest.compare(repo=repo, layouts=False, budget="3s", **_OPTIONS)
+            result = abtest.compare(repo=repo, layouts=False, budget="6s", **_OPTIONS)
             shifts[stores] = result.scenarios[0].overall.percent
         print("As built, by the size of a function that is never called:", {n: round(p, 1) for n, p in shifts.items()})
-    return _source(0)["main.c"], _source(max(shifts, key=lambda stores: abs(shifts[stores])))["main.c"]
-
-
-def main() -> None:
-    before, after = unlucky_pair()
-    with scratch() as repo:
-        commit(repo, "Base", {"main.c": before})
         options = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
         changes = {
-            "Add a function that is never called": {"main.c": after},
+            "Add a function that is never called": _source(max(shifts, key=lambda stores: abs(shifts[stores]))),
             "Do 3% more rounds": _source(0, 3090),
         }
         for title, files in changes.items():

@@ -6,19 +6,10 @@ from collections import Counter
 from dataclasses import replace
 
 import abtest
-from benchmarks import placement, programs
 from benchmarks.common import CORE, scratch
 from benchmarks.gallery import in_c, in_other_languages
-from benchmarks.gallery.case import Case
 
 _CASES = {**in_c.CASES, **in_other_languages.CASES}
-_PLACEMENT = "an unused function"
-
-
-def _placement() -> Case:
-    """Which shift is unlucky depends on the processor."""
-    before, after = placement.unlucky_pair()
-    return Case("placement", "tally", "main.c", before, before, after, build=programs.BUILD)
 
 
 def main() -> None:
@@ -28,10 +19,10 @@ def main() -> None:
     parser.add_argument("--reversed", action="store_true", help="as speedups, which have the same causes")
     arguments = parser.parse_args()
     outcomes: Counter[str] = Counter()
-    for name in [*_CASES, _PLACEMENT]:
+    for name in _CASES:
         if arguments.names and not any(part in name for part in arguments.names):
             continue
-        case, start = _CASES.get(name) or _placement(), time.monotonic()
+        case, start = _CASES[name], time.monotonic()
         if arguments.reversed:
             case = replace(case, source=case.source.replace(case.old, case.new), old=case.new, new=case.old)
         with scratch() as repo:

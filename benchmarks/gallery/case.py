@@ -1,5 +1,6 @@
 """One program of the gallery."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from benchmarks.common import commit
 _CARGO = '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n'
 # By the source file's name: the other files, the build, and the run.
 _PROJECTS = {
-    "main.c": ({}, "cc -O3 main.c -o app", "./app"),
+    "main.c": ({}, "cc -O3 -fno-toplevel-reorder main.c -o app", "./app"),
     "main.cpp": ({}, "c++ -O2 main.cpp -o app", "./app"),
     "src/main.rs": ({"Cargo.toml": _CARGO}, "cargo build --release --offline", "target/release/app"),
     "app.py": ({}, None, "python3 app.py"),
@@ -19,19 +20,18 @@ _PROJECTS = {
 @dataclass(frozen=True)
 class Case:
     cause: str
-    function: str  # that of the top row. A call's cost falls on both of its sides, written `a|b`
+    function: str  # a regex for that of the top row: a call's cost falls on both of its sides
     file: str
     source: str
     old: str
     new: str
-    build: str | None = None  # in place of its language's usual one
 
     def is_explained_by(self, found: Explanation) -> bool:
-        return found.cause == self.cause and found.functions[0].name in self.function.split("|")
+        return found.cause == self.cause and bool(re.fullmatch(self.function, found.functions[0].name))
 
     def commit(self, repo: Path) -> dict[str, str | None]:
         """The program and then its change. Returns abtest's options for it."""
         others, build, run = _PROJECTS[self.file]
         commit(repo, "Base", {self.file: self.source, **others})
         commit(repo, "Change", {self.file: self.source.replace(self.old, self.new)})
-        return {"build": self.build or build, "run": run}
+        return {"build": build, "run": run}

@@ -154,10 +154,25 @@ APART unsigned long bucket_of(unsigned long key)
 	return key;
 }
 """
+# Never called, the spares come to put all the hops a page apart, and so into one set of the instruction cache.
+_HOPS = """
+#define PLACED __attribute__((noipa, aligned(64)))
+#define HOP(n) PLACED unsigned hop##n(unsigned x) { return x + n; } PLACED void spare##n(void) { __asm__(".skip 3930"); }
+%s
+
+APART unsigned hops(unsigned x)
+{
+	for (int i = 0; i < 1000; i++) {
+		%s
+	}
+	return x;
+}
+""" % (" ".join(f"HOP({n})" for n in range(1, 25)), " ".join(f"x = hop{n}(x);" for n in range(1, 25)))  # noqa: UP031
 
 CASES = {
+    "longer unused functions": _case("placement", r"hop\w+", _HOPS, "hops(round)", 100, "3930", "3990"),
     "a longer loop": _case("more_instructions", "checksum", _CHECKSUM, "store(round)", 2000, "i < 1000", "i < 1600"),
-    "more copies": _case("more_calls", "checksum", _CHECKSUM, "store(round)", 300, "copy < 2", "copy < 3"),
+    "more copies": _case("more_calls", "checksum", _CHECKSUM, "store(round)", 1000, "copy < 2", "copy < 3"),
     "noinline": _case(
         "not_inlined", "weigh|score", _SCORE, "score(samples, 4096)", 2000, "static inline int", "APART int"
     ),
