@@ -42,6 +42,7 @@ class Patch:
     number: int
     title: str
     tree: str  # the git tree after it
+    commit: str | None = None  # if it is one
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ class Step:
     alone: Effect | None = None
     note: str | None = None
     by_trial: list[float] = field(default_factory=list)  # the step's percent in each trial
+    commit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Finding:
     patch_file: str | None = None
     needs_file: str | None = None
     caveats: list[Notice] = field(default_factory=list)
+    commit: str | None = None  # of `patch`
     explanation: Explanation | None = None
 
 

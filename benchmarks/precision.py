@@ -11,8 +11,10 @@ import abtest
 from benchmarks import hyperfine, programs
 from benchmarks.common import CORE, commit, neighbour, scratch
 
-# Starting the process takes about a fortieth of a run, and does not grow.
-_ROUNDS, _MORE_ROUNDS, _TRUTH = 100, 102, 1.95
+_ROUNDS, _MORE_ROUNDS = 100, 102
+# Starting the process takes about a fortieth of a run, and does not grow. The interpreter's two further rounds execute
+# 1.91% of its byte codes.
+_TRUTHS = {"qsort": 1.95, "interpreter": 1.87}
 
 
 def _program(repo: Path, name: str, files: dict[str, str]) -> Path:
@@ -45,7 +47,8 @@ def main() -> None:
             ours.append(result.scenarios[0].overall.percent)
             theirs.append(100 * (after / before - 1))
             print(f"  {ours[-1]:+.2f}% and {theirs[-1]:+.2f}%, in {result.cost.seconds:.0f} s", flush=True)
-    mine, other = (math.sqrt(fmean((value - _TRUTH) ** 2 for value in found)) for found in (ours, theirs))
+    truth = _TRUTHS[arguments.program]
+    mine, other = (math.sqrt(fmean((value - truth) ** 2 for value in found)) for found in (ours, theirs))
     took = [fmean(column) for column in zip(*seconds, strict=True)]
     print(
         f"abtest {mine:.2f} points in {took[0]:.0f} s,",

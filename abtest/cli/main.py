@@ -143,6 +143,17 @@ def replay(bundle: str, **options: Any) -> None:
 
 
 @app.command()
+def rm(experiment: Annotated[str, typer.Argument(metavar="ID", help="Or a name.")]) -> None:
+    """Remove an experiment and its samples. Its builds stay in the cache."""
+    from abtest.cli import progress
+    from abtest.commands.rm import run
+
+    with progress.shown() as listener:
+        removed = run(experiment, listener)
+    print(f"Removed {removed}.")
+
+
+@app.command()
 def gc(max_size: Annotated[str, typer.Option(metavar="SIZE", help="Of each cache; 0 empties it.")] = "10g") -> None:
     """Drop the builds that were used longest ago. Experiments stay."""
     from abtest.cli import progress

@@ -26,13 +26,13 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
         Annotated[
             _MANY,
             Argument(
-                help="A folder, files, a range A..B, or - for stdin. Default: the uncommitted change.",
+                help="A folder, files, a commit, a range A..B, or - for stdin. Default: the uncommitted change.",
                 show_default=False,
             ),
         ],
         None,
     ),
-    "id": (Annotated[_ONE, Argument(help="Default: this repository's latest.", show_default=False)], None),
+    "id": (Annotated[_ONE, Argument(help="Or a name. Default: this repository's latest.", show_default=False)], None),
     "bundle": (Annotated[str, Argument(help="A file from `abtest export`.", show_default=False)], ...),
     "bundle_output": _option(_ONE, None, _OUT, "FILE", "Default: abtest-ID.zip.", "--output", "-o"),
     "repo": _option(_ONE, None, _SERIES, "DIR", "The repository. Default: the current one."),
@@ -42,6 +42,8 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "alone": _flag("--alone", _SERIES, "Also measure each patch on the base by itself."),
     "squash": _flag("--squash", _SERIES, "Treat the series as one patch."),
     "series_version": _option(int | None, None, _SERIES, "N", "Which of several versions. Default: the highest."),
+    "bench_from_tip": _option(_MANY, None, _WHAT, "PATH", "Put this, as the series leaves it, under every arm."),
+    "name": _option(_ONE, None, _OUT, "NAME", "Stands for the experiment's id in later commands."),
     "config": _option(_ONE, None, _WHAT, "FILE", "Default: abtest.yaml, else the bundled suite with the scenario."),
     "scenario": _option(_MANY, None, _WHAT, "NAME", "A scenario or a script's path. Default: all in the config."),
     "setup_script": _option(_ONE, None, _WHAT, "FILE", "Sets up for the script given as --scenario."),
@@ -74,9 +76,10 @@ SERIES = ("series", "repo", "base", "on", "squash", "series_version")
 PLACE = ("runner", "image", "cpus")
 EXPERIMENT = (
     *SERIES,
-    *("vs", "alone", "config", "scenario", "setup_script", "build", "run", "metric", "set"),
+    *("vs", "alone", "config", "scenario", "setup_script", "build", "run", "metric", "set", "bench_from_tip"),
     *PLACE,
     *("threshold", "precision", "budget", "seed", "no_layouts", "no_together", "gate"),
+    "name",
     *OUTPUT,
 )
 

@@ -64,6 +64,7 @@ def _plan(path: Path, request: Request, repo: Private) -> Plan:
         cpus=quantities.cores(request.cpus) if request.cpus else (),
         budget=plan.budget if request.budget is None else quantities.budget(request.budget),
         repeat=shlex.join(["abtest", "replay", os.fspath(path), *where]),
+        name=None,
         original=replace(original, replay=None),
     )
 

@@ -26,6 +26,7 @@ class Project:
     files: str  # a tree: the scenarios' files
     checkout: str  # the user's
     logs: str  # a folder
+    image_id: str | None = None  # in which the experiment began, if it is being taken up again
 
 
 OpenExecutor = Callable[[Project, Private, Listener], AbstractContextManager[Executor]]

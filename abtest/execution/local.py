@@ -19,7 +19,7 @@ from abtest.execution.executor import Executor, Project
 from abtest.execution.jobs import Failure, Job, JobResult, TrialJob
 from abtest.execution.running import clues, profiles
 from abtest.execution.running.trials import Trials
-from abtest.model import Arm, Recipe, Trial
+from abtest.model import Arm, Trial
 from abtest.progress import Listener
 from abtest.runners import local
 from abtest.runners.session import Runner, Use
@@ -32,15 +32,15 @@ _OUTPUT_KEPT = 100_000  # characters of a failure's
 @contextmanager
 def opened(project: Project, repo: Private, listener: Listener) -> Iterator[Executor]:
     with ExitStack() as sessions:
-        yield LocalExecutor(_runner(project.recipe, listener), sessions, project, Contents(repo), listener)
+        yield LocalExecutor(_runner(project, listener), sessions, project, Contents(repo), listener)
 
 
-def _runner(recipe: Recipe, listener: Listener) -> Runner:
-    if recipe.image is None:
+def _runner(project: Project, listener: Listener) -> Runner:
+    if project.recipe.image is None:
         return local.runner()
     from abtest.runners import container  # the Docker SDK takes a while to import
 
-    return container.runner(recipe, listener)
+    return container.runner(project.recipe, listener, project.image_id)
 
 
 class LocalExecutor:

@@ -1,21 +1,17 @@
 """Put an explanation together."""
 
-import difflib
-import re
 from collections.abc import Sequence
 
-from abtest.evidence import Code, Counted, Evidence
-from abtest.explaining import causes, flames, lines, work
+from abtest.evidence import Counted, Evidence
+from abtest.explaining import causes, code_changes, flames, lines, work
 from abtest.explaining.sides import Sides, added
 from abtest.explaining.times import Times, is_function
 from abtest.explaining.wording import Reason
-from abtest.explanation import CodeChange, Explanation, FunctionChange, TimeChange
+from abtest.explanation import Explanation, FunctionChange, TimeChange
 from abtest.model import CPU, Effect, Hunk, Metric
 
 _ROWS = 12
 _SMALLEST_ROW = 0.02  # of the largest
-_DIFF_LINES = 30
-_REGISTER_OR_SLOT = re.compile(r"(-?0x[0-9a-f]+(?=\(%r[sb]p))|%\w+|\b[wxv]\d+\b")
 _NO_TIME = TimeChange(0, 0, 0, 0, 0)
 
 
@@ -106,41 +102,7 @@ def _function(evidence: Evidence, name: str, time: TimeChange) -> FunctionChange
     def counts(event: str) -> tuple[float, float]:
         return before.of(name, event), after.of(name, event)
 
-    code = _code_change(*evidence.code[name]) if name in evidence.code else None
+    code = code_changes.between(*evidence.code[name]) if name in evidence.code else None
     return FunctionChange(
         name, time, counts("instructions"), calls, counts("near_misses"), counts("mispredictions"), code
     )
-
-
-def _code_change(before: Code, after: Code) -> CodeChange:
-    def only(names: list[str], others: list[str]) -> list[str]:
-        return [name for name in names if name not in others]
-
-    return CodeChange(
-        (before.size, after.size),
-        calls_gained=only(after.calls, before.calls),
-        calls_lost=only(before.calls, after.calls),
-        now_inlined=only(after.inlines, before.inlines),
-        no_longer_inlined=only(before.inlines, after.inlines),
-        vector_instructions=(before.vector_instructions, after.vector_instructions),
-        diff=_diff(before.listing, after.listing),
-    )
-
-
-def _diff(before: list[str], after: list[str]) -> str:
-    """Any edit gives the code around it other registers and stack slots. Those alone do not count."""
-    shapes = ([_REGISTER_OR_SLOT.sub("", row) for row in listing] for listing in (before, after))
-    parts = []
-    for group in difflib.SequenceMatcher(None, *shapes, autojunk=False).get_grouped_opcodes(2):
-        rows = []
-        for kind, old_start, old_end, new_start, new_end in group:
-            rows += ["-" + row for row in before[old_start:old_end] if kind != "equal"]
-            rows += [(" " if kind == "equal" else "+") + row for row in after[new_start:new_end]]
-        parts.append(rows)
-    # The largest changes, in their order.
-    shown, room = [], _DIFF_LINES
-    for rows in sorted(parts, key=len, reverse=True):
-        if len(rows) <= room or not shown:
-            shown.append(rows)
-            room -= len(rows)
-    return "\n...\n".join("\n".join(rows[:_DIFF_LINES]) for rows in parts if rows in shown)

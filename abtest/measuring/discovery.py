@@ -52,10 +52,14 @@ def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Sc
         if not any(name in ("", metric.name) for metric in judged):
             raise _no_benchmark(scenario, harness, name, list(_named(before)))
     if left_out:
-        text = f"{scenario.name}: new in the series, or zero at both its ends, and left out: {_listed(left_out)}."
+        names = _listed([metric.name for metric in left_out])
+        text = f"{scenario.name}: new in the series, or zero at both its ends, and left out: {names}."
+        text += " `--bench-from-tip FILE` runs a new one on the old code too."
         notices.append(Notice("metrics_left_out", text))
     if unjudged:
-        text = f"{scenario.name}: with the series, the harness gives no number for {_listed(unjudged)}."
+        text = (
+            f"{scenario.name}: with the series, the harness gives no number for {_listed([m.name for m in unjudged])}."
+        )
         notices.append(Notice("not_judged", f"{text} That is no pass; filter it out of `run` if it is meant."))
     others = [metric for metric in scenario.metrics if metric not in asked.values()]
     return replace(scenario, metrics=(*judged, *others), unjudged=tuple(unjudged))
@@ -84,9 +88,9 @@ def _has_number(reading: Reading | None) -> bool:
     return reading is not None and reading.error is None and usable(reading.value)
 
 
-def _listed(left_out: list[Metric]) -> str:
-    more = len(left_out) - _NAMES_SHOWN
-    return ", ".join(metric.name for metric in left_out[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
+def _listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
 
 
 def _no_benchmark(scenario: Scenario, harness: Harness, name: str, names: list[str]) -> AbtestError:
@@ -94,7 +98,7 @@ def _no_benchmark(scenario: Scenario, harness: Harness, name: str, names: list[s
     return AbtestError(
         f"Scenario {scenario.name}: its {harness} output has no {name or 'benchmark'} with a number both before and "
         f"after the series.{hint}",
-        f"The base has: {', '.join(names[:20])}." if names else "See docs/config.md for the harness's options.",
+        f"The base has: {_listed(names)}." if names else "See docs/config.md for the harness's options.",
     )
 
 

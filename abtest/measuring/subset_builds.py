@@ -75,7 +75,10 @@ class SubsetBuilds:
         return builds
 
     def _job(self, subset: Subset, clean: bool = False, attempt: int = 0) -> BuildJob:
-        label = ", ".join(sorted(subset)) if 0 < len(subset) <= 3 else f"a subset of {len(subset)} hunks"
+        earlier = self._target.start if subset > self._target.start else frozenset()
+        own = subset - earlier
+        label = ", ".join(sorted(own)) if 0 < len(own) <= 3 else f"a subset of {len(own)} hunks"
+        label += " after the earlier patches" * bool(earlier)
         return BuildJob(self._tree(subset), f"{label} (clean)" if clean else label, clean, attempt=attempt)
 
     def _prints_as_expected(self, subset: Subset, build: Build, attempt: int) -> bool:

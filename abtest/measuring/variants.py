@@ -101,6 +101,8 @@ def fatal(variant: str, error: Untestable) -> AbtestError:
         advice = "Raise the scenario's `timeout`."
         if variant != BASE:
             advice += " `abtest bisect` can find a hunk that slow."
+    elif variant != BASE and error.problem.startswith("printed"):
+        advice = "Check that the scenario's `metric` fits what the series prints, too."
     elif variant != BASE:
         advice = "Fix the series, or check that --base is the commit that it was written for."
     else:

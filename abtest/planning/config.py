@@ -118,6 +118,7 @@ class Settings(_Strict):
     env: dict[Name, Scalar] = {}
     container: ContainerSettings = ContainerSettings()
     files: Paths = []
+    bench_from_tip: Paths = []
     params: dict[Name, Scalar] = {}  # for every scenario
     scripts: dict[str, str] = {}  # a script's extension -> the scenario that runs it
     scenarios: dict[str, ScenarioSettings] = {}
@@ -166,7 +167,7 @@ def parse(text: bytes, source: str) -> Settings:
 
 
 def nearest(word: str, choices: Any) -> str:
-    folded = {choice.lower(): choice for choice in choices}
+    folded = {choice.lower(): choice for choice in choices if choice != word}
     close = difflib.get_close_matches(word.lower(), folded, n=1, cutoff=0.5)
     return f" Did you mean {folded[close[0]]!r}?" if close else ""
 

@@ -3,6 +3,7 @@
 import math
 import os
 import random
+import re
 import shlex
 from dataclasses import MISSING, dataclass, fields, replace
 from pathlib import Path
@@ -43,6 +44,7 @@ class Plan:
     original: Result | None = None  # what a replay repeats
     until: Literal["decided", "found"] = "decided"
     explain: bool = False
+    name: str | None = None
 
     @property
     def sought(self) -> tuple[str, ...]:
@@ -58,6 +60,11 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         raise AbtestError(f"--find is slower, faster, both or hidden, not {request.find!r}.")
     if request.until not in ("decided", "found"):
         raise AbtestError(f"--until is decided or found, not {request.until!r}.")
+    if request.name is not None and not re.fullmatch(r"(?![0-9a-f]+$)\w[\w.-]*", request.name):
+        raise AbtestError(
+            f"--name {request.name!r} cannot name an experiment.",
+            "Use one word that does not look like an id, such as crc-v2.",
+        )
     budget = quantities.budget(("60m" if command == "bisect" else "10m") if request.budget is None else request.budget)
     chosen = suite.resolve(request, repo.origin.top)
     if command == "verify":
@@ -66,6 +73,8 @@ def make(command: str, request: Request, repo: Private) -> Plan:
             claim.bar(metric, request.threshold)
     notices: list[Notice] = []
     found = variants.gather(repo, request, notices)
+    if from_tip := [*chosen.bench_from_tip, *several(request.bench_from_tip)]:
+        found = variants.with_files_from_the_tip(repo, found, from_tip)
     files, contents = repo.snapshot(chosen.files), Contents(repo)
     contents.refuse_pointers(files)
     notices += contents.notices([found.start, found.trees[-1], *(tree for _, tree in found.rivals)])
@@ -88,10 +97,13 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         request.find,
         request.claim if command == "verify" else None,
         tuple(notices),
-        _command_line(command, replace(request, base=found.base[:12], seed=seed)),
+        _command_line(
+            command, replace(request, series=found.pinned or request.series, name=None, base=found.base[:12], seed=seed)
+        ),
         _image_files(Path(chosen.recipe.image or ""), repo),
         until=request.until,
         explain=request.explain,
+        name=request.name,
     )
 
 

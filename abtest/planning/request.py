@@ -25,6 +25,7 @@ class Request:
     alone: bool = False
     squash: bool = False
     series_version: int | None = None
+    bench_from_tip: Path | Sequence[Path] = ()
     config: Path | None = None
     scenario: Path | Sequence[Path] = ()
     setup_script: Path | None = None
@@ -47,6 +48,7 @@ class Request:
     find: Literal["slower", "faster", "both", "hidden"] = "slower"
     until: Literal["decided", "found"] = "decided"
     claim: str | None = None
+    name: str | None = None
     progress: Progress = _silent
 
 

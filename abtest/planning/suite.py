@@ -21,6 +21,7 @@ class Suite:
     recipe: Recipe
     scenarios: tuple[Scenario, ...]
     files: dict[str, Path]  # by their path below ABTEST_FILES
+    bench_from_tip: list[str]
 
 
 def resolve(request: Request, top: Path) -> Suite:
@@ -57,7 +58,7 @@ def resolve(request: Request, top: Path) -> Suite:
             f"--set {name}: no such parameter.{nearest(name, known)}",
             f"Parameters: {', '.join(sorted(known)) or 'none'}.",
         )
-    return Suite(_recipe(settings, request, path.parent), scenarios, files)
+    return Suite(_recipe(settings, request, path.parent), scenarios, files, settings.bench_from_tip)
 
 
 def catalogue(request: Request) -> list[tuple[str, str, str, dict[str, str]]]:

@@ -1,11 +1,13 @@
 """The trees that an experiment compares."""
 
+import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from abtest.errors import AbtestError
 from abtest.model import Notice, Patch
 from abtest.planning.request import Request, several
-from abtest.series.git.private import Private
+from abtest.series.git.private import Private, TreeEntry
 from abtest.series.input import loading
 from abtest.series.input.applying import DoesNotApply
 
@@ -19,6 +21,7 @@ class Variants:
     on: tuple[str, ...] = ()
     rivals: tuple[tuple[str, str], ...] = ()  # name and tree
     alone: tuple[str | None, ...] = ()  # per patch; None where it does not apply by itself
+    pinned: str | None = None  # a range of commits, by the ids of its ends
 
     @property
     def trees(self) -> list[str]:
@@ -49,13 +52,43 @@ def gather(repo: Private, request: Request, notices: list[Notice]) -> Variants:
         rival = loading.read(repo, [source], None, notices)
         rivals.append((source, loading.applied(repo, rival, start, notices)[-1].tree))
     alone = [_alone(repo, series, patch, start, notices) for patch in patches] if request.alone else []
-    return Variants(base, start, series.name, patches, tuple(s.name for s in under), tuple(rivals), tuple(alone))
+    return Variants(
+        base, start, series.name, patches, tuple(s.name for s in under), tuple(rivals), tuple(alone), series.pinned
+    )
+
+
+def with_files_from_the_tip(repo: Private, variants: Variants, paths: Sequence[str]) -> Variants:
+    """Every tree gets these files and folders as the series' last one has them."""
+    wanted = [posixpath.normpath(path) for path in paths]
+
+    def entries(tree: str, tops: list[str]) -> dict[str, TreeEntry]:
+        below = tuple(top + "/" for top in tops)
+        return {path: entry for path, entry in repo.entries(tree).items() if f"{path}/".startswith(below)}
+
+    for path in wanted:
+        if not entries(variants.trees[-1], [path]):
+            raise AbtestError(
+                f"--bench-from-tip {path}: the series' last tree has no such file or folder.",
+                "Paths start at the top of the repository.",
+            )
+    of_the_tip = entries(variants.trees[-1], wanted)
+
+    def edited(tree: str) -> str:
+        return repo.edited(tree, {**dict.fromkeys(entries(tree, wanted)), **of_the_tip})
+
+    return replace(
+        variants,
+        start=edited(variants.start),
+        patches=tuple(replace(patch, tree=edited(patch.tree)) for patch in variants.patches),
+        rivals=tuple((name, edited(tree)) for name, tree in variants.rivals),
+        alone=tuple(tree and edited(tree) for tree in variants.alone),
+    )
 
 
 def _alone(repo: Private, series: loading.Series, patch: Patch, start: str, notices: list[Notice]) -> str | None:
     if patch.number == 1:
         return patch.tree
-    single = replace(series, patches=(series.patches[patch.number - 1],), trees=())
+    single = replace(series, patches=(series.patches[patch.number - 1],), trees=(), commits=())
     advice = "To try its idea on the base, port it and give the port with --vs."
     try:
         return loading.applied(repo, single, start, notices, advice)[0].tree

@@ -20,11 +20,17 @@ def scenarios(rows: Sequence[tuple[str, str, str, dict[str, str]]]) -> str:
 def experiments(rows: Sequence[tuple[str, str, Any, Any]]) -> str:
     """Each row is an id, when it began, and its plan and result as stored."""
     cells = [
-        [name, created[:16], f"{plan['command']} {plan['variants']['name']}", _summary(result)]
+        [name, created[:16], _what(plan), _summary(result)]
         for name, created, plan, result in rows
         if plan["command"] != "doctor"
     ]
     return table(Table(["id", "began (UTC)", "command", "result"], cells)) if cells else "No experiments yet."
+
+
+def _what(plan: Any) -> str:
+    variants = plan["variants"]
+    name = f"{plan['name']}: " if plan.get("name") else ""
+    return f"{name}{plan['command']} {variants['name']} ({variants['patches'][0]['title'][:40]})"
 
 
 def _summary(result: Any) -> str:

@@ -13,7 +13,7 @@ from abtest.result import Result, ScenarioResult
 def render(result: Result) -> str:
     blocks = [block for scenario in result.scenarios for block in _scenario(result, scenario)]
     blocks += map(_table, tables.replay(result))
-    blocks.append("\n".join(f"- **Note:** {_text(notice.text)}" for notice in result.warnings))
+    blocks.append("\n".join(f"- **Note:** {_note(notice.text)}" for notice in result.warnings))
     facts = "\n".join(f"- {name}: {_text(value)}" for name, value in sentences.facts(result))
     blocks += ["<details><summary>Conditions</summary>", facts, _code(result.conditions.repeat, "sh"), "</details>"]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -41,7 +41,7 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
         yield from map(_table, tables.spread(remainder))
         yield _places(remainder.suspects[:20])
     if result.command == "bisect" and not scenario.findings:
-        yield sentences.NO_CULPRIT
+        yield sentences.no_culprit(scenario)
     for look in scenario.hidden:
         yield from map(_text, sentences.look_inside(look))
         yield _places(look.suspects[:20])
@@ -64,6 +64,15 @@ def _text(text: str) -> str:
     """Also keeps a title from mentioning a person, linking an issue or an address, or starting a list."""
     escaped = re.sub(r"[\\`*_\[\]<>|&~$!#]|^[-+=]|(?<=^\d)[.)]", r"\\\g<0>", " ".join(words.printable(text).split()))
     return re.sub(r"(?i)@|\\#(?=\d)|:(?=[/\w])|www(?=\.)", "\\g<0>\N{WORD JOINER}", escaped)
+
+
+def _note(text: str) -> str:
+    """What it has in backticks stays code."""
+    parts = re.split(r"(?<!\S)(`[\w =:,./$-]+`)(?=[\s.,;:]|$)", text)
+    spaced = (re.sub(r"\S(.*\S)?", lambda found: _text(found[0]), part, flags=re.DOTALL) for part in parts)
+    return "".join(
+        part if index % 2 else escaped for index, (part, escaped) in enumerate(zip(parts, spaced, strict=True))
+    )
 
 
 def _places(hunks: Sequence[Hunk]) -> str:

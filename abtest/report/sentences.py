@@ -7,8 +7,6 @@ from abtest.report.words import change, counted, duration, judged, named, place
 from abtest.result import Finding, LookInside, Profile, Remainder, Result, ScenarioResult
 from abtest.status import Status, rank
 
-NO_CULPRIT = "No hunk is blamed."
-
 
 def heading(scenario: ScenarioResult) -> str:
     return f"{scenario.name}: {scenario.metric.name}, {scenario.metric.better} is better" + (
@@ -73,6 +71,8 @@ def answer(result: ScenarioResult, threshold: float) -> str:
 def doubt(effect: Effect) -> str:
     if effect.high >= NO_HIGH:
         return f"That rules nothing out yet. {outlook(effect)}"
+    if effect.high - effect.low < 0.05:
+        return f"But the runs are too few to rule out rare slow ones. {outlook(effect)}"
     bounds = [f"a slowdown of more than {effect.high:.1f}%" if effect.high > 0 else "any slowdown"]
     bounds.append(f"a speedup of more than {-effect.low:.1f}%" if effect.low < 0 else "any speedup")
     return f"That rules out {' and '.join(bounds)}. {outlook(effect)}"
@@ -98,9 +98,9 @@ def remarks(scenario: ScenarioResult) -> Iterator[str]:
         how = "at once on" if scenario.method == "together" else "in turn on"
         cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
         yield f"Percentages are cost: + is worse. {_confidence(scenario)} Arms ran {how} {cpus}."
-    if (layouts := scenario.layouts) and layouts.varied and layouts.spread is not None:
-        spread = f"Layout alone moves one build by about {layouts.spread:.1f}% (standard deviation)."
-        yield spread if layouts.spread >= 0.05 else "No spread from layout alone shows above the noise."
+    # Few trials have the unpadded builds, so to see no spread in them is not to show that there is none.
+    if (layouts := scenario.layouts) and layouts.varied and layouts.spread and layouts.spread >= 0.05:
+        yield f"Layout alone moves one build by about {layouts.spread:.1f}% (standard deviation)."
 
 
 def _confidence(scenario: ScenarioResult) -> str:
@@ -134,6 +134,13 @@ def charge(finding: Finding) -> str:
     }[finding.kind]
     confirmed = f"{verb} {who}: {change(finding.effect)}, confirmed on {finding.effect.trials} fresh trials."
     return " ".join([confirmed, *(caveat.text for caveat in finding.caveats)])
+
+
+def no_culprit(scenario: ScenarioResult) -> str:
+    suspects = [hunk for remainder in scenario.remainders for hunk in remainder.suspects]
+    if len(suspects) == 1:
+        return f"{place(suspects[0])} is the only suspect, but fresh trials have not confirmed it."
+    return "No hunk is blamed."
 
 
 def company(finding: Finding) -> list[tuple[str, list[Hunk]]]:

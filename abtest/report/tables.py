@@ -57,7 +57,11 @@ def legend(scenario: ScenarioResult) -> Iterator[tuple[str, str]]:
 
     if scenario.base_size:
         yield "base", f"size {scenario.base_size:,} B of native binaries"
-    yield from ((f"{p.number:04}", p.title + size(p.size)) for p in scenario.patches if p.note != "not built")
+    for patch in (patch for patch in scenario.patches if patch.note != "not built"):
+        title = f"{patch.commit[:12]} {patch.title}" if patch.commit else patch.title
+        if (count := patch.number - patch.since) > 1:
+            title = f"{count} patches, of which the last is {title}"
+        yield words.span(patch), title + size(patch.size)
     for number, rival in enumerate(scenario.rivals, 1):
         yield f"vs {number}", f"{rival.name}{size(rival.size)}; against the series {judged(rival.against_series)}"
 

@@ -46,7 +46,7 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
         yield from map(table, tables.spread(remainder))
         yield _names(remainder.suspects)
     if result.command == "bisect" and not scenario.findings:
-        yield sentences.NO_CULPRIT
+        yield sentences.no_culprit(scenario)
     for look in scenario.hidden:
         yield from map(wrapped, sentences.look_inside(look))
         yield _names(look.suspects)

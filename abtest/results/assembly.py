@@ -71,7 +71,10 @@ def _of_scenario(context: Context, measured: ScenarioMeasurement, repo: Private,
             files = PatchFiles(repo, bisection.hunks, folder)
             found = replace(
                 found,
-                findings=findings.findings(bisection, metric, files.write),
+                findings=[
+                    replace(finding, commit=plan.variants.patches[finding.patch - 1].commit)
+                    for finding in findings.findings(bisection, metric, files.write)
+                ],
                 remainders=findings.remainders(bisection, metric, plan.threshold),
                 series_without=files.write_series(bisection.without, plan.variants.patches)
                 if bisection.without

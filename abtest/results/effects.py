@@ -62,7 +62,7 @@ def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) ->
             )
         if number in variants.alone:
             row = replace(row, alone=questions.final(questions.about(variants.base, variants.alone[number]), metric))
-        rows.append(row)
+        rows.append(replace(row, commit=patch.commit))
     return rows
 
 

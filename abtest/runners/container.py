@@ -43,14 +43,14 @@ def volume_name() -> str:
     return "abtest-" + hashlib.sha256(f"{socket.gethostname()} {places.cache()}".encode()).hexdigest()[:12]
 
 
-def runner(recipe: Recipe, listener: Listener) -> Runner:
+def runner(recipe: Recipe, listener: Listener, earlier_id: str | None = None) -> Runner:
     assert recipe.image is not None
     client = connect()
     # An abtest that was killed between making a container and starting it has left it. It is this one's turn now.
     for left in client.api.containers(all=True, filters={"label": f"abtest={volume_name()}", "status": "created"}):
         with suppress(DockerException):
             client.api.remove_container(left["Id"], force=True)
-    image = images.resolve(client, recipe.image, listener)
+    image = images.resolve(client, recipe.image, listener, earlier_id)
     info = client.info()
     engine = f"{info['ServerVersion']} on {info['OperatingSystem']}"
     return Runner("docker", info["Name"], partial(_start, client, image, recipe), recipe.image, image, engine)
@@ -105,7 +105,9 @@ def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use
 
 def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use) -> str:
     volume = volume_name()
-    client.volumes.create(volume, labels={"abtest": "cache"})
+    client.volumes.create(
+        volume, labels={"abtest": "cache", "abtest.client": f"{socket.gethostname()}:{places.cache()}"}
+    )
     # Docker's seccomp profile allows perf_event_open only to containers that list this capability.
     # The agent is not root and gains no privileges, so it never holds it.
     perf = "PERFMON" if int(client.version()["Version"].split(".")[0]) >= 23 else "SYS_ADMIN"

@@ -12,8 +12,12 @@ from abtest.errors import AbtestError
 from abtest.progress import Listener, Preparing
 
 
-def resolve(client: DockerClient, name: str, listener: Listener) -> str:
+def resolve(client: DockerClient, name: str, listener: Listener, earlier_id: str | None = None) -> str:
     """The id of a bundled image, of one built from a folder with a Dockerfile, or of a reference."""
+    if (
+        earlier_id and name in places.bundled_images() and _id(client, earlier_id)
+    ):  # a release may have changed it since
+        return earlier_id
     folder = places.bundled("dockerfiles") / name  # an absolute name stays as it is
     if (folder / "Dockerfile").is_file():
         return _built(client, folder, listener)

@@ -1,6 +1,7 @@
 """The store. Each row is committed as it is written, so a kill loses at most the trial under way."""
 
 import json
+import shutil
 import sqlite3
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -56,6 +57,13 @@ class Store:
         row = experiment, bytes(repo), json.dumps(plan)
         self.db.execute("INSERT INTO experiments (id, repo, created, plan) VALUES (?, ?, datetime(), ?)", row)
 
+    def remove(self, experiment: str) -> None:
+        with self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            for table, column in (("trials", "experiment"), ("failures", "experiment"), ("experiments", "id")):
+                self.db.execute(f"DELETE FROM {table} WHERE {column} = ?", (experiment,))
+        shutil.rmtree(self.folder_of(experiment), ignore_errors=True)
+
     def set_plan(self, experiment: str, plan: Any) -> None:
         self.db.execute("UPDATE experiments SET plan = ? WHERE id = ?", (json.dumps(plan), experiment))
 
@@ -84,10 +92,11 @@ class Store:
         return {key: json.loads(failure) for key, failure in rows}
 
     def experiments(self, repo: Path | None = None, prefix: str = "") -> list[Stored]:
-        """Newest first."""
+        """Newest first. `prefix` is the start of an id, or a whole name."""
         rows = self.db.execute(
             "SELECT id, created, plan, conditions, result FROM experiments "
-            "WHERE (:repo IS NULL OR repo = :repo) AND substr(id, 1, length(:id)) = :id ORDER BY rowid DESC",
+            "WHERE (:repo IS NULL OR repo = :repo) "
+            "AND (substr(id, 1, length(:id)) = :id OR json_extract(plan, '$.name') = :id) ORDER BY rowid DESC",
             {"repo": repo and bytes(repo), "id": prefix},
         )
         return [

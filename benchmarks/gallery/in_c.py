@@ -157,7 +157,8 @@ APART unsigned long bucket_of(unsigned long key)
 # Never called, the spares come to put all the hops a page apart, and so into one set of the instruction cache.
 _HOPS = """
 #define PLACED __attribute__((noipa, aligned(64)))
-#define HOP(n) PLACED unsigned hop##n(unsigned x) { return x + n; } PLACED void spare##n(void) { __asm__(".skip 3930"); }
+#define HOP(n) PLACED unsigned hop##n(unsigned x) { return x + n; } \\
+	PLACED void spare##n(void) { __asm__(".skip 3930"); }
 %s
 
 APART unsigned hops(unsigned x)

@@ -51,6 +51,11 @@ def begun(repository: Path, make_plan: Callable[[Private], Plan]) -> Iterator[Ex
     with closing(Store(places.data())) as store, closing(Private(store.folder_of(name) / "trees", origin)) as repo:
         try:
             plan = make_plan(repo)
+            for other in store.experiments(prefix=plan.name) if plan.name else ():
+                raise AbtestError(
+                    f"The experiment {other.id} is named {plan.name} already.",
+                    f"Choose another name, or `abtest rm {plan.name}`.",
+                )
         except BaseException:
             shutil.rmtree(store.folder_of(name))
             raise
@@ -114,7 +119,9 @@ def working(
 ) -> Iterator[tuple[Context, Journal, Site]]:
     """Wait for the machine, and open an executor on it."""
     plan, logs = experiment.plan, experiment.store.folder_of(experiment.id)
-    project = Project(plan.recipe, plan.variants.start, plan.files, plan.repo, str(logs))
+    (stored,) = experiment.store.experiments(prefix=experiment.id)
+    image_id = stored.conditions and stored.conditions["image_id"]
+    project = Project(plan.recipe, plan.variants.start, plan.files, plan.repo, str(logs), image_id)
     with (
         turn(f"abtest {plan.command} {experiment.id}", listener),
         open_executor(project, experiment.repo, listener) as executor,

@@ -19,7 +19,7 @@ def listed(repo: Path | None) -> list[Stored]:
 
 
 def find(name: str | None, repo: Path) -> Stored:
-    """By the start of its id, or else the repository's latest."""
+    """By the start of its id, by its name, or else the repository's latest."""
     with closing(Store(places.data())) as store:
         found = store.experiments(prefix=name) if name else store.experiments(Origin(repo).common)[:1]
     if len(found) != 1:

@@ -3,7 +3,7 @@
 import glob
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from abtest.errors import AbtestError
@@ -25,6 +25,8 @@ class Series:
     base: str | None  # the commit that it says it starts from
     patches: tuple[PatchText, ...]
     trees: tuple[str, ...] = ()  # for commits: the tree of `base`, and the tree after each
+    commits: tuple[str | None, ...] = ()  # of each patch, unless it is several
+    pinned: str | None = None  # the range, by the ids of its ends
 
 
 def read(
@@ -33,12 +35,11 @@ def read(
     name = " ".join(sources)
     if not sources:
         return _uncommitted(repo, notices)
-    if len(sources) == 1 and ".." in name and not Path(name).exists() and not _looks_like_path(name):
-        base, commits = repo.origin.commits(name)
-        if squash and len(commits) > 1:
-            commits = [(commits[-1][0], f"{len(commits)} patches as one")]
-        _check_count(name, len(commits))
-        return _of_trees(repo, name, base, [(repo.tree_of(commit), title) for commit, title in commits])
+    if len(sources) == 1 and not Path(name).exists() and not _looks_like_path(name):
+        if ".." in name:
+            return _of_range(repo, name, name, squash)
+        if commit := repo.origin.find(name.removesuffix("^!")):
+            return _of_commit(repo, name, commit, notices)
     reader = Reader()
     patches: list[PatchText] = []
     for source in sources:
@@ -50,9 +51,7 @@ def read(
         else:
             raise AbtestError(
                 f"{source} does not exist.",
-                f"For that branch or commit, write HEAD..{source}."
-                if repo.origin.find(source)
-                else "SERIES is a folder, patch files, or a range such as main..topic.",
+                "SERIES is a folder, patch files, one commit, or a range such as main..topic.",
             )
         # Files named one by one are taken as they come.
         whole = paths == [source] or source == "-"  # a glob may pick a part of a series
@@ -65,6 +64,31 @@ def read(
     _check_count(name, len(patches))
     named = next((patch.base for patch in patches if patch.base), None)
     return Series(name, named, tuple(patch for patch in patches if patch.text or patch.number))
+
+
+def _of_range(repo: Private, name: str, text: str, squash: bool) -> Series:
+    base, commits = repo.origin.commits(text)
+    pinned = f"{base[:12]}..{commits[-1][0][:12]}"
+    if squash and len(commits) > 1:
+        commits = [(commits[-1][0], f"{len(commits)} patches as one")]
+    _check_count(name, len(commits))
+    series = _of_trees(repo, name, base, [(repo.tree_of(commit), title) for commit, title in commits])
+    ids: list[str | None] = [commit for commit, _ in commits]
+    if repo.origin.find(f"{ids[0]}^") != base:
+        ids[0] = None
+    return replace(series, commits=tuple(ids), pinned=pinned)
+
+
+def _of_commit(repo: Private, name: str, commit: str, notices: list[Notice]) -> Series:
+    if not repo.origin.find(commit + "^"):
+        raise AbtestError(
+            f"{name} has no parent to compare it with.", "In a shallow clone, run `git fetch --deepen 1`."
+        )
+    ahead = int(repo.origin.git.attempt("rev-list", "--count", f"HEAD..{commit}") or 0)
+    if ahead > 1 and repo.origin.git.attempt("rev-parse", "--symbolic-full-name", name) and not name.endswith("^!"):
+        text = f"{name} is taken as its last commit. For all {ahead} that HEAD lacks, write HEAD..{name}."
+        notices.append(Notice("one_commit", text))
+    return _of_range(repo, name, f"{commit}^..{commit}", squash=False)
 
 
 def starting_commit(repo: Private, given: str | None, series: Series, notices: list[Notice]) -> str:
@@ -85,7 +109,8 @@ def applied(repo: Private, series: Series, tree: str, notices: list[Notice], adv
             trees = _trees(repo, series.patches, tree, notices)
         except DoesNotApply as error:
             raise DoesNotApply(error.cause, advice or _other_base(repo, series)) from None
-    return tuple(Patch(n, p.title, t) for n, (p, t) in enumerate(zip(series.patches, trees, strict=True), 1))
+    steps = zip(series.patches, trees, series.commits or [None] * len(trees), strict=True)
+    return tuple(Patch(number, text.title, tree, commit) for number, (text, tree, commit) in enumerate(steps, 1))
 
 
 def _trees(repo: Private, patches: Sequence[PatchText], tree: str, notices: list[Notice] | None) -> list[str]:

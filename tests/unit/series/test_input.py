@@ -261,7 +261,7 @@ def test_a_branch_that_merged_its_base_does_not_seem_to_undo_it(project, folder)
     project.git("merge", "-q", "--no-edit", "main")
     project.commit({"later": "x\n"})
     assert [[hunk.file for hunk in patch.hunks] for patch in listed("main..topic").patches] == [["typo"], ["later"]]
-    assert "HEAD..main" in refusal("main")
+    assert "one commit" in refusal("no-such-branch")
 
 
 def test_a_glob_may_pick_a_part_and_the_report_says_how_it_is_numbered(project):
