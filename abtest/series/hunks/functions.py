@@ -55,8 +55,11 @@ class SourceFile:
         around = list(self._around(index))[::-1]
         if self.language == "python":
             return ".".join(filter(None, (_name(node) for node in around if node.type.endswith("_definition")))) or None
-        # The outermost, since to a parser a loop macro such as `foreach(cell, list) {` also begins a function.
-        return next(filter(None, (_name(node) for node in around if _FUNCTION.fullmatch(node.type))), None)
+        functions = [node for node in around if _FUNCTION.fullmatch(node.type) and _name(node)]
+        # The outermost, since to a parser a loop macro such as `foreach(cell, list) {` also begins a function. But
+        # where #ifdef has left it a brace short, it takes the rest of the file for part of one function.
+        unindented = [node for node in functions if node.start_point.column == 0 and node.type == functions[0].type]
+        return next(map(_name, unindented[-1:] or functions), None)
 
     def _around(self, index: int) -> Iterator[Node]:
         line = self.lines[index]

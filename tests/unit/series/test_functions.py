@@ -19,6 +19,7 @@ from abtest.series.hunks.functions import SourceFile
         ("a.c", "void wanted(List *l)\n{\n\tforeach(cell, l)\n\t{\n\t\tHERE;\n\t}\n}\n", "wanted"),
         ("a.c", "static pg_noinline void\nwanted(int a)\n{\n\tHERE;\n}\n", "wanted"),
         ("a.c", "__attribute__((noinline)) int wanted(void)\n{\n\tHERE;\n}\n", "wanted"),
+        ("a.c", "void first(void)\n{\n\tif (a) {\n}\nvoid wanted(void)\n{\n\tHERE;\n}\n}\n", "wanted"),
         ("a.h", "#define newNode(size) \\\n\t(HERE)\n", "newNode"),
         ("a.cc", "namespace n {\nint &Tree::size() const {\n  for (;;) {\n    HERE;\n}}}", "Tree::size"),
         ("a.hpp", "template <class T> class A {\n  T get() {\n    return HERE;\n  }\n};\n", "get"),
