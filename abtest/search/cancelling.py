@@ -22,27 +22,18 @@ _Part = tuple[Pair, float]  # a link and its size
 
 def is_moved_within_step(oracle: Oracle, subsets: Subsets, step: Pair, link: Pair, suspect: Suspect) -> bool:
     """The text may show that the suspect's code came from a hunk in another link. Then try the step without both."""
-    return bool(moved_here_from(oracle, subsets, step, suspect, besides=hunks_of([link])))
-
-
-def moved_here_from(
-    oracle: Oracle, subsets: Subsets, step: Pair, suspect: Suspect, besides: Subset = frozenset()
-) -> Subset:
-    """The hunks of the step that the suspect's code came from, if together they cost nothing."""
-    sources = _sources(subsets, suspect.group) & (hunks_of([step]) - besides)
+    sources = sources_of(subsets, suspect.group) & (hunks_of([step]) - hunks_of([link]))
     if not sources:
-        return sources
+        return False
     both = sources | suspect.group
     without = subsets.largest(step[1] - both, step[0])
-    return (
-        sources if _adds_nothing(oracle, (without, subsets.smallest(without | both, step[1])), suspect) else frozenset()
-    )
+    return _adds_nothing(oracle, (without, subsets.smallest(without | both, step[1])), suspect)
 
 
 def as_moved_work(oracle: Oracle, subsets: Subsets, link: Pair, suspect: Suspect) -> Entry | None:
     """Or from one in the same link. If the two cancel, neither needs a search."""
     low, high = link
-    sources = _sources(subsets, suspect.group) & (high - low)
+    sources = sources_of(subsets, suspect.group) & (high - low)
     if not sources:
         return None
     both = suspect.group | sources
@@ -75,7 +66,7 @@ def retract_what_is_taken_back(oracle: Oracle, subsets: Subsets, ledger: Ledger,
 
 def _are_related(subsets: Subsets, costly: list[Pair], saving: list[Pair]) -> bool:
     """Then the saving takes the cost back even if it is larger: its code was moved, or it needs the costly hunks."""
-    if _sources(subsets, hunks_of(costly)) & hunks_of(saving):
+    if sources_of(subsets, hunks_of(costly)) & hunks_of(saving):
         return True
     if len(costly) > 1 or len(saving) > 1:
         return False
@@ -92,7 +83,7 @@ def _doubt_beside_groups(ledger: Ledger) -> None:
                 ledger.recast(entry, role="doubtful")
 
 
-def _sources(subsets: Subsets, group: Subset) -> Subset:
+def sources_of(subsets: Subsets, group: Subset) -> Subset:
     return frozenset(source for unit in group for source in subsets.moved_from.get(unit, ())) - group
 
 

@@ -48,13 +48,14 @@ class HiddenSearch:
         self.low = step[0]  # with all that has been set aside
         self.culprits: list[Culprit] = []
         self.moved: list[Pair] = []  # hunks that cost, and those that save it
-        self.suspects = _NOTHING
+        self.suspects = _NOTHING  # of searches that have failed since the last one that did not
+        self.doubtful = _NOTHING
         self.would_see: float | None = None  # in points
         self.chance = 0.0
 
     def conclusion(self) -> Conclusion:
         blamed = _NOTHING.union(*(culprit.blamed for culprit in self.culprits))
-        return Conclusion(self.culprits, None, self.suspects - blamed, _NOTHING, None)
+        return Conclusion(self.culprits, None, (self.suspects | self.doubtful) - blamed, _NOTHING, None)
 
     def run(self, known: Subset = _NOTHING) -> None:
         """`known` are culprits already."""
@@ -127,21 +128,36 @@ class HiddenSearch:
     def _judge(self, suspect: Suspect, least: float) -> Subset:
         """Returns the hunks that need no more search."""
         subsets, group, (low, high) = self.subsets, suspect.group, self.step
-        if sources := cancelling.moved_here_from(self.oracle, subsets, self.step, suspect):
-            self.moved.append((group, sources))
-            return group | sources
+        enough = max(self.threshold, _SHARE_IN_STEP * suspect.size)
+        if sources := cancelling.sources_of(subsets, group) & (high - low):  # the text shows that its code has moved
+            rest = subsets.largest(high - group - sources, low)
+            if not subsets.works(rest | group | sources):
+                return self._doubt(group)
+            if not self.oracle.weigh((rest, rest | group | sources), enough):
+                self.moved.append((group, sources))
+                return group | sources
         # What the step would gain without it. Hunks that need it have to go too, and may take its cost with them.
         without = subsets.largest(high - group, low)
-        if not self.oracle.weigh((without, high), max(self.threshold, _SHARE_IN_STEP * suspect.size)):
-            if high - without == group:
+        needing = high - without - group
+        if not self.oracle.weigh((without, high), enough):
+            if not needing:
                 return _NOTHING if group.isdisjoint(self.suspects) else group  # twice now, it cost only out of the step
-            self.moved.append((group, high - without - group))
-            return high - without
+            self.moved.append((group, needing))
+            return group | needing
+        if needing and (
+            not subsets.works(high - needing) or self.oracle.settle([(high - needing, high)], enough)[1] < 0
+        ):
+            return self._doubt(group)
         if not subsets.can_try_every_split(group):
             return _NOTHING
         culprit = confirm(self.oracle, subsets, self.strategy.accusation(suspect, floor=_NOTHING), least)
         self.culprits += [culprit] if culprit else []
         return group if culprit else _NOTHING
+
+    def _doubt(self, group: Subset) -> Subset:
+        """It costs, but other hunks may only have handed that work over, and they cannot be measured apart."""
+        self.doubtful |= group
+        return group
 
     def _set_aside(self, hunks: Subset) -> None:
         """All that follows is measured on top of them."""

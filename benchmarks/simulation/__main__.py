@@ -14,7 +14,7 @@ _TRIES = {"verdicts": 1000, "searches": 200, "worlds": 5000}
 def _worlds(pool: ProcessPoolExecutor, seeds: range, find: str) -> bool:
     audits = list(pool.map(partial(audit.of_seed, find=find), seeds, chunksize=10))
     counts = {}
-    for ruling in (*judge.FAULTS, judge.HIDDEN, judge.MISTAKEN):
+    for ruling in (*judge.FAULTS, judge.HIDDEN, judge.MISTAKEN, judge.UNSEEN_MOVE):
         failing = [each.seed for each in audits if ruling in each.rulings]
         counts[ruling] = len(failing)
         print(f"{len(failing):5} of {len(seeds)} {ruling}", failing[:12] or "")

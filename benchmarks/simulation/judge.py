@@ -18,11 +18,15 @@ FAULTS = (INNOCENT, MISSED, FALSE_SUM, FALSE_NEED)
 # The remainder is truly small in these, so no measurement of it can show them. They are counted, but are no faults.
 HIDDEN = "leaves out a cost that savings in the remainder hide"
 MISTAKEN = "blames moved work that happens to be as large as the rest of the step"
+# For `--find hidden`. Such a pair costs just what a slowdown beside a saving does, in every subset.
+UNSEEN_MOVE = "names, as a hidden slowdown, work whose move the text does not show"
 
 
 def judge(world: World, findings: list[Finding], remainders: list[Remainder]) -> set[str]:
     everything = frozenset(world.hunks)
-    blamed = _ids([hunk for finding in findings for hunk in finding.hunks])
+    # A remainder still holds the hidden findings, and the savings that hide them.
+    counted = [finding for finding in findings if not _is_hidden(finding)]
+    blamed, all_blamed = (_ids([hunk for finding in some for hunk in finding.hunks]) for some in (counted, findings))
     # Of two hunks that each suffice, one accounts for the cost.
     rest = everything.difference(blamed, *(pair for pair in world.doubles if pair & blamed))
     left = _percent(world, frozenset(), rest)
@@ -32,14 +36,14 @@ def judge(world: World, findings: list[Finding], remainders: list[Remainder]) ->
     nothing_left = least_left < 3 * THRESHOLD and all(
         r.effect.low < THRESHOLD and r.effect.high > -THRESHOLD for r in remainders
     )
-    found = {ruling for finding in findings for ruling in _of_finding(world, finding, blamed, nothing_left)}
+    found = {ruling for finding in findings for ruling in _of_finding(world, finding, all_blamed, nothing_left)}
     for remainder in remainders:
         if remainder.suspects or remainder.spread or remainder.effect.verdict == "slower":
             continue  # it does not call anything settled
-        candidates = [*(frozenset([hunk]) for hunk in rest - _moved(world)), *world.doubles]
+        candidates = [*(frozenset([hunk]) for hunk in rest - all_blamed - _moved(world)), *world.doubles]
         if any(_percent(world, rest - hunks, rest) >= 3 * THRESHOLD for hunks in candidates):
             found.add(MISSED if left >= 3 * THRESHOLD else HIDDEN)
-        if not _sum_is_true(world, findings, remainder):
+        if not _sum_is_true(world, counted, remainder):
             found.add(FALSE_SUM)
     return found
 
@@ -54,9 +58,13 @@ def _of_finding(world: World, finding: Finding, blamed: Hunks, nothing_left: boo
         if not costs_as_shown or comes_apart or not _costs_in_step(world, group, blamed, world.visible_moves):
             yield INNOCENT
         elif not _costs_in_step(world, group, blamed, world.moves):
-            yield MISTAKEN if nothing_left else INNOCENT
+            yield UNSEEN_MOVE if _is_hidden(finding) else MISTAKEN if nothing_left else INNOCENT
     if any(not world.unmet(whole - {need}) for need in needs):
         yield FALSE_NEED
+
+
+def _is_hidden(finding: Finding) -> bool:
+    return any(caveat.code == "hidden" for caveat in finding.caveats)
 
 
 def _costs_in_step(world: World, group: Hunks, blamed: Hunks, moves: list[tuple[str, str]]) -> bool:

@@ -56,3 +56,8 @@ def test_the_judge_catches_wrong_reports():
     ]
     for other, rulings in worlds_and_rulings:
         assert judge.judge(other, report.findings, report.remainders) == rulings
+
+
+@pytest.mark.parametrize("seed", [16, 45, 226])
+def test_hidden_work_that_another_hunk_takes_back_is_no_finding(seed):
+    assert judge.INNOCENT not in audit.of_seed(seed, "hidden").rulings
