@@ -148,6 +148,8 @@ class HiddenSearch:
             not subsets.works(high - needing) or self.oracle.settle([(high - needing, high)], enough)[1] < 0
         ):
             return self._doubt(group)
+        if needing and not self.oracle.weigh((without, high - needing), enough):
+            return group  # the cost was theirs, and they are searched next
         if not subsets.can_try_every_split(group):
             return _NOTHING
         culprit = confirm(self.oracle, subsets, self.strategy.accusation(suspect, floor=_NOTHING), least)

@@ -58,6 +58,6 @@ def test_the_judge_catches_wrong_reports():
         assert judge.judge(other, report.findings, report.remainders) == rulings
 
 
-@pytest.mark.parametrize("seed", [16, 45, 226])
+@pytest.mark.parametrize("seed", [16, 45, 226, 823])
 def test_hidden_work_that_another_hunk_takes_back_is_no_finding(seed):
     assert judge.INNOCENT not in audit.of_seed(seed, "hidden").rulings
