@@ -56,11 +56,9 @@ def test_the_gallery(project, name, metric):
 
 def test_debug_information_that_changes_the_code_is_not_used(project):
     case = replace(CASES["a longer loop"], new="i < 5000")
-    build = "cc -O2 -S main.c && cc -O2 -DDEBUG=$(grep -c debug_info main.s) main.c -o app"
-    case = replace(
-        case, source=case.source.replace("* 31", "* (31 + 4 * DEBUG)"), build=build.replace("-S", "-S -DDEBUG=0")
-    )
-    found = explained(project, case, metric="cpu").scenarios[0].explanation
+    build = "cc -O2 -S -DDEBUG=0 main.c && cc -O2 -DDEBUG=$(grep -c debug_info main.s) main.c -o app"
+    case = replace(case, source=case.source.replace("* 31", "* (31 + 4 * DEBUG)"))
+    found = explained(project, case, metric="cpu", build=build).scenarios[0].explanation
     assert "other code than was measured" in found.missing[0] and not found.lines
     assert found.functions[0].name == "checksum"
 
@@ -76,7 +74,8 @@ def test_a_missing_tool_is_named_and_the_rest_is_shown(project, tmp_path, monkey
     assert [text.split()[0] for text in found.missing] == ["valgrind"]
 
 
-def test_placement(project):
+def test_placement(project, monkeypatch):
+    monkeypatch.setattr(profiles, "_CYCLES", (0.05,))
     project.commit({"main.c": test_layouts.DISTANCE})
     result = project.compare(project.series({"main.c": test_layouts.UNCALLED}), explain=True, **test_layouts.BUILD)
     assert result.scenarios[0].explanation.cause == "placement"
