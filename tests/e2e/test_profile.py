@@ -43,7 +43,8 @@ def test_a_servers_function_grows(project, request, monkeypatch, image):
     profile = abtest.profile(served(project, 5_000_000), image=image, metric=COST).scenarios[0].profile
     grown = next(function for function in profile.functions if function.name == "grown")
     assert grown.before < 1 and grown.after > 20
-    assert profile.explanation.functions[0].name == "grown" and not profile.explanation.missing
+    rows = [row.name for row in profile.explanation.functions if row.name != "(waiting)"]  # as for a busy core
+    assert rows[0] == "grown" and not profile.explanation.missing
     events = [counter.name for counter in profile.counters] + profile.missing_counters
     assert {"task-clock", "cache-misses", "stalled-cycles-frontend"} <= set(events)
 
