@@ -15,6 +15,9 @@ _SMALLEST_ROW = 0.02  # of the largest
 _NO_TIME = TimeChange(0, 0, 0, 0, 0)
 
 
+NOTHING_CHANGED = Explanation("unexplained", "There is nothing to explain: no artifact has changed.", [])
+
+
 def times_of(evidence: Evidence, metric: Metric, effect: Effect) -> Times:
     return Times(evidence.trials, evidence.is_python, by_cpu=metric == CPU, by_means=effect.basis == "means")
 
@@ -75,7 +78,7 @@ def _reason(sides: Sides, times: Times, metric: Metric, effect: Effect, by_instr
     if effect.placement:
         return Reason("placement", "the code lands less well: the difference shows as built, and not across layouts")
     if effect.verdict not in ("slower", "faster"):
-        return Reason("unexplained", "no difference was shown, so there is none to explain")
+        return Reason("unexplained", "")
     if metric.is_memory:
         return Reason("unexplained", "more memory is used, of which a profile of time says nothing")
     if by_instructions:
@@ -86,6 +89,8 @@ def _reason(sides: Sides, times: Times, metric: Metric, effect: Effect, by_instr
 
 def _sentence(reason: Reason, effect: Effect) -> str:
     side = "with" if effect.percent >= 0 else "without"
+    if effect.verdict not in ("slower", "faster"):
+        return "Not explained: no difference was shown, so there is none to explain."
     if reason.cause == "unexplained":
         return f"Not explained: {side} the change, {reason.clause}."
     return f"{side.capitalize()} the change, {reason.clause}."

@@ -53,7 +53,7 @@ def of_instructions(sides: Sides, function: str | None) -> Reason:
         )
     function = function or sides.grew_most("instructions")
     if function is None or added(counts := sides.count(function, "instructions")) <= 0:
-        return Reason("more_instructions", f"it runs more instructions: {_all_instructions(sides)}")
+        return Reason("more_instructions", f"it runs more instructions: {against(sides.count(None, 'instructions'))}")
     if code := sides.code(function):
         vector = code[0].vector_instructions, code[1].vector_instructions
         if vector[0] > counts[0] / 10 and vector[1] < vector[0] / 4:

@@ -63,7 +63,7 @@ def make(command: str, request: Request, repo: Private) -> Plan:
     if request.name is not None and not re.fullmatch(r"(?![0-9a-f]+$)\w[\w.-]*", request.name):
         raise AbtestError(
             f"--name {request.name!r} cannot name an experiment.",
-            "Use one word that does not look like an id, such as crc-v2.",
+            "Use one word, such as crc-v2. With only 0-9 and a-f it would look like an id.",
         )
     budget = quantities.budget(("60m" if command == "bisect" else "10m") if request.budget is None else request.budget)
     chosen = suite.resolve(request, repo.origin.top)

@@ -68,7 +68,7 @@ def with_files_from_the_tip(repo: Private, variants: Variants, paths: Sequence[s
     for path in wanted:
         if not entries(variants.trees[-1], [path]):
             raise AbtestError(
-                f"--bench-from-tip {path}: the series' last tree has no such file or folder.",
+                f"--bench-from-tip {path}: the series' last tree has no such file or folder below its top.",
                 "Paths start at the top of the repository.",
             )
     of_the_tip = entries(variants.trees[-1], wanted)

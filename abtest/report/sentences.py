@@ -174,8 +174,8 @@ def look_inside(look: LookInside) -> Iterator[str]:
         yield f"The search inside {step} did not get to its end, so it may still hide a slowdown."
     else:
         yield (
-            f"Inside {step}, a further slowdown of {look.would_see:.1f}% or more that one saving hides would have "
-            f"been seen, with a chance of about {look.chance:.0%}."
+            f"Inside {step}, a further slowdown of {look.would_see:.1f}% or more that one other hunk hides would "
+            f"have been seen, with a chance of about {look.chance:.0%}. What cancels within one hunk is not seen."
         )
     if look.suspects:
         yield f"Part of {step} is slower, but none of its hunks was confirmed:"

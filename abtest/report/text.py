@@ -77,7 +77,8 @@ def _explanation(found: Explanation) -> Iterator[str]:
     for sentence, diff in explanations.codes(found):
         yield "\n".join([wrapped(sentence), *(clipped(f"    {row}") for row in diff.split("\n"))])
     yield "\n".join(wrapped(text, "Note: ", "  ") for text in found.missing)
-    yield "Raw profiles, for speedscope and KCachegrind:\n" + command([found.files[0].rpartition("/")[0]])
+    for path in found.files[:1]:
+        yield "Raw profiles, for speedscope and KCachegrind:\n" + command([path.rpartition("/")[0]])
 
 
 def _diff(hunk: Hunk) -> str:

@@ -28,6 +28,9 @@ def added_to(result: Result, context: Context, repo: Private, split: Callable[[]
     profiled = set()
     for number, subject in enumerate(subjects.of(result, (plan.variants.start, plan.variants.trees[-1]), split), 1):
         scenario = scenarios[subject.scenario]
+        if subject.effect.basis == "identical" and not plan.profile:
+            scenarios[subject.scenario] = replace(scenario, explanation=explain.NOTHING_CHANGED)
+            continue
         try:
             evidence = subjects.evidence(context, result, subject)
         except AbtestError as error:

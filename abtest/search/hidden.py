@@ -8,6 +8,7 @@ import math
 import random
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from abtest.model import Effect, Subset
 from abtest.search import cancelling
@@ -152,7 +153,9 @@ class HiddenSearch:
             return group  # the cost was theirs, and they are searched next
         if not subsets.can_try_every_split(group):
             return _NOTHING
-        culprit = confirm(self.oracle, subsets, self.strategy.accusation(suspect, floor=_NOTHING), least)
+        # On top of savings the same seconds were a larger share. That makes no saving its partner.
+        modest = replace(suspect, size=min(suspect.size, max(2 * self.threshold, enough)))
+        culprit = confirm(self.oracle, subsets, self.strategy.accusation(modest, floor=_NOTHING), least)
         self.culprits += [culprit] if culprit else []
         return group if culprit else _NOTHING
 

@@ -121,3 +121,10 @@ def look_at_the_page(path, hostile):
         page.fill(".flames input", "shuf")
         assert page.locator(".flames .match").all_inner_texts() == ["shuffle"] and shuffle.is_visible()
         assert hostile in page.inner_text(".costs") and (page.locator("img").count(), complaints) == (0, [])
+
+
+def test_a_series_that_changes_no_artifact_is_not_profiled(project):
+    project.commit({"app": "echo cost 1", "notes": "", "abtest.yaml": "artifacts: [app]"})
+    result = project.compare(project.series({"notes": "more"}), run="sh app", explain=True)
+    assert result.scenarios[0].explanation.functions == []
+    assert all("nothing to explain" in formats.render(result, name) for name in ("text", "markdown", "html"))

@@ -32,3 +32,9 @@ def test_work_that_moves_is_a_pair(project):
     ).scenarios
     assert scenario.findings == []
     assert [(ids(moved.costs), ids(moved.saves)) for moved in scenario.hidden[0].moved] == [(["0001#1"], ["0001#2"])]
+
+
+def test_a_large_saving_is_no_partner_of_the_cost(project):
+    project.commit(shell_program(0, 4000))
+    (finding,) = project.bisect(project.series(shell_program(1000, 0)), find="hidden", **SHELL).scenarios[0].findings
+    assert (ids(finding.hunks), finding.given, round(finding.effect.percent)) == (["0001#1"], [], 20)

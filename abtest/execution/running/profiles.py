@@ -38,7 +38,10 @@ _TOOLS = {
 }
 _OF_VALGRIND = r"--\d+-- warning: .*"
 _PERF_REFUSED = "If it was refused, run `sudo sysctl kernel.perf_event_paranoid=2` on the measuring machine."
-_NO_SPY = "Python's own functions are not shown, since py-spy cannot be used. It needs Linux, and the right to ptrace."
+_NO_SPY = (
+    "Python's own functions are not shown, since py-spy cannot be used. "
+    "It needs Linux, the right to ptrace, and a Python without -I, -E or -S."
+)
 
 
 def counters(csv: str) -> dict[str, float | None]:
