@@ -15,6 +15,7 @@ from abtest.search import cancelling
 from abtest.search.conclusion import Conclusion
 from abtest.search.confirming import Culprit, confirm
 from abtest.search.oracle import Broke, Oracle, Pair
+from abtest.search.step_search import LEAST_SHARE, SHARE_IN_STEP
 from abtest.search.strategy import Faded, Strategy, Suspect
 from abtest.search.subsets import Subsets, Weights
 from abtest.stats.comparison import points
@@ -22,8 +23,6 @@ from abtest.stats.comparison import points
 _CUTS = 6
 _MOST_SET_ASIDE = 12
 _MOST_FAILURES = 3
-# As in the search of a slower step: a suspect must carry this share of its part, and keep this share in the step.
-_LEAST_SHARE, _SHARE_IN_STEP = 0.1, 0.25
 _NOTHING: Subset = frozenset()
 
 
@@ -110,7 +109,7 @@ class HiddenSearch:
 
     def _search(self, link: Pair, size: float) -> bool:
         """Whether a group of its hunks, which costs or saves, has been set aside."""
-        least = max(self.threshold, _LEAST_SHARE * abs(size))
+        least = max(self.threshold, LEAST_SHARE * abs(size))
         try:
             suspect = self.strategy.suspect(link, size, least)
         except Faded:
@@ -129,7 +128,7 @@ class HiddenSearch:
     def _judge(self, suspect: Suspect, least: float) -> Subset:
         """Returns the hunks that need no more search."""
         subsets, group, (low, high) = self.subsets, suspect.group, self.step
-        enough = max(self.threshold, _SHARE_IN_STEP * suspect.size)
+        enough = max(self.threshold, SHARE_IN_STEP * suspect.size)
         if sources := cancelling.sources_of(subsets, group) & (high - low):  # the text shows that its code has moved
             rest = subsets.largest(high - group - sources, low)
             if not subsets.works(rest | group | sources):

@@ -15,9 +15,9 @@ from abtest.stats.comparison import points
 
 _ATTEMPTS = 3
 # A hunk that carries less than this share of what is left is one of many, not a culprit.
-_LEAST_SHARE = 0.1
+LEAST_SHARE = 0.1
 # A suspect that keeps less than this share of its cost among the other hunks is masked by them.
-_SHARE_IN_STEP = 0.25
+SHARE_IN_STEP = 0.25
 # How often a link is halved when it may hide a cost and a saving.
 _HALVINGS = 3
 _NOTHING: Subset = frozenset()
@@ -93,7 +93,7 @@ class StepSearch:
         self.ledger.give_up(link, _NOTHING if thin else self.unconfirmed or hunks)
 
     def _least(self, size: float) -> float:
-        return max(self.threshold, _LEAST_SHARE * abs(size))
+        return max(self.threshold, LEAST_SHARE * abs(size))
 
     def _attempt(self, link: Pair, size: float, first: bool) -> Entry | None:
         low, high = link
@@ -109,7 +109,7 @@ class StepSearch:
         if cancelling.is_moved_within_step(self.oracle, self.subsets, self.step, link, suspect):
             return Entry(own, "cancelled", suspect.size)
         # Slow by itself is not enough: with the other hunks there, it may cost nothing.
-        cost = self.oracle.weigh(own, max(self.threshold, _SHARE_IN_STEP * min(suspect.size, size)))
+        cost = self.oracle.weigh(own, max(self.threshold, SHARE_IN_STEP * min(suspect.size, size)))
         if not cost:
             return Entry(own, "masked", 0)
         self.unconfirmed = suspect.group
@@ -160,7 +160,7 @@ class StepSearch:
             culprit = None
             if with_it == rest:  # else the hunk that masks it may be among those that had to go
                 whole = subsets.without_false_needs(entry.hunks, subsets.smallest(entry.hunks, with_it))
-                culprit = confirm(self.oracle, subsets, Accusation((entry.hunks,), whole, cost), _SHARE_IN_STEP * cost)
+                culprit = confirm(self.oracle, subsets, Accusation((entry.hunks,), whole, cost), SHARE_IN_STEP * cost)
             self.ledger.recast(entry, role="culprit" if culprit else "doubtful", size=cost, culprit=culprit)
 
     def _weigh_beside_the_unblamed(self, reconsidered: Subset) -> None:
@@ -170,7 +170,7 @@ class StepSearch:
             context = entry.link[0]
             fuller = self.subsets.largest(context | unblamed, context)
             if fuller != context and self.subsets.works(fuller | entry.hunks):
-                least = max(self.threshold, _SHARE_IN_STEP * entry.size)
+                least = max(self.threshold, SHARE_IN_STEP * entry.size)
                 if not self.oracle.weigh((fuller, fuller | entry.hunks), least):
                     self.ledger.recast(entry, role="doubtful")
         if self.ledger.hunks("culprit") != blamed:  # these were blamed for what they cost once all culprits are gone
