@@ -19,6 +19,8 @@ _CALL, _SLOW_CALL = 25, 30e-9
 _AT_WORST: dict[Cause, float] = {"cache_misses": 8, "branch_misses": 2}
 # How far one kind of miss must lead the other, and the added instructions.
 _LEAD = 2
+# With so many times the instructions it is other work, and its misses cannot be held against the old work's.
+_SAME_WORK = 2
 # Instructions account for the time if they have grown by this much of its growth, in logarithms.
 _IN_STEP = 0.45
 _MOST = 0.6
@@ -82,7 +84,8 @@ def _of_work(sides: Sides, function: str | None, time: TimeChange, subject: str)
     more = of_instructions(sides, subject if subject != "it" else None)
     if (slow - fast) * usual > _MOST * time.change:
         return more
-    if misses_count and costs[likelier] > _LEAD * max(costs[other], (slow - fast) * usual):
+    is_same_work = slow < _SAME_WORK * fast
+    if is_same_work and misses_count and costs[likelier] > _LEAD * max(costs[other], (slow - fast) * usual):
         return _missing_more(sides, function, likelier, subject)
     in_step = slow > fast and (
         not fast or time.before <= 0 or math.log(slow / fast) > _IN_STEP * math.log(time.after / time.before)

@@ -48,6 +48,7 @@ def explained(change, usual=None, percent=None, metric=WALL):
         ({"hot": 8, "instructions": 24e6, "calls": 80}, "more_calls"),
         ({"hot": 20, "instructions": 31e6, "far_misses": 1e6}, "cache_misses"),
         ({"hot": 20, "instructions": 31e6, "mispredictions": 1.5e6}, "branch_misses"),
+        ({"hot": 90, "instructions": 120e6, "mispredictions": 12e6}, "more_instructions"),
         ({"hot": 20, "far_misses": 6e5, "mispredictions": 1e6}, "unexplained"),
         ({"hot": 20, "instructions": 31e6}, "unexplained"),
         ({"kernel": 6, "system_calls": 20_000, "instructions": 31e6}, "system"),
