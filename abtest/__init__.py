@@ -14,7 +14,7 @@ from abtest.planning.request import Request
 if TYPE_CHECKING:
     from abtest.result import Result
 
-__all__ = ["AbtestError", "bisect", "compare", "profile", "verify"]
+__all__ = ["AbtestError", "bisect", "compare", "history", "profile", "verify"]
 
 _Options = ParamSpec("_Options")
 
@@ -35,3 +35,4 @@ compare = _command("compare", Request)
 bisect = _command("bisect", Request)
 verify = _command("verify", Request)
 profile = _command("profile", Request)
+history = _command("history", Request)

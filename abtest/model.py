@@ -1,7 +1,7 @@
 """Frozen values that pass between the rooms of the package."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from abtest.hunk_ids import HunkId
@@ -9,8 +9,21 @@ from abtest.hunk_ids import HunkId
 Progress = Callable[[str], None]
 Verdict = Literal["slower", "faster", "same", "not-slower", "inconclusive"]
 Subset = frozenset[HunkId]
+Span = tuple[int, int]  # the number of patches applied before a step, and after it
 Direction = Literal["lower", "higher"]
-Harness = Literal["google-benchmark", "pytest-benchmark", "go", "pgbench"]
+Harness = Literal[
+    "google-benchmark",
+    "pytest-benchmark",
+    "go",
+    "pgbench",
+    "criterion",
+    "libtest",
+    "asv",
+    "pyperf",
+    "jmh",
+    "hyperfine",
+    "catch2",
+]
 
 # An interval without bounds still has to be two JSON numbers.
 NO_LOW, NO_HIGH = -100.0, 1e9
@@ -43,6 +56,7 @@ class Patch:
     title: str
     tree: str  # the git tree after it
     commit: str | None = None  # if it is one
+    is_merge: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,6 +81,7 @@ class Metric:
     exact: bool | None = None  # a count, not a rounded number; None leaves that to the way it is printed
     source: str = ""  # the Go package or the program that it comes from, then its name there
     counts_work: bool = False  # such as instructions or allocations, which the machine's noise does not move
+    benchmark: str = ""  # the name by which its harness can be asked for it
 
     @property
     def printed(self) -> bool:
@@ -82,6 +97,14 @@ CPU = Metric("cpu", "s")
 QUEUED = "wait for the core"  # a table of a trial whose wall times are net of it
 _INSTRUCTIONS = Metric("instructions", "instructions", counts_work=True)
 BUILT_IN_METRICS = {metric.name: metric for metric in (WALL, CPU, Metric("rss", "bytes"), _INSTRUCTIONS)}
+
+
+@dataclass(frozen=True)
+class Asking:
+    """How a harness takes abtest's options."""
+
+    way: int  # which of its `ways_to_ask` works
+    group: int = 0  # benchmarks for one process, whose start they share; 0 if it always runs all
 
 
 @dataclass(frozen=True)
@@ -101,6 +124,20 @@ class Scenario:
     compare_output: bool = True
     resident: bool = False  # `run` stays, and takes a turn of work for each line that it reads
     unjudged: tuple[Metric, ...] = ()  # a harness's benchmarks that the whole series gives no number for
+    asking: Asking | None = None  # with None, `run` is run as it is written
+    swept: dict[str, str] = field(default_factory=dict)  # those of `params` that tell it from the rest of its sweep
+
+    @property
+    def is_selective(self) -> bool:
+        """Some of its metrics can be measured without the others."""
+        return self.asking is not None and self.asking.group > 0
+
+    def only(self, metrics: Iterable[Metric]) -> "Scenario":
+        """With no more than has to run for these."""
+        benchmarks = {metric.benchmark for metric in metrics}
+        if not (benchmarks and self.is_selective):
+            return self
+        return replace(self, metrics=tuple(metric for metric in self.metrics if metric.benchmark in benchmarks))
 
 
 @dataclass(frozen=True)
@@ -191,6 +228,7 @@ class Effect:
     as_built: "Effect | None" = None  # of the unpadded builds, when this one is across layouts
     placement: bool = False  # only the unpadded builds differ
     more_seconds: float | None = None  # about how much more measuring would settle it
+    more_seconds_range: tuple[float, float | None] | None = None  # the second is None if it may take any time
     typical: "Effect | None" = None  # with `mean`: both, where they are shown to differ
     mean: "Effect | None" = None
     seconds: float = 0  # that one arm's runs took
@@ -228,3 +266,8 @@ class Clues:
 
 IDENTICAL = Effect("same", 0.0, 0.0, 0.0, 1.0, basis="identical")
 UNMEASURED = Effect("inconclusive", 0.0, NO_LOW, NO_HIGH, 0.95, basis="unmeasured")
+
+
+def labelled(scenario: str, swept: dict[str, str]) -> str:
+    """The name of one scenario of a sweep."""
+    return " ".join([scenario, *(f"{name}={value}" for name, value in swept.items())])

@@ -15,11 +15,25 @@ class Preparing:
 class Building:
     label: str
     is_twin: bool = False
+    log: str = ""  # it grows while the build runs
+    last_seconds: float | None = None  # that the last such build took
 
     @property
     def text(self) -> str:
         again = " again, to see how two builds of it differ" if self.is_twin else ""
-        return f"building {self.label}{again}"
+        last = "" if self.last_seconds is None else f" (the last such build took {self.last_seconds:.0f} s)"
+        return f"building {self.label}{again}{last}" + f"; log: {self.log}" * bool(self.log)
+
+
+@dataclass(frozen=True)
+class BuildFailed:
+    label: str
+    problem: str
+    log: str
+
+    @property
+    def text(self) -> str:
+        return f"the build of {self.label} {self.problem}" + f"; log: {self.log}" * bool(self.log)
 
 
 @dataclass(frozen=True)
@@ -45,7 +59,7 @@ class Profiling:
         return f"{self.scenario}: profiling {self.subject}"
 
 
-Event = Preparing | Building | TrialStarted | Profiling
+Event = Preparing | Building | BuildFailed | TrialStarted | Profiling
 Listener = Callable[[Event], None]
 
 

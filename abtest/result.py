@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from abtest.explanation import Explanation
 from abtest.hunk_ids import HunkId
-from abtest.model import Effect, Hunk, Metric, Notice
+from abtest.model import Effect, Hunk, Metric, Notice, labelled
 
 Purpose = Literal["halve", "weigh", "confirm", "remainder"]
 
@@ -22,6 +22,7 @@ class Step:
     note: str | None = None
     by_trial: list[float] = field(default_factory=list)  # the step's percent in each trial
     commit: str | None = None
+    since_commit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,10 @@ class Finding:
     patch_file: str | None = None
     needs_file: str | None = None
     caveats: list[Notice] = field(default_factory=list)
-    commit: str | None = None  # of `patch`
+    commit: str | None = None  # of `patch`, or the one within it if it is a merge
     explanation: Explanation | None = None
+    title: str = ""  # of that commit or patch
+    merge: str | None = None  # the commit of `patch`, if `commit` is one that it brings
 
 
 @dataclass(frozen=True)
@@ -162,6 +165,23 @@ class ScenarioResult:
     ends: list[str] = field(default_factory=list)  # the digests of the base and of the whole series
     explanation: Explanation | None = None  # of the series, where there is no finding
     hidden: list[LookInside] = field(default_factory=list)
+    params: dict[str, str] = field(default_factory=dict)  # its values in a sweep
+
+    @property
+    def label(self) -> str:
+        return labelled(self.name, self.params)
+
+    def step_with(self, patch: int) -> Step:
+        """The one that was measured."""
+        return next(step for step in self.patches if step.since < patch <= step.number and not step.note)
+
+
+@dataclass(frozen=True)
+class GeometricMean:
+    """Of each benchmark's first metric."""
+
+    effect: Effect
+    count: int
 
 
 @dataclass(frozen=True)
@@ -179,6 +199,7 @@ class Conditions:
     threshold: float
     seed: int
     repeat: str
+    tools_used: list[str] | None = None  # of `tools`
 
 
 @dataclass(frozen=True)
@@ -220,6 +241,7 @@ class Result:
     variants: dict[str, str] = field(default_factory=dict)  # what each build's digest stands for
     replay: Replay | None = None
     format: int = 1
+    geometric_mean: GeometricMean | None = None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from abtest.commands.shared import history
+from abtest.commands.shared import past
 from abtest.stats.alpha import ALPHA
 from abtest.stats.comparison import Comparison
 from benchmarks.common import WORK, git
@@ -45,9 +45,9 @@ def run(version: Path, repo: Path, *arguments: str) -> Outcome:
 
 def _seconds_until_precise(experiment: str) -> float:
     """Or all that it took, if it never was. A comparison goes on beyond that, until rare slow runs would have shown."""
-    (scenario,) = history.result_of(history.find(experiment, Path())).scenarios
+    (scenario,) = past.result_of(past.find(experiment, Path())).scenarios
     pair, seconds = Comparison(scenario.metric), 0.0
-    for trial in history.trials(experiment):
+    for trial in past.trials(experiment):
         seconds += trial.seconds
         padded = [arm for arm, layout in enumerate(trial.layouts) if layout is not None]
         if len(padded) == 2:

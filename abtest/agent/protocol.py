@@ -13,7 +13,18 @@ Reply = TypeVar("Reply")
 
 # What can be observed of a command at some cost, and so only on request.
 Observation = Literal[
-    "stdout", "output", "large", "merged", "digests", "leftovers", "threads", "cpu", "rss", "instructions", "work"
+    "stdout",
+    "output",
+    "large",
+    "merged",
+    "digests",
+    "leftovers",
+    "threads",
+    "cpu",
+    "rss",
+    "instructions",
+    "work",
+    "log",
 ]
 Phase = Literal["template", "setup", "prepare", "run", "check", "teardown"]
 # In the output of a resident scenario's run.
@@ -277,6 +288,7 @@ class RunRounds(AgentRequest[RoundsDone]):
     together: bool
     pause: bool  # only the processes of the arm whose turn it is may run
     turns: int  # in each run of a resident scenario
+    line: str = ""  # from now on, in the place of the scenario's `run`
 
 
 @dataclass(frozen=True)

@@ -26,27 +26,27 @@ def deliver(options: dict[str, Any], work: Callable[[Listener], _Value], every_f
             value = work(listener)
     except KeyboardInterrupt as interrupt:
         if hasattr(interrupt, "result"):
-            _write(interrupt.result, options["format"], outputs)
+            _write(interrupt.result, options, outputs)
         raise
     except AbtestError as error:
         if options["format"] == "json":
             sys.stdout.write(formats.render_error(error))
         raise
-    _write(value, options["format"], outputs)
+    _write(value, options, outputs)
     return value
 
 
-def _write(value: Result | Listing | Diagnosis, shown: str, outputs: Sequence[tuple[str, Path]]) -> None:
+def _write(value: Result | Listing | Diagnosis, options: dict[str, Any], outputs: Sequence[tuple[str, Path]]) -> None:
     from abtest.report import formats
 
-    trials = []
+    shown, is_brief, trials = options["format"], options.get("brief", False), []
     if isinstance(value, Result) and {shown, *(name for name, _ in outputs)} & set(formats.OF_RAW_RUNS):
-        from abtest.commands.shared import history
+        from abtest.commands.shared import past
 
-        trials = history.trials(value.id)
+        trials = past.trials(value.id)
     for name, path in outputs:
         path.write_text(formats.render(value, name, trials), encoding="utf-8")
-    print(formats.render(value, shown, trials), end="", flush=True)
+    print(formats.render(value, shown, trials, is_brief), end="", flush=True)
 
 
 def _output(text: str) -> tuple[str, Path]:

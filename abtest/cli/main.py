@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from abtest.cli import exits
+from abtest.cli import exits, progress
 from abtest.cli.delivery import deliver
-from abtest.cli.options import EXPERIMENT, OUTPUT, PLACE, SERIES, keywords, taking
+from abtest.cli.options import EXPERIMENT, OUTPUT, PLACE, REPORT, SERIES, keywords, percent, taking
 from abtest.planning.request import Request
 from abtest.status import Status
 
@@ -40,6 +40,7 @@ def _top(
 
 
 def _measure(command: str, options: dict[str, Any]) -> None:
+    progress.first_words("reading the series")  # before the libraries are imported, which takes a while
     from abtest.commands import measure
 
     result = deliver(options, lambda listener: measure.run(command, _request(options), listener))
@@ -52,9 +53,9 @@ def _request(options: dict[str, Any]) -> Request:
 
 
 def _stored(options: dict[str, Any]) -> Any:
-    from abtest.commands.shared import history
+    from abtest.commands.shared import past
 
-    return history.find(options["id"], Path(options["repo"] or "."))
+    return past.find(options["id"], Path(options["repo"] or "."))
 
 
 @app.command()
@@ -86,6 +87,13 @@ def profile(**options: Any) -> None:
 
 
 @app.command()
+@taking(*(name for name in EXPERIMENT if name not in ("vs", "alone", "squash", "gate")))
+def history(**options: Any) -> None:
+    """Plot cost along a range against its base, and find its steps. A later call extends it."""
+    _measure("history", options)
+
+
+@app.command()
 @taking(*SERIES, *OUTPUT)
 def hunks(**options: Any) -> None:
     """List what would be searched. Builds nothing."""
@@ -95,16 +103,16 @@ def hunks(**options: Any) -> None:
 
 
 @app.command()
-@taking("id", "repo", *OUTPUT)
+@taking("id", "repo", *REPORT)
 def report(**options: Any) -> None:
     """Show an experiment's report again."""
-    from abtest.commands.shared import history
+    from abtest.commands.shared import past
 
-    sys.exit(deliver(options, lambda listener: history.result_of(_stored(options))).status)
+    sys.exit(deliver(options, lambda listener: past.result_of(_stored(options))).status)
 
 
 @app.command()
-@taking("id", "repo", *OUTPUT)
+@taking("id", "repo", *REPORT)
 def explain(**options: Any) -> None:
     """Say why an experiment's findings, or else its series, moved the number."""
     from abtest.commands.explain import run
@@ -113,12 +121,13 @@ def explain(**options: Any) -> None:
 
 
 @app.command()
-@taking("id", "repo", "budget", *OUTPUT)
+@taking("id", "repo", "budget", "threshold", *REPORT)
 def resume(**options: Any) -> None:
-    """Go on with an experiment that was cut short, or with a larger --budget in all."""
+    """Go on with an experiment that was cut short, or with a larger --budget in all, or another --threshold."""
     from abtest.commands.resume import run
 
-    sys.exit(deliver(options, lambda listener: run(_stored(options), listener, options["budget"])).status)
+    threshold = None if options["threshold"] is None else percent("threshold", options["threshold"])
+    sys.exit(deliver(options, lambda listener: run(_stored(options), listener, options["budget"], threshold)).status)
 
 
 @app.command()
@@ -134,7 +143,7 @@ def export(**options: Any) -> None:
 
 
 @app.command()
-@taking("bundle", "repo", *PLACE, "budget", *OUTPUT)
+@taking("bundle", "repo", *PLACE, "budget", *REPORT)
 def replay(bundle: str, **options: Any) -> None:
     """Repeat an exported experiment here, in Docker unless told otherwise."""
     from abtest.commands.replay import run
@@ -145,7 +154,6 @@ def replay(bundle: str, **options: Any) -> None:
 @app.command()
 def rm(experiment: Annotated[str, typer.Argument(metavar="ID", help="Or a name.")]) -> None:
     """Remove an experiment and its samples. Its builds stay in the cache."""
-    from abtest.cli import progress
     from abtest.commands.rm import run
 
     with progress.shown() as listener:
@@ -156,7 +164,6 @@ def rm(experiment: Annotated[str, typer.Argument(metavar="ID", help="Or a name."
 @app.command()
 def gc(max_size: Annotated[str, typer.Option(metavar="SIZE", help="Of each cache; 0 empties it.")] = "10g") -> None:
     """Drop the builds that were used longest ago. Experiments stay."""
-    from abtest.cli import progress
     from abtest.commands.gc import run
 
     with progress.shown() as listener:
@@ -181,11 +188,16 @@ def list_experiments(
     everywhere: Annotated[bool, typer.Option("--all", help="Those of every repository.")] = False,
 ) -> None:
     """List this repository's experiments, newest first."""
-    from abtest.commands.shared import history
+    from abtest.commands.shared import past
     from abtest.report import lists
 
     print(
-        lists.experiments([(s.id, s.created, s.plan, s.result) for s in history.listed(None if everywhere else repo)])
+        lists.experiments(
+            [
+                lists.Listed(s.id, s.created, s.plan, s.result, s.error)
+                for s in past.listed(None if everywhere else repo)
+            ]
+        )
     )
 
 
@@ -200,13 +212,15 @@ def scenarios(**options: Any) -> None:
 
 
 @app.command()
-@taking("repo", "build", "run", "image")
+@taking("repo", "build", "run", "image", "no_try")
 def init(**options: Any) -> None:
-    """Write a commented abtest.yaml for this project."""
+    """Write a commented abtest.yaml for this project, and try it."""
     from abtest.commands.init import write
     from abtest.report.words import printable
 
-    print(printable(write(_request(options))))
+    with progress.shown() as listener:
+        said = write(_request(options), listener, tries=not options["no_try"])
+    print(printable(said))
 
 
 @app.command()
@@ -219,7 +233,7 @@ def doctor(**options: Any) -> None:
 
 
 @app.command()
-@taking(*PLACE, "seed", "budget", "find", "no_layouts", "profile", "explain", *OUTPUT)
+@taking(*PLACE, "seed", "budget", "find", "no_layouts", "profile", "explain", *REPORT)
 def demo(**options: Any) -> None:
     """Bisect a small bundled C program, in under a minute."""
     from abtest.commands.demo import run

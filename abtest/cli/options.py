@@ -51,6 +51,9 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "run": _option(_ONE, None, _WHAT, "CMD", "The command to measure; needs no config."),
     "metric": _option(_ONE, None, _WHAT, "M", "wall, cpu, rss, instructions, a metric's name, or a regex."),
     "set": _option(_MANY, None, _WHAT, "NAME=VALUE", "Override one of a scenario's params."),
+    "sweep": _option(_MANY, None, _WHAT, "NAME=A,B,C", "Measure at each of these values of a parameter."),
+    "brief": _flag("--brief", _OUT, "A reply of at most 30 lines, as text or markdown."),
+    "no_try": _flag("--no-try", _WHAT, "Write the config without building or running anything."),
     "runner": _option(_ONE, None, _WHERE, "docker|local", "Default: docker when an image is named, and for replay."),
     "image": _option(_ONE, None, _WHERE, "NAME", "A bundled image, a folder with a Dockerfile, or a reference."),
     "cpus": _option(_ONE, None, _WHERE, "LIST", "Cores to pin to, such as 2,3. Default: the quietest."),
@@ -72,15 +75,16 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
 }
 
 OUTPUT = ("format", "output")
+REPORT = (*OUTPUT, "brief")
 SERIES = ("series", "repo", "base", "on", "squash", "series_version")
 PLACE = ("runner", "image", "cpus")
 EXPERIMENT = (
     *SERIES,
-    *("vs", "alone", "config", "scenario", "setup_script", "build", "run", "metric", "set", "bench_from_tip"),
+    *("vs", "alone", "config", "scenario", "setup_script", "build", "run", "metric", "set", "sweep", "bench_from_tip"),
     *PLACE,
     *("threshold", "precision", "budget", "seed", "no_layouts", "no_together", "gate"),
     "name",
-    *OUTPUT,
+    *REPORT,
 )
 
 
@@ -99,18 +103,32 @@ def taking(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
 
 def keywords(options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, as the Python API takes them."""
-    given = {name: value for name, value in options.items() if value is not None and name not in OUTPUT}
+    given = {name: value for name, value in options.items() if value is not None and name not in (*REPORT, "no_try")}
     if given.pop("git_bisect", False):
         given.update(squash=True, gate=True)
     for name in ("layouts", "together"):
         given[name] = not given.pop("no_" + name, False)
     for name in given.keys() & {"threshold", "precision"}:
-        try:
-            given[name] = float(given[name].removesuffix("%"))
-        except ValueError:
-            raise AbtestError(f"--{name} {given[name]!r} is not a number.", "Write it as 2 or 0.5.") from None
-    for setting in given.get("set", []):
-        if "=" not in setting:
-            raise AbtestError(f"--set {setting!r} has no value.", "Write it as NAME=VALUE.")
-    given["set"] = dict(setting.split("=", 1) for setting in given.get("set", []))
+        given[name] = percent(name, given[name])
+    settings, sweeps = _by_name("set", given, "NAME=VALUE"), _by_name("sweep", given, "NAME=A,B,C")
+    given["set"] = {name: values[-1] for name, values in settings.items()}
+    given["set_twice"] = {name: values for name, values in settings.items() if len(set(values)) > 1}
+    given["sweep"] = {name: [each.strip() for each in ",".join(lists).split(",")] for name, lists in sweeps.items()}
     return given
+
+
+def percent(option: str, text: str) -> float:
+    try:
+        return float(text.removesuffix("%"))
+    except ValueError:
+        raise AbtestError(f"--{option} {text!r} is not a number.", "Write it as 2 or 0.5.") from None
+
+
+def _by_name(option: str, given: dict[str, Any], form: str) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for setting in given.get(option, []):
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise AbtestError(f"--{option} {setting!r} has no value.", f"Write it as {form}.")
+        values.setdefault(name, []).append(value)
+    return values

@@ -1,38 +1,77 @@
-"""Progress on stderr: one live line on a terminal, plain lines anywhere else."""
+"""Progress on stderr: one live line on a terminal, plain lines anywhere else. It is never silent for long."""
 
 import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from abtest.progress import Event, Listener, TrialStarted
-from abtest.report.words import printable
+from abtest.progress import BuildFailed, Event, Listener, TrialStarted
+from abtest.report.words import duration, printable
 
-_TRIAL_LINE_EVERY = 10  # seconds
+# Seconds. No spinner and no clock: their thread would keep waking up during timed runs.
+_SILENCE = 10.0
+_START = time.monotonic()
+
+# Shows a line. One that is to stay is not replaced by the next.
+_Show = Callable[[str, bool], None]
+
+
+class _Progress:
+    def __init__(self, show: _Show, every_trial: bool) -> None:
+        self._show = show
+        self._every_trial = every_trial
+        self._lock = threading.Lock()
+        self._doing, self._since = "working", time.monotonic()
+        self._shown_at = time.monotonic()
+
+    def hear(self, event: Event) -> None:
+        with self._lock:
+            self._doing, self._since = event.text, time.monotonic()
+            is_routine = isinstance(event, TrialStarted) and event.number > 1
+            if self._every_trial or not is_routine:
+                self._say(event.text, stays=isinstance(event, BuildFailed))
+
+    def break_silences(self, done: threading.Event) -> None:
+        while not done.wait(self._shown_at + _SILENCE - time.monotonic()):
+            with self._lock:
+                now = time.monotonic()
+                if now - self._shown_at >= _SILENCE:
+                    so_far = f"for {duration(now - self._since)}: " if now - self._since >= _SILENCE / 2 else ""
+                    self._say(so_far + self._doing, stays=False)
+
+    def _say(self, text: str, stays: bool) -> None:
+        self._shown_at = time.monotonic()
+        minutes, seconds = divmod(int(self._shown_at - _START), 60)
+        self._show(f"[{minutes}:{seconds:02}] {printable(text)}", stays)
 
 
 @contextmanager
 def shown() -> Iterator[Listener]:
-    start, last = time.monotonic(), -float(_TRIAL_LINE_EVERY)
+    done = threading.Event()
+    with _display() as show:
+        progress = _Progress(show, every_trial=sys.stderr.isatty())
+        thread = threading.Thread(target=progress.break_silences, args=(done,), daemon=True)
+        thread.start()
+        try:
+            yield progress.hear
+        finally:
+            done.set()
+            thread.join()
 
-    def stamped(event: Event) -> str:
-        minutes, seconds = divmod(int(time.monotonic() - start), 60)
-        return f"[{minutes}:{seconds:02}] {printable(event.text)}"
 
-    def plain(event: Event) -> None:
-        nonlocal last
-        routine = isinstance(event, TrialStarted) and event.number > 1
-        if not routine or time.monotonic() - last > _TRIAL_LINE_EVERY:
-            last = time.monotonic()
-            print(stamped(event), file=sys.stderr, flush=True)
+def first_words(text: str) -> None:
+    print(f"[0:00] {text}", file=sys.stderr, flush=True)
 
+
+@contextmanager
+def _display() -> Iterator[_Show]:
     if not sys.stderr.isatty():
-        yield plain
+        yield lambda line, stays: print(line, file=sys.stderr, flush=True)
         return
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
 
-    # No spinner: its thread would wake up during timed runs.
     with Live(console=Console(stderr=True), auto_refresh=False, transient=True) as live:
-        yield lambda event: live.update(Text(stamped(event), no_wrap=True, overflow="ellipsis"), refresh=True)
+        yield lambda line, stays: live.console.print(Text(line)) if stays else live.update(Text(line), refresh=True)

@@ -2,7 +2,7 @@
 
 from pydantic import TypeAdapter
 
-from abtest.commands.shared import experiment, history
+from abtest.commands.shared import experiment, past
 from abtest.planning.plan import Plan
 from abtest.progress import Listener
 from abtest.result import Result
@@ -10,7 +10,7 @@ from abtest.store.database import Stored
 
 
 def run(stored: Stored, listener: Listener) -> Result:
-    result, plan = history.result_of(stored), TypeAdapter(Plan).validate_python(stored.plan)
+    result, plan = past.result_of(stored), TypeAdapter(Plan).validate_python(stored.plan)
     with experiment.reopened(stored.id, plan) as reopened, experiment.working(reopened, listener) as (context, _, _):
         result = experiment.explained(reopened, context, result)
     if not any(s.explanation or any(finding.explanation for finding in s.findings) for s in result.scenarios):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from abtest.commands.shared import experiment, history
+from abtest.commands.shared import experiment, past
 from abtest.planning import trees
 from abtest.planning.plan import Plan
 from abtest.store import bundle
@@ -13,9 +13,9 @@ from abtest.store.database import Stored
 
 
 def run(stored: Stored, path: Path) -> None:
-    plan, result = TypeAdapter(Plan).validate_python(stored.plan), history.result_of(stored)
+    plan, result = TypeAdapter(Plan).validate_python(stored.plan), past.result_of(stored)
     with experiment.reopened(stored.id, plan) as reopened:
         repo = reopened.repo
         patches = {name: repo.diff(before, after) for name, before, after in trees.as_patches(repo, plan)}
-    trials = [asdict(trial) for trial in history.trials(stored.id)]
+    trials = [asdict(trial) for trial in past.trials(stored.id)]
     bundle.write(path, bundle.Bundle(asdict(replace(plan, repo="")), asdict(result), trials, patches))

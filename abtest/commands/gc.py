@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from abtest.agent.protocol import ShrinkCache
-from abtest.commands.shared import history
+from abtest.commands.shared import past
 from abtest.errors import AbtestError
 from abtest.planning import quantities
 from abtest.progress import Listener
@@ -17,7 +17,7 @@ def run(limit: str, listener: Listener) -> Iterator[tuple[str, int, int]]:
     most = quantities.size(limit)
     with turn("abtest gc", listener):
         runners = {"this host": local.runner()}
-        conditions = [stored.conditions for stored in history.listed(None) if stored.conditions]
+        conditions = [stored.conditions for stored in past.listed(None) if stored.conditions]
         images = [each["image_id"] for each in conditions if each["image_id"]]
         with suppress(AbtestError):  # no engine, and so no cache on one
             if images and (caretaker := container.caretaker(images, listener)):

@@ -1,147 +1,105 @@
-"""Write a first abtest.yaml, from the files at the top of the project."""
+"""`init`: write a first abtest.yaml from the project's own benchmarks, try it, and say what was seen."""
 
-import json
-import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from string import Template
 
+from abtest.commands.shared.trying import Seen, tried
 from abtest.errors import AbtestError
 from abtest.planning.request import Request
 from abtest.planning.suite import CONFIG
+from abtest.progress import Listener
+from abtest.projects import config_text, kinds
+from abtest.projects.draft import Draft, Proposal
+from abtest.projects.sources import Sources
+from abtest.report.words import counted
 from abtest.series.git.origin import Origin
 
-
-@dataclass(frozen=True)
-class _Kind:
-    name: str
-    marker: str
-    image: str
-    build: str | None
-    program: str  # finds a program's name in the marker
-    path: str  # where the build leaves that program
-    extra: str = ""
+_NEXT = "`abtest compare` judges your uncommitted change, and `abtest compare SERIES` a series."
 
 
-_CARGO = """
-# Runs once for each state of the files in `locks`. It is the only step with a network.
-fetch: cargo fetch
-locks: [Cargo.lock, Cargo.toml, '*/Cargo.toml']
-"""
-_PYTHON = """
-# For dependencies in an image. `fetch` is the only step with a network.
-# fetch: pip install --target "$ABTEST_DEPS" -r requirements.txt
-# locks: [requirements.txt]
-# env: {PYTHONPATH: $ABTEST_DEPS}
-"""
-_KINDS = (
-    _Kind(
-        "cargo",
-        "Cargo.toml",
-        "rust",
-        "cargo build --release --offline",
-        r'(?s)(?:.*\[\[bin\]\]|\[package\]).*?\bname\s*=\s*"([\w-]+)"',
-        "target/release/{}",
-        _CARGO,
-    ),
-    _Kind(
-        "meson",
-        "meson.build",
-        "c",
-        "meson setup --buildtype=release out && meson compile -C out -j $ABTEST_JOBS",
-        r"executable\(\s*'([\w.-]+)'",
-        "out/{}",
-    ),
-    _Kind(
-        "CMake",
-        "CMakeLists.txt",
-        "c",
-        "cmake -B out -DCMAKE_BUILD_TYPE=Release && cmake --build out -j $ABTEST_JOBS",
-        r"(?i)add_executable\(\s*([\w.-]+)",
-        "out/{}",
-    ),
-    _Kind("Python", "pyproject.toml", "python", None, "", "", _PYTHON),
-    _Kind("Python", "setup.py", "python", None, "", "", _PYTHON),
-    _Kind("make", "configure", "c", "./configure && make -j$ABTEST_JOBS", "", ""),
-    _Kind("make", "configure.ac", "c", "autoreconf -i && ./configure && make -j$ABTEST_JOBS", "", ""),
-    *(
-        _Kind(
-            "make",
-            name,
-            "c",
-            "make -j$ABTEST_JOBS",
-            r"(?m)^(?:all\s*:\s*|(?!clean|install|test|check)(?=\w[\w-]*\s*:[^=]))([\w-]+)(?![\w.])",
-            "./{}",
-        )
-        for name in ("GNUmakefile", "Makefile", "makefile")
-    ),
-    _Kind("Python", "*.py", "python", None, "", "", _PYTHON),
-)
-_TEXT = Template("""\
-# How abtest builds and measures this $kind project. Commands are shell lines.
-
-# Build and run in Docker: a bundled image, a folder with a Dockerfile, or an image reference.
-$image
-
-# Runs at the top of a clean copy of the committed files.
-$build
-$extra
-# What the scenarios need from the built tree. Default: all of it.
-$artifacts
-
-# Inputs and scripts from beside this file, as $$ABTEST_FILES/bench/. No patch can change them.
-# files: [bench/]
-
-scenarios:
-  main:
-    # The command to measure. Runs of 10 to 100 ms give the tightest intervals for the time.
-    $run
-    # wall, cpu, rss, instructions, or a number that the command prints:
-    # metric: {regex: '([\\d.]+) ops/s', unit: ops/s, better: higher}
-    metric: wall
-    # setup: ./start-server      # once for each arm in each trial
-    # prepare: rm -f out.dat     # before each run, not timed
-    # check: ./self-test         # an arm that fails this is not measured
-    # timeout: 60
-""")
-
-
-def write(request: Request) -> str:
+def write(request: Request, listener: Listener, tries: bool = True) -> str:
     """Returns what to tell the user."""
-    top = Origin(Path(request.repo)).top
-    if (top / CONFIG).exists():
-        raise AbtestError(f"{top / CONFIG} exists already.", "Edit it, or move it away first.")
-    kind = next((kind for kind in _KINDS if any(top.glob(kind.marker))), _Kind("", "", "c", None, "", ""))
-    named = re.search(kind.program, (top / kind.marker).read_text(errors="replace")) if kind.program else None
-    program = kind.path.format(named[1]) if named else None
-    scripts = sorted(
-        path for pattern in ("bench*.py", "bench*/*.py") for path in top.glob(pattern) if "__" not in path.name
+    origin = Origin(Path(request.repo))
+    path = origin.top / CONFIG
+    if path.exists():
+        raise AbtestError(f"{path} exists already.", "Edit it, or move it away first.")
+    trier = _Trier(
+        partial(tried, origin=origin, image=request.image, listener=listener), tries and bool(origin.find("HEAD"))
     )
-    run = request.run or program or (f"python3 {scripts[0].relative_to(top)}" if scripts else None)
-    text = _TEXT.substitute(
-        kind=kind.name,
-        image=_line("image", request.image, kind.image),
-        build=_line(
-            "build",
-            request.build or kind.build,
-            "python3 setup.py build_ext --inplace" if kind.image == "python" else "make",
-        ),
-        extra=kind.extra,
-        artifacts=f"# artifacts: [{(program or 'app').removeprefix('./')}]",
-        run=_line("run", run, "./app input.dat"),
-    )
-    (top / CONFIG).write_text(text.replace("this  project", "this project"), encoding="utf-8", errors="replace")
-    advice = (
-        f"It measures `{run}`; change `run` if that is not the work that matters."
-        if run
-        else "Set `run` in it to the command to measure."
-    )
-    following = "Then `abtest compare` judges your uncommitted change, and `abtest compare SERIES` a series."
-    return f"Wrote {top / CONFIG}.\n{advice}\n{following}"
+    tracked = origin.git.text("ls-files", "-z") or origin.git.text("ls-files", "-z", "--others", "--exclude-standard")
+    sources = Sources(origin.top, tracked.split("\0")[:-1], trier.printed_by)
+    seen = None if request.run or request.build else trier.best(kinds.with_benchmarks(sources))
+    if seen is None:
+        draft = _as_requested(kinds.plain(sources), request)
+        seen = (trier.best([draft]) if draft.scenarios else None) or Seen(draft)
+        if seen.failing and not request.run:  # the project's only program may well need arguments
+            seen = replace(seen, draft=replace(seen.draft, scenarios=()))
+    text = config_text.render(seen.draft, request.image, seen.failing if seen.working else ())
+    path.write_text(text, encoding="utf-8", errors="replace")
+    return "\n".join([f"Wrote {path}.", *_account(seen, trier.obstacle)])
 
 
-def _line(key: str, value: str | None, example: str) -> str:
-    if value is None:
-        return f"# {key}: {example}"
-    plain = re.fullmatch(r"[\w./][\w ./=$&-]*", value) and value.strip() == value and value != "null"
-    return f"{key}: {value if plain else json.dumps(value, ensure_ascii=False)}"
+class _Trier:
+    def __init__(self, try_draft: Callable[[Draft], Seen], may_try: bool) -> None:
+        self._try_draft = try_draft
+        self._may_try = may_try
+        self.obstacle = ""  # what kept it from trying, or from asking a build system
+
+    def _seen(self, draft: Draft) -> Seen:
+        try:
+            return self._try_draft(draft) if self._may_try else Seen(draft)
+        except AbtestError as error:
+            self.obstacle, self._may_try = str(error), False
+            return Seen(draft)
+
+    def printed_by(self, draft: Draft) -> str | None:
+        seen = self._seen(draft)
+        if seen.build_failure and not self.obstacle:
+            self.obstacle = f"{draft.kind} could not be asked for the project's programs: {seen.build_failure}"
+        return next((found.printed for found in seen.working.values()), None)
+
+    def best(self, drafts: Iterable[Draft]) -> Seen | None:
+        """The first of which a scenario works, or else the one that got farthest."""
+        failed = []
+        for draft in drafts:
+            seen = self._seen(draft)
+            if seen.failing and draft.artifacts:  # it may lack a file
+                seen = max(seen, self._seen(replace(draft, artifacts=())), key=lambda each: len(each.working))
+            if seen.working or not self._may_try:
+                return seen
+            failed.append(seen)
+        return max(failed, key=lambda each: (each.build_failure is None, bool(each.draft.fetch)), default=None)
+
+
+def _as_requested(draft: Draft, request: Request) -> Draft:
+    if request.build is not None:
+        draft = replace(draft, build=request.build, incremental=False)
+    return replace(draft, scenarios=(Proposal("main", request.run),)) if request.run else draft
+
+
+def _account(seen: Seen, obstacle: str) -> Iterator[str]:
+    for scenario in (scenario for scenario in seen.draft.scenarios if scenario.name in seen.working):
+        found = seen.working[scenario.name]
+        if scenario.metric == "wall":
+            yield f"{scenario.name}: `{scenario.run}` ran in {found.seconds:.3g} s, and that time is what is measured."
+            yield "  If it runs for a fixed time or does other work than matters, change `metric` or `run`."
+        else:
+            names = {reading.benchmark or reading.name for reading in found.by_source.values()}
+            count = counted(len(names), f"{scenario.metric} benchmark")
+            yield f"{scenario.name}: {count} ran in {found.seconds:.1f} s, such as {min(names)}."
+    for name, error in seen.failing.items():
+        yield f"{name}{' is commented out' * bool(seen.working)}: its {error}"
+    if seen.build_failure:
+        yield f"At HEAD, its {seen.build_failure}"
+    if obstacle and not seen.working:
+        yield obstacle
+    if not seen.draft.scenarios:
+        yield "No benchmark was found that abtest can run. Which command should be measured? Set `run` to it."
+    elif seen.working:
+        yield _NEXT
+    elif seen.failing or seen.build_failure:
+        yield "So it does not work yet. Install what is missing, or correct it there; `abtest compare` tries it again."
+    else:
+        yield f"It has not been tried. It would measure: {'; '.join(each.run for each in seen.draft.scenarios)}"

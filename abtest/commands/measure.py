@@ -1,15 +1,21 @@
-"""`compare`, `bisect`, `verify` and `profile`. They differ only in their plan."""
+"""`compare`, `bisect`, `verify`, `profile` and `history`. They differ only in their plan."""
 
 from functools import partial
 from pathlib import Path
 
-from abtest.commands.shared import experiment
+from abtest.commands.shared import experiment, extending
 from abtest.planning import plan
 from abtest.planning.request import Request
 from abtest.progress import Listener
 from abtest.result import Result
+from abtest.series.git.private import Private
 
 
 def run(command: str, request: Request, listener: Listener) -> Result:
-    with experiment.begun(Path(request.repo), partial(plan.make, command, request)) as begun:
+    with experiment.begun(Path(request.repo), partial(_plan, command, request)) as begun:
         return experiment.carry_out(begun, listener)
+
+
+def _plan(command: str, request: Request, repo: Private) -> plan.Plan:
+    made = plan.make(command, request, repo)
+    return extending.with_points(made) if command == "history" else made

@@ -36,11 +36,13 @@ def _plan(path: Path, request: Request, repo: Private) -> Plan:
     except ValidationError as error:
         raise AbtestError(f"{path} is damaged: {error}", "Export it again.") from None
     variants: Variants = plan.variants
-    if repo.origin.find(variants.base) != variants.base:
-        raise AbtestError(
-            f"The bundle starts from the commit {variants.base}, which {repo.origin.top} lacks.",
-            "Fetch it, or run this in a clone of that project.",
-        )
+    needed = {"starts from": variants.base, "ends at": trees.is_by_reference(plan) and variants.patches[-1].commit}
+    for how, commit in needed.items():
+        if commit and repo.origin.find(commit) != commit:
+            raise AbtestError(
+                f"The bundle {how} the commit {commit}, which {repo.origin.top} lacks.",
+                "Fetch it, or run this in a clone of that project.",
+            )
     for name, before, after in trees.as_patches(repo, plan):
         try:
             whole = repo.patched(before, found.patches[name]) == after
@@ -65,6 +67,7 @@ def _plan(path: Path, request: Request, repo: Private) -> Plan:
         budget=plan.budget if request.budget is None else quantities.budget(request.budget),
         repeat=shlex.join(["abtest", "replay", os.fspath(path), *where]),
         name=None,
+        extends=None,
         original=replace(original, replay=None),
     )
 

@@ -1,10 +1,11 @@
 """`resume`: go on with an experiment that was cut short."""
 
+import shlex
 from dataclasses import replace
 
 from pydantic import TypeAdapter
 
-from abtest.commands.shared import experiment, history
+from abtest.commands.shared import experiment, past
 from abtest.planning import quantities
 from abtest.planning.plan import Plan
 from abtest.progress import Listener
@@ -13,11 +14,21 @@ from abtest.status import Status
 from abtest.store.database import Stored
 
 
-def run(stored: Stored, listener: Listener, budget: str | None = None) -> Result:
-    if stored.result and stored.result["status"] not in (Status.ERROR, Status.INTERRUPTED) and budget is None:
-        return history.result_of(stored)
+def run(stored: Stored, listener: Listener, budget: str | None = None, threshold: float | None = None) -> Result:
+    """A trial says nothing of the threshold, so each that is asked for again serves under another."""
+    quantities.check_percent("threshold", threshold)
+    has_ended = stored.result and stored.result["status"] not in (Status.ERROR, Status.INTERRUPTED)
+    if has_ended and not stored.error and budget is None and threshold is None:
+        return past.result_of(stored)
     plan = TypeAdapter(Plan).validate_python(stored.plan)
     if budget is not None:
         plan = replace(plan, budget=max(plan.budget, quantities.budget(budget)))
+    if threshold is not None:
+        repeat = shlex.split(plan.repeat)
+        if "--threshold" in repeat:
+            del repeat[repeat.index("--threshold") : repeat.index("--threshold") + 2]
+        is_replay = repeat[1:2] == ["replay"]  # which has no such option
+        repeat += [] if is_replay else ["--threshold", f"{threshold:g}"]
+        plan = replace(plan, threshold=threshold, repeat=shlex.join(repeat))
     with experiment.reopened(stored.id, plan) as reopened:
         return experiment.carry_out(reopened, listener)

@@ -24,6 +24,7 @@ def of(plan: Plan, site: Site) -> Conditions:
         plan.threshold,
         plan.seed,
         plan.repeat,
+        None if plan.tools is None else list(plan.tools),
     )
 
 

@@ -118,6 +118,8 @@ class TwinJob(Job[TwinDifference | Failure]):
 @dataclass(frozen=True)
 class Benchmarks:
     by_source: dict[str, Reading] = field(default_factory=dict)
+    seconds: float = 0  # of the run
+    printed: str = ""  # where no harness was named
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ class DiscoveryJob(Job[Benchmarks | Failure]):
     scenario: Scenario
     cpus: tuple[int, ...]
     build: Build
-    harness: Harness
+    harness: Harness | None
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from abtest.errors import AbtestError
 from abtest.execution.building.toolchain import digest
 from abtest.execution.executor import Executor, finished
 from abtest.execution.jobs import BuildJob, Built, CluesJob, Failure, Job, JobResult, TrialJob, Unmovable
-from abtest.model import Clues, Trial
-from abtest.store.database import Store
+from abtest.model import Clues, Scenario, Trial
+from abtest.store.database import ADOPTED, Store
 
 
 class Journal:
@@ -27,7 +27,7 @@ class Journal:
         self._experiment = experiment
         self._trials = store.trials(experiment)
         self._records = store.records(experiment)  # failures, unmovable binaries, clues, and the digests of builds
-        self._unused = set(self._trials)
+        self._unused = {key for key in self._trials if not key.startswith(ADOPTED)}
         self._latest_failures: list[str] = []  # since the last trial
         self._writing = threading.Lock()  # a future may finish in another thread
 
@@ -106,9 +106,13 @@ def _key(job: Job[Any]) -> str | None:
     if isinstance(job, BuildJob):
         return digest("build", job.tree, job.clean, job.copy, job.attempt)
     if isinstance(job, CluesJob):
-        return digest("clues", job.scenario.name, job.before.digest, job.after.digest)
+        return digest("clues", job.scenario.name, job.before.digest, job.after.digest, *_chosen(job.scenario))
     if isinstance(job, TrialJob):
         arms = [(arm.build.digest, arm.layout) for arm in job.arms]
         manner = job.padded, job.together, job.pause_idle, bool(job.rebuilds), job.rounds is None
-        return digest("trial", job.scenario.name, job.seed, arms, manner)
+        return digest("trial", job.scenario.name, job.seed, arms, manner, *_chosen(job.scenario))
     return None
+
+
+def _chosen(scenario: Scenario) -> list[str]:
+    return [metric.name for metric in scenario.metrics] if scenario.is_selective else []

@@ -1,21 +1,54 @@
 """The harnesses by name, and a metric's number in the output of any of them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from statistics import median
+from typing import Protocol
 
-from abtest.harnesses import go, google_benchmark, pgbench, pytest_benchmark, regex
+from abtest.harnesses import (
+    asv,
+    catch2,
+    criterion,
+    go,
+    google_benchmark,
+    hyperfine,
+    jmh,
+    libtest,
+    pgbench,
+    pyperf,
+    pytest_benchmark,
+    regex,
+)
 from abtest.harnesses.reading import Reading, Unreadable, usable
 from abtest.model import Harness, Metric
 
-_READERS: dict[Harness, Callable[[str], Iterator[Reading]]] = {
-    "google-benchmark": google_benchmark.read,
-    "pytest-benchmark": pytest_benchmark.read,
-    "go": go.read,
-    "pgbench": pgbench.read,
+
+class _Module(Protocol):
+    def read(self, output: str) -> Iterator[Reading]: ...
+
+    def ways_to_ask(self, run: str, benchmarks: Sequence[str]) -> list[str]:
+        """Shell lines for a short run of these benchmarks, or of all if none is named. The likeliest to work first."""
+
+
+_MODULES: dict[Harness, _Module] = {
+    "asv": asv,
+    "catch2": catch2,
+    "criterion": criterion,
+    "go": go,
+    "google-benchmark": google_benchmark,
+    "hyperfine": hyperfine,
+    "jmh": jmh,
+    "libtest": libtest,
+    "pgbench": pgbench,
+    "pyperf": pyperf,
+    "pytest-benchmark": pytest_benchmark,
 }
+
+
+def ways_to_ask(harness: Harness, run: str, benchmarks: Sequence[str] = ()) -> list[str]:
+    return _MODULES[harness].ways_to_ask(run, benchmarks)
 
 
 def read(metric: Metric, stdout: str, stderr: str) -> Reading:
@@ -45,9 +78,9 @@ def _readings(harness: Harness, output: str) -> dict[str, Reading]:
     """Of a benchmark's repetitions, the median."""
     repetitions = defaultdict(list)
     try:
-        for reading in _READERS[harness](output.replace("\r\n", "\n")):
+        for reading in _MODULES[harness].read(output.replace("\r\n", "\n")):
             repetitions[reading.source].append(reading)
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, SyntaxError) as error:
         raise Unreadable(f"printed {harness} output that is damaged: {error!r}") from None
     found = {}
     for source, readings in repetitions.items():

@@ -1,9 +1,10 @@
 """`go test -bench`, in Go's benchmark data format."""
 
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
 
-from abtest.harnesses import units
+from abtest.harnesses import commands, units
 from abtest.harnesses.reading import Reading, last_digit
 from abtest.model import Direction
 
@@ -23,7 +24,8 @@ def read(output: str) -> Iterator[Reading]:
         for number, unit in zip(words[::2], words[1::2], strict=True):
             is_count = number.isdigit() and not units.parse(unit).rounds
             resolution = 0 if is_count else last_digit(number)
-            yield Reading(f"{name} {unit}", float(number), unit, resolution, package, directions.get(unit))
+            better = directions.get(unit)
+            yield Reading(f"{name} {unit}", float(number), unit, resolution, package, better, benchmark=name)
 
 
 def _results(output: str) -> Iterator[tuple[str, str, str]]:
@@ -41,3 +43,19 @@ def _results(output: str) -> Iterator[tuple[str, str, str]]:
             if waiting and (late := _LATE_VALUES.search(line)):
                 yield package, waiting, late[1]
                 waiting = ""
+
+
+def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
+    if not re.search(r"\bgo +(-C +\S+ +)?test\b|\.test\b|-test\.|\$@", run):
+        return []
+    usual = {"run": "'^$'", "bench": ".", "benchtime": "20ms"}
+    options = {name: value for name, value in usual.items() if not commands.has_option(run, name)}
+    if benchmarks:  # of two, the last counts
+        options["bench"] = shlex.quote("|".join(map(_pattern, benchmarks)))
+    return commands.given(run, [f"-test.{name}={value}" for name, value in options.items()])
+
+
+def _pattern(benchmark: str) -> str:
+    """Go matches each level of a name by itself. With several cores, it prints their number after the last."""
+    *parents, last = map(commands.loosely, benchmark.split("/"))
+    return "/".join([*(f"^{parent}$" for parent in parents), "^({}|{})$".format(last, re.sub(r"-\d+$", "", last))])

@@ -1,7 +1,7 @@
 """pgbench's summary."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from abtest.harnesses.reading import Reading, last_digit
 
@@ -21,3 +21,8 @@ def read(output: str) -> Iterator[Reading]:
             if abs(derived - latency) <= max(resolution, latency / 10):
                 latency, resolution = derived, derived * last_digit(rates[0]) / float(rates[0])
         yield Reading("latency", latency, "ms", resolution)
+
+
+def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
+    """How long it runs is part of the workload."""
+    return []

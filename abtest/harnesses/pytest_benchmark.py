@@ -1,12 +1,32 @@
-"""pytest-benchmark, with `--benchmark-json`."""
+"""pytest-benchmark's JSON."""
 
-from collections.abc import Iterator
+import json
+import re
+import shlex
+from collections.abc import Iterator, Sequence
 
-from abtest.harnesses import documents
+from abtest.harnesses import commands, documents
 from abtest.harnesses.reading import Reading
+
+_SHORT_RUN = {"--benchmark-only": "", "--benchmark-max-time": "0.02", "--benchmark-min-rounds": "3"}
 
 
 def read(output: str) -> Iterator[Reading]:
     for document in documents.each(output):
         for row in document["benchmarks"]:
-            yield Reading(str(row["fullname"]), float(row["stats"]["median"]) * 1e6, "us")
+            name = str(row["fullname"])
+            yield Reading(name, float(row["stats"]["median"]) * 1e6, "us", benchmark=name)
+
+
+def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
+    """With the plugin in agent/programs, since pytest itself cannot keep tests by their whole names."""
+    if not re.search(r"pytest|\$@", run):
+        return []
+    to_file = commands.unless_given(run, {"--benchmark-json": commands.FILE})
+    options = [*commands.unless_given(run, _SHORT_RUN), *to_file]
+    settings = 'export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$ABTEST_PROGRAMS"'
+    settings += f" ABTEST_BENCHMARK_NAMES={shlex.quote(json.dumps(list(benchmarks)))}"
+    return [
+        *commands.given(run, [*options, "-p abtest_pytest"], settings, through_a_file=bool(to_file)),
+        *commands.given(run, options, through_a_file=bool(to_file)),
+    ]

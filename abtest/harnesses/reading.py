@@ -19,6 +19,7 @@ class Reading:
     origin: str = ""  # the package or program, of which a run may have several
     better: Direction | None = None  # if the output says
     error: str | None = None  # the benchmark failed with this message, and `value` means nothing
+    benchmark: str = ""  # the name by which the harness can be asked for it
 
     @property
     def source(self) -> str:

@@ -2,12 +2,9 @@
 
 import math
 import random
-import re
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from abtest.errors import OutOfBudget
 from abtest.hunk_ids import HunkId
@@ -16,11 +13,11 @@ from abtest.measuring.budget import SEARCH_SHARE, Budget
 from abtest.measuring.context import Context
 from abtest.measuring.oracle import MeasuringOracle
 from abtest.measuring.questions import Questions
-from abtest.measuring.sampler import Place, Sampler
-from abtest.measuring.steps import Span, Steps
+from abtest.measuring.sampler import Sampler
+from abtest.measuring.steps import Steps
 from abtest.measuring.subset_builds import SubsetBuilds, Target
 from abtest.measuring.variants import BuiltVariants
-from abtest.model import UNMEASURED, Effect, Hunk, Metric, Subset
+from abtest.model import UNMEASURED, Effect, Metric, Span, Subset
 from abtest.result import FileShare
 from abtest.search import priors
 from abtest.search.confirming import Culprit
@@ -30,8 +27,8 @@ from abtest.search.ledger import hunks_of
 from abtest.search.oracle import Broke, Pair
 from abtest.search.step_search import StepSearch, narrowed
 from abtest.search.subsets import Subsets, Weights
-from abtest.series.hunks import dependencies
-from abtest.series.hunks.series_hunks import SeriesHunks
+from abtest.series.hunks import dependencies, marks
+from abtest.series.hunks.series_hunks import SeriesHunks, Split
 from abtest.stats.accounting import SETTLED
 from abtest.stats.alpha import ConfirmationAlpha
 from abtest.stats.comparison import points
@@ -49,6 +46,7 @@ class SearchedStep:
     """One step's search, and all that it works with."""
 
     span: Span
+    hunks: SeriesHunks
     effect: Effect
     target: Target
     builds: SubsetBuilds
@@ -68,7 +66,7 @@ class Bisection:
         variants: BuiltVariants,
         questions: Questions,
         steps: Steps,
-        split: Callable[[], SeriesHunks],
+        split: Split,
     ) -> None:
         self._context = context
         self._plan = context.plan
@@ -77,16 +75,11 @@ class Bisection:
         self._variants = variants
         self._questions = questions
         self._steps = steps
-        self._split = split
+        self.hunks_of = split  # a series in which nothing moves is never split
         self.searched: dict[Span, SearchedStep] = {}
         self.looked_inside: dict[Span, SearchedStep] = {}  # for `--find hidden`
         self.cut_short = False
         self.without: Subset | None = None  # the series less its slow hunks, if that works
-
-    @cached_property
-    def hunks(self) -> SeriesHunks:
-        """A series in which nothing moves is never split."""
-        return self._split()
 
     def run(self) -> None:
         found = ""
@@ -131,19 +124,21 @@ class Bisection:
     def _next_span(self) -> Span | None:
         """The largest step that has moved and cannot be halved further."""
         sizes = {span: _size(effect) for span, (_, effect) in self.moved().items() if span not in self.searched}
-        ready = [span for span in sizes if not self._variants.unbuilt_between(*span)]
+        ready = [span for span in sizes if not self._variants.next_between(*span)]
         return max(ready, key=lambda span: sizes[span], default=None)
 
     def _search(self, span: Span) -> None:
-        self._questions.measure_twins(SEARCH_SHARE)
+        self._questions.measure_twins(SEARCH_SHARE, self.moved()[span][0])
         if span not in self.moved():  # the twins differ, so the steps are measured again, on fresh builds
             return
         metric, effect = self.moved()[span]
         ends, target = self._ends(span), self._target(span, metric, effect)
-        builds, oracle, subsets = self._tools(("search", *span), ends, target)
-        strategy = Halving(oracle, subsets, self._priors(span, effect, sought=effect.percent))
+        builds, oracle, subsets = self._tools("search", span, target)
+        strategy = Halving(oracle, subsets, self._priors(span, metric, effect, sought=effect.percent))
         search = StepSearch(oracle, subsets, strategy, ends, effect, self._plan.threshold)
-        step = self.searched[span] = SearchedStep(span, effect, target, builds, oracle, subsets, search)
+        step = self.searched[span] = SearchedStep(
+            span, self.hunks_of(span), effect, target, builds, oracle, subsets, search
+        )
         search.run()
         conclusion = search.conclusion()
         if conclusion.thin:
@@ -166,37 +161,44 @@ class Bisection:
 
     def _look_inside(self, span: Span) -> None:
         """By the metric that the step was searched by, or else the scenario's first."""
-        self._questions.measure_twins(SEARCH_SHARE)
         earlier = self.searched.get(span)
         metric = earlier.target.metric if earlier else self._sampler.scenario.metrics[0]
+        self._questions.measure_twins(SEARCH_SHARE, metric)
         effect = self._questions.effect(self._steps.by_span()[span], metric)
         ends, target = self._ends(span), replace(self._target(span, metric, effect), sign=1)
-        builds, oracle, subsets = self._tools(("hidden", *span), ends, target)
-        likely = self._priors(span, effect, sought=SETTLED * self._plan.threshold)
+        builds, oracle, subsets = self._tools("hidden", span, target)
+        likely = self._priors(span, metric, effect, sought=SETTLED * self._plan.threshold)
         search = HiddenSearch(
             oracle, subsets, Halving(oracle, subsets), ends, self._plan.threshold, likely, self._plan.seed
         )
-        step = self.looked_inside[span] = SearchedStep(span, effect, target, builds, oracle, subsets, search)
+        step = self.looked_inside[span] = SearchedStep(
+            span, self.hunks_of(span), effect, target, builds, oracle, subsets, search
+        )
         known = earlier.search.conclusion().culprits if earlier else []
         search.run(frozenset(unit for culprit in known for unit in culprit.blamed))
         for culprit in search.culprits:
             self._narrow(step, culprit)
 
     def _ends(self, span: Span) -> Pair:
-        return self.hunks.through(span[0]), self.hunks.through(span[1])
+        return self.hunks_of(span).through(span[0]), self.hunks_of(span).through(span[1])
 
-    def _tools(self, place: Place, ends: Pair, target: Target) -> tuple[SubsetBuilds, MeasuringOracle, Subsets]:
-        builds = SubsetBuilds(self._context.builds, self._sampler, self._budget, self.hunks.tree, target)
-        oracle = MeasuringOracle(self._context, self._sampler, builds, target, place)
-        rng = random.Random(self._plan.seed)
-        return builds, oracle, Subsets(list(self.hunks.hunks), self.hunks.relations, builds, rng, [frozenset(), *ends])
+    def _tools(self, purpose: str, span: Span, target: Target) -> tuple[SubsetBuilds, MeasuringOracle, Subsets]:
+        hunks = self.hunks_of(span)
+        builds = SubsetBuilds(self._context.builds, self._sampler, self._budget, hunks.tree, target)
+        oracle = MeasuringOracle(self._context, self._sampler, builds, target, (purpose, *span))
+        rng, working = random.Random(self._plan.seed), [frozenset(), *self._ends(span)]
+        return (
+            builds,
+            oracle,
+            Subsets(list(hunks.hunks), hunks.relations, builds, rng, working, hunks.commits_in_merges()),
+        )
 
-    def _priors(self, span: Span, effect: Effect, sought: float) -> Weights:
-        units = hunks_of([self._ends(span)])
+    def _priors(self, span: Span, metric: Metric, effect: Effect, sought: float) -> Weights:
+        hunks, units = self.hunks_of(span), hunks_of([self._ends(span)])
         if len(units) <= _TOO_FEW_FOR_PRIORS or effect.basis == "timeout":
             return {}
-        clues = self._sampler.clues(*(self._variants.points[number] for number in span))
-        return priors.weights(self.hunks.named(units), self.hunks.relations.inert, clues, effect.percent, sought)
+        clues = self._sampler.clues(*self._steps.by_span()[span].builds, metric)
+        return priors.weights(hunks.named(units), hunks.relations.inert, clues, effect.percent, sought)
 
     def _target(self, span: Span, metric: Metric, effect: Effect) -> Target:
         before, after = (self._variants.points[number] for number in span)
@@ -205,9 +207,9 @@ class Bisection:
             metric,
             sign=1 if effect.percent > 0 else -1,
             patient=effect.basis == "timeout",
-            start=self.hunks.through(span[0]),
+            start=self._ends(span)[0],
             outputs=expected if self._sampler.scenario.compare_output else [],
-            doubts_builds=self._questions.doubts_builds(),
+            doubts_builds=self._questions.doubts_builds(metric),
             accident=self._questions.accidents.get(metric.name, 0),
         )
 
@@ -216,28 +218,29 @@ class Bisection:
         if len(culprit.groups[0]) > 1:
             return
         (unit,) = culprit.groups[0]
-        edits = {edit.id: edit for edit in self.hunks.edits[unit]}
-        step.marks[unit] = tuple(sorted(row for edit in edits.values() for row in edit.rows))
-        if len(edits) < 2 or _is_short(self.hunks.hunks[unit]) or self._plan.until == "found":
+        edits = {edit.id: edit for edit in step.hunks.edits[unit]}
+        hunk = step.hunks.hunks[unit]
+        step.marks[unit] = marks.of(hunk, [row for edit in edits.values() for row in edit.rows], narrowed=False)
+        if len(edits) < 2 or marks.is_short(hunk) or self._plan.until == "found":
             return
         context = replace(
             self._context, plan=replace(self._plan, precision=None), confirmation_alpha=ConfirmationAlpha()
         )
         target = replace(step.target, confirm_on_clean_builds=False, most_builds=_NARROWING_BUILDS)
-        builds = SubsetBuilds(context.builds, self._sampler, self._budget, self.hunks.tree, target)
+        builds = SubsetBuilds(context.builds, self._sampler, self._budget, step.hunks.tree, target)
         oracle = MeasuringOracle(context, self._sampler, builds, target, ("lines", unit), earlier=step.oracle.path)
         low = culprit.whole - {unit}
         ends = low, low.union(edits)
-        relations = dependencies.relations(self.hunks.edits_as_hunks(unit), {})
+        relations = dependencies.relations(step.hunks.edits_as_hunks(unit), {})
         subsets = Subsets([*low, *edits], relations, builds, random.Random(self._plan.seed), working=ends)
         least = max(points(self._plan.threshold), _size(culprit.effect) / 2)
         if part := narrowed(oracle, subsets, Halving(oracle, subsets), ends, least):
-            step.marks[unit] = tuple(sorted(row for name in part.blamed for row in edits[name].rows))
+            step.marks[unit] = marks.of(hunk, [row for name in part.blamed for row in edits[name].rows], narrowed=True)
 
     def _measure_by_file(self, step: SearchedStep, thin: Pair, remainder: Effect) -> None:
         low, high = thin
         by_file = defaultdict(set)
-        for hunk in self.hunks.named(high - low - step.subsets.inert):
+        for hunk in step.hunks.named(high - low - step.subsets.inert):
             by_file[hunk.file].add(hunk.id)
         for rank, (file, units) in enumerate(sorted(by_file.items(), key=lambda item: -len(item[1]))):
             effect = UNMEASURED
@@ -251,18 +254,12 @@ class Bisection:
 
     def _find_without(self) -> None:
         slow = [(step, culprit) for step, culprit in self.culprits() if culprit.effect.percent > 0]
-        if not slow:
+        if not slow or not all(step.hunks.is_whole for step, _ in slow):
             return
-        subsets, everything = slow[0][0].subsets, frozenset(self.hunks.hunks)
+        subsets, everything = slow[0][0].subsets, frozenset(slow[0][0].hunks.hunks)
         blamed = [unit for _, culprit in slow for unit in culprit.groups[0]]
         options = (subsets.minus(everything, blamed, frozenset(), guessing) for guessing in (False, True))
         self.without = next(filter(subsets.works, options), None)
-
-
-def _is_short(hunk: Hunk) -> bool:
-    """It replaces at most two neighbouring lines with at most two. A reader takes that in at a glance."""
-    marks = "".join(row[:1] for row in hunk.diff.split("\n"))
-    return re.fullmatch(r"[^+-]*-{0,2}\+{0,2}[^+-]*", marks) is not None
 
 
 def _size(effect: Effect) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from abtest.execution.executor import Executor
 from abtest.measuring.builds import Builds
 from abtest.measuring.layouts import LayoutPolicy
+from abtest.model import Trial
 from abtest.planning.plan import Plan
 from abtest.progress import Listener
 from abtest.stats.alpha import ConfirmationAlpha
@@ -20,6 +21,7 @@ class Context:
     listener: Listener
     cpus: dict[str, tuple[int, ...]]  # by scenario
     confirmation_alpha: ConfirmationAlpha = field(default_factory=ConfirmationAlpha)
+    earlier_trials: tuple[Trial, ...] = ()  # of the history that this one extends
 
     @classmethod
     def of(cls, plan: Plan, executor: Executor, listener: Listener, cpus: dict[str, tuple[int, ...]]) -> "Context":

@@ -3,17 +3,20 @@
 from dataclasses import replace
 
 from abtest.errors import AbtestError, Untestable
-from abtest.execution.executor import run_all
-from abtest.execution.jobs import BuildJob, DiscoveryJob, Failure
+from abtest.execution.executor import run
+from abtest.execution.jobs import Benchmarks, BuildJob, DiscoveryJob, Failure
 from abtest.harnesses import units
 from abtest.harnesses.reading import Reading, usable
+from abtest.measuring import asking
 from abtest.measuring.context import Context
 from abtest.measuring.variants import BASE, fatal, label
 from abtest.model import Harness, Metric, Notice, Scenario
 from abtest.planning.config import nearest
 from abtest.planning.plan import Plan
+from abtest.progress import Preparing
 
 _NAMES_SHOWN = 10
+_TIMES_THE_BASE = 10  # that listing the series' benchmarks may take
 
 Readings = dict[str, Reading]  # by source
 
@@ -32,7 +35,12 @@ def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Sc
     variants = context.plan.variants
     harness, tip = next(iter(asked.values())).format, label(len(variants.patches))
     assert harness is not None
-    before, after = _offered(context, scenario, harness, {BASE: variants.start, tip: variants.trees[-1]})
+    on_base = _job(context, scenario, harness, BASE, variants.start)
+    way, listed = asking.first_way(context.executor, on_base)
+    everything, scenario = _checked(BASE, listed), replace(scenario, asking=way)
+    patient = replace(scenario, timeout=max(scenario.timeout, _TIMES_THE_BASE * everything.seconds))
+    on_tip = run(context.executor, _job(context, patient, harness, tip, variants.trees[-1]))
+    before, after = everything.by_source, _checked(tip, on_tip).by_source
     offered = _named({**before, **{source: reading for source, reading in after.items() if source not in before}})
     judged, unjudged, left_out = [], [], []
     for name, reading in offered.items():
@@ -62,7 +70,10 @@ def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Sc
         )
         notices.append(Notice("not_judged", f"{text} That is no pass; filter it out of `run` if it is meant."))
     others = [metric for metric in scenario.metrics if metric not in asked.values()]
-    return replace(scenario, metrics=(*judged, *others), unjudged=tuple(unjudged))
+    scenario = replace(scenario, metrics=(*judged, *others), unjudged=tuple(unjudged))
+    return replace(
+        scenario, asking=asking.with_group(context.executor, replace(on_base, scenario=scenario), everything)
+    )
 
 
 def _named(readings: Readings) -> dict[str, Reading]:
@@ -78,7 +89,8 @@ def _metric(name: str, reading: Reading, asked: Metric) -> Metric:
     known = reading.better or units.parse(reading.unit).better
     given = None if asked.assumed else asked.better
     better = (given or known) if asked.name else (known or given)
-    asked = replace(asked, counts_work=asked.exact is not False and units.names_work(reading.unit))
+    counts_work = asked.exact is not False and units.names_work(reading.unit)
+    asked = replace(asked, counts_work=counts_work, benchmark=reading.benchmark)
     return replace(
         asked, name=name, unit=reading.unit, better=better or "lower", assumed=not better, source=reading.source
     )
@@ -102,18 +114,16 @@ def _no_benchmark(scenario: Scenario, harness: Harness, name: str, names: list[s
     )
 
 
-def _offered(context: Context, scenario: Scenario, harness: Harness, trees: dict[str, str]) -> list[Readings]:
-    """`trees` are by their labels."""
-    jobs = []
-    for name, tree in trees.items():
-        try:
-            build = context.builds.get(BuildJob(tree, name))
-        except Untestable as error:
-            raise fatal(name, error) from None
-        jobs.append(DiscoveryJob(scenario, context.cpus[scenario.name], build, harness))
-    offered = []
-    for name, result in zip(trees, run_all(context.executor, jobs), strict=True):
-        if isinstance(result, Failure):
-            raise fatal(name, result.error())
-        offered.append(result.by_source)
-    return offered
+def _job(context: Context, scenario: Scenario, harness: Harness, name: str, tree: str) -> DiscoveryJob:
+    try:
+        build = context.builds.get(BuildJob(tree, name))
+    except Untestable as error:
+        raise fatal(name, error) from None
+    context.listener(Preparing(f"{scenario.name}: listing the benchmarks of {name}"))
+    return DiscoveryJob(scenario, context.cpus[scenario.name], build, harness)
+
+
+def _checked(name: str, result: Benchmarks | Failure) -> Benchmarks:
+    if isinstance(result, Failure):
+        raise fatal(name, result.error())
+    return result

@@ -1,11 +1,10 @@
 """The measuring of all scenarios, within one budget."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from abtest.measuring.context import Context
 from abtest.measuring.scenario import ScenarioMeasurement
-from abtest.series.hunks.series_hunks import SeriesHunks
+from abtest.series.hunks.series_hunks import Split
 
 
 @dataclass(frozen=True)
@@ -14,7 +13,7 @@ class Measured:
     interrupted: bool
 
 
-def measure(context: Context, split: Callable[[], SeriesHunks]) -> Measured:
+def measure(context: Context, split: Split) -> Measured:
     plan = context.plan
     scenarios = [ScenarioMeasurement(context, scenario, split) for scenario in plan.scenarios]
     for scenario in scenarios:

@@ -72,7 +72,7 @@ class MeasuringOracle:
         return first, second
 
     def estimate(self, pair: Pair, size: float) -> Estimate:
-        for (comparison,) in self._trials([[pair]], "weigh", "weighing a suspect", size, fresh=False):
+        for (comparison,) in self._trials([[pair]], "weigh", "measuring what a suspect costs", size, fresh=False):
             found = self._estimate(comparison)
             if comparison is None or guesses.estimate_is_clear(found, size, self._care):
                 break
@@ -80,7 +80,7 @@ class MeasuringOracle:
 
     def weigh(self, pair: Pair, least: float) -> float:
         # `least` is at most a quarter of what is expected.
-        for (comparison,) in self._trials([[pair]], "weigh", "weighing a suspect", 4 * least):
+        for (comparison,) in self._trials([[pair]], "weigh", "measuring what a suspect costs", 4 * least):
             found = self._estimate(comparison)
             costs = comparison is not None and accounting.costs(found, least, self._care)
             if costs:
@@ -91,7 +91,7 @@ class MeasuringOracle:
         return 0
 
     def may_cancel(self, pairs: Sequence[Pair], below: float, above: float) -> bool:
-        for (comparison,) in self._trials([pairs], "weigh", "weighing a cost against a saving"):
+        for (comparison,) in self._trials([pairs], "weigh", "checking whether a saving takes a cost back"):
             effect, found = self._effect(comparison, accounting.CANCELLING_ALPHA), self._estimate(comparison)
             answer = accounting.may_cancel(effect, found, self._target.sign, (below, above), self._threshold)
             if answer is not None:
@@ -102,7 +102,7 @@ class MeasuringOracle:
         alpha = self._alpha.spend() / len(pairs)
         confirmed: list[Effect | None] = []
         try:
-            for comparisons in self._trials([[pair] for pair in pairs], "confirm", "confirming"):
+            for comparisons in self._trials([[pair] for pair in pairs], "confirm", "confirming a suspect"):
                 effects = [self._effect(comparison, alpha) for comparison in comparisons]
                 standings = [self._standing(c, effect, least) for c, effect in zip(comparisons, effects, strict=True)]
                 confirmed = [e if each.confirmed else None for e, each in zip(effects, standings, strict=True)]
@@ -123,7 +123,7 @@ class MeasuringOracle:
     def settle(self, pairs: Sequence[Pair], saving: float) -> tuple[Effect, float]:
         effect, found = UNMEASURED, Estimate(0)
         try:
-            for (comparison,) in self._trials([pairs], "remainder", "measuring the remainder"):
+            for (comparison,) in self._trials([pairs], "remainder", "measuring the other hunks"):
                 effect, found = self._effect(comparison, ALPHA), self._estimate(comparison)
                 if accounting.remainder_is_clear(effect, found, self._target.sign, saving, self._threshold):
                     break
@@ -169,6 +169,7 @@ class MeasuringOracle:
                 number=number - 1,
                 sought=abs(size) / 100,
                 fresh_builds=self._target.doubts_builds and (fresh or self._misled),
+                metrics=(self._target.metric,),
             )
             try:
                 self._sampler.sample((*place, number), wanted, manner)
@@ -184,7 +185,7 @@ class MeasuringOracle:
         sides = [(Side.of(builds[a]), Side.of(builds[b])) for a, b in pairs if builds[a].digest != builds[b].digest]
         if not sides:
             return None
-        tally = Tally(sides, self._sampler.scenario)
+        tally = Tally(sides, self._sampler.scenario.only([self._target.metric]))
         comparison = tally.by_metric[self._target.metric.name]
         self.path.append(Asked(purpose, hunks_of(pairs), comparison))
         if len(sides) == 1:  # a sum of several has more spread

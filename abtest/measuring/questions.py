@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from statistics import fmean
 
 from abtest.measuring import twins
@@ -9,8 +10,8 @@ from abtest.measuring.context import Context
 from abtest.measuring.sampler import MOST_TOGETHER, Manner, Sampler
 from abtest.measuring.tally import Side, Tally
 from abtest.measuring.twins import Twins
-from abtest.model import IDENTICAL, Build, Effect, Metric, Scenario
-from abtest.stats import diagnostics
+from abtest.model import IDENTICAL, Build, Effect, Metric, Scenario, Trial
+from abtest.stats import diagnostics, outlook
 from abtest.stats.comparison import Comparison, percent
 from abtest.stats.stopping import too_coarse
 
@@ -40,7 +41,7 @@ class Questions:
         self._asked: dict[tuple[str, str], Question] = {}
         self._padding: dict[str, Tally] = {}  # each build, unpadded against padded
         self._twins: Twins | None = None  # sought when the first trial is due
-        self._effects: dict[tuple[Question, str], Effect] = {}  # kept until the next trial
+        self._effects: dict[tuple[Question, str], Effect] = {}  # each is kept until its metric's next trial
         self._turn = 0
         self.accidents: dict[str, float] = {}  # by metric: how far apart two builds of one tree may be
 
@@ -64,7 +65,7 @@ class Questions:
         if (question, metric.name) not in self._effects:
             settings = self._alpha, self._goal.threshold, self.accidents.get(metric.name, 0)
             effect = question.comparison(metric).effect(*settings)
-            if len(question.as_built) and self._layouts.varying(question.builds):
+            if question.as_built.by_metric[metric.name] and self._layouts.varying(question.builds):
                 as_built = question.as_built.by_metric[metric.name].effect(*settings)
                 effect = replace(effect, as_built=as_built, placement=diagnostics.is_placement(effect, as_built))
             self._effects[question, metric.name] = effect
@@ -73,9 +74,16 @@ class Questions:
     def effects(self, question: Question) -> list[Effect]:
         return [self.effect(question, metric) for metric in self._sampler.scenario.metrics]
 
-    def is_open(self, question: Question) -> bool:
-        blind = any(question.comparison(metric).blind for metric in self._sampler.scenario.metrics)
-        return not blind and not all(map(self._goal.settled, self.effects(question)))
+    def unsettled(self, question: Question, metrics: Sequence[Metric]) -> list[Metric]:
+        if any(question.comparison(metric).blind for metric in metrics):
+            return []
+        return [metric for metric in metrics if not self._goal.settled(self.effect(question, metric))]
+
+    def adopt(self, trials: Sequence[Trial]) -> None:
+        builds = [build for question in self.all() for build in question.builds]
+        for trial in trials:
+            self._sampler.adopt(trial, builds, self._tallies())
+        self._turn += len(trials)  # so that the same --seed does not draw their layouts again
 
     def measure(self, waiting: Sequence[Question], ends: tuple[Build, Build], manner: Manner) -> None:
         """One trial, for as many of these as fit; the least measured first. Arms that share a core may need more."""
@@ -83,12 +91,14 @@ class Questions:
         self._turn += 1
         self._twins = self._twins or twins.find(self._context, self._sampler.scenario, ends)
         try:
-            for number, tallies in enumerate(self._next_trials(waiting, ends, self._twins)):
+            for number, tallies in enumerate(self._next_trials(waiting, ends, self._twins, manner)):
                 self._sampler.sample(("steps", self._turn, number), tallies, manner, others=self._tallies())
         finally:
-            self._allow_for(self._twins)
+            self._allow_for(self._twins, self._sampler.scenario.only(manner.metrics).metrics)
 
-    def _next_trials(self, waiting: Sequence[Question], ends: tuple[Build, Build], twins: Twins) -> list[list[Tally]]:
+    def _next_trials(
+        self, waiting: Sequence[Question], ends: tuple[Build, Build], twins: Twins, manner: Manner
+    ) -> list[list[Tally]]:
         """Both ends are in every trial: for the cumulative effects, and so that no steps can starve the whole."""
         together = self._sampler.together
         most = MOST_TOGETHER if together else _MOST_BUILDS
@@ -102,38 +112,46 @@ class Questions:
         trials = [[question.across for question in chosen]]
         if self.about(*ends) not in chosen and not self.about(*ends).identical:
             trials[0].append(self.about(*ends).across)
-        for more in ([question.as_built for question in chosen if self._wants_as_built(question)], twins.wanted()):
+        as_built = [q.as_built for q in chosen if manner.as_built and self._wants_as_built(q, manner)]
+        for more in (as_built, twins.wanted()):
             if together and len({side for tally in (*trials[-1], *more) for side in tally.sides}) > most:
                 trials.append([])
             trials[-1] += more
         return trials
 
-    def _wants_as_built(self, question: Question) -> bool:
-        effects = self.effects(question)
+    def _wants_as_built(self, question: Question, manner: Manner) -> bool:
+        metrics = manner.metrics or self._sampler.scenario.metrics
+        effects = [self.effect(question, metric) for metric in metrics]
         if not self._layouts.varying(question.builds) or any(effect.basis == "timeout" for effect in effects):
             return False
-        return diagnostics.wants_as_built(effects, len(question.across), len(question.as_built), self._goal)
+        as_built_trials = min(len(question.as_built.by_metric[metric.name]) for metric in metrics)
+        return diagnostics.wants_as_built(effects, len(question.across), as_built_trials, self._goal)
 
-    def measure_twins(self, share: float) -> None:
+    def measure_twins(self, share: float, metric: Metric) -> None:
         """For as long as they may yet prove alike."""
-        while self._twins and self._twins.may_yet_prove_alike():
+        metrics = self._sampler.scenario.only([metric]).metrics
+        while self._twins and self._twins.may_yet_prove_alike(metrics):
             self._turn += 1
-            self._sampler.sample(("twins", self._turn), self._twins.tallies, Manner(patient=True, share=share))
-            self._allow_for(self._twins)
+            manner = Manner(patient=True, share=share, metrics=metrics)
+            self._sampler.sample(("twins", self._turn), self._twins.tallies, manner)
+            self._allow_for(self._twins, metrics)
 
-    def doubts_builds(self) -> bool:
+    def doubts_builds(self, metric: Metric) -> bool:
         """One build of a subset might not stand for all."""
-        return self._twins is not None and not self._twins.shown_alike()
+        return self._twins is not None and not self._twins.shown_alike(self._sampler.scenario.only([metric]).metrics)
 
     def _tallies(self) -> list[Tally]:
         differing = [question for question in self.all() if not question.identical]
         return [*(tally for q in differing for tally in (q.across, q.as_built)), *self._padding.values()]
 
-    def _allow_for(self, twins: Twins) -> None:
-        self._effects.clear()
+    def _allow_for(self, twins: Twins, measured: Sequence[Metric]) -> None:
+        """After a trial."""
+        names = {metric.name for metric in measured}
+        self._effects = {key: effect for key, effect in self._effects.items() if key[1] not in names}
         self.accidents = twins.distances()
         if twins.shown_to_differ():  # then all that was measured so far holds each build's own accident
             self._sampler.build_anew_for_each_trial()
+            self._effects.clear()
             self._twins, self.accidents = Twins([], self._goal.threshold), {}
             for tally in self._tallies():
                 tally.clear(self._sampler.scenario)
@@ -148,9 +166,11 @@ class Questions:
             or not (undecided or effect.verdict in ("inconclusive", "not-slower"))
         ):
             return effect
-        more = self._goal.more_trials(effect, question.comparison(metric).spread(), undecided)
-        seconds = fmean(trial.seconds for trial in self._sampler.trials[-8:])
-        return replace(effect, more_seconds=None if more is None else more * seconds)
+        more = outlook.of(effect, question.comparison(metric).spread(), self._goal.threshold, undecided)
+        recent = islice((trial for trial in reversed(self._sampler.trials) if metric.name in trial.values), 8)
+        seconds = fmean(trial.seconds for trial in recent)
+        fewest, likely, most = (trials and trials * seconds for trials in (more.fewest, more.likely, more.most))
+        return replace(effect, more_seconds=likely, more_seconds_range=(fewest, most) if fewest else None)
 
     def layout_figures(self, metric: Metric) -> tuple[float | None, float | None]:
         """The spread that layout causes, and what padding does to a build's level."""

@@ -34,6 +34,9 @@ class Manner:
     number: int = 0  # among the trials of its measurement
     sought: float = 0  # the size of the effect as a log ratio, where a search knows it
     fresh_builds: bool = False
+    metrics: tuple[Metric, ...] = ()  # those that are wanted, if not all are
+    share_of_time: float = 1.0  # of what one trial may take. With 0 it has the fewest rounds
+    as_built: bool = True  # the unpadded builds may join it
 
 
 class Sampler:
@@ -46,7 +49,7 @@ class Sampler:
         self._seed = context.plan.seed
         self._pace = Pace(context.plan.threshold)
         self._budget = budget
-        self._clues: dict[tuple[str, str], Clues] = {}
+        self._clues: dict[tuple[str, str, str], Clues] = {}
         self.cpus = context.cpus[scenario.name]
         self.scenario = scenario
         self.together = context.plan.together and scenario.metrics == (CPU,)
@@ -65,25 +68,42 @@ class Sampler:
         while trial is None:
             trial = self._attempt(self._job(place, sides, manner, seconds))
             place = (*place, "again")
+        self._hand_out(trial, sides, [*wanted, *others])
+        padded = [tally for tally in wanted if tally.sides[0].padded]
+        self._pace.learn(trial, [comparison for tally in padded for comparison in tally.measured_in(trial)])
+
+    def adopt(self, trial: Trial, builds: Sequence[Build], tallies: Iterable[Tally]) -> None:
+        """One of an earlier experiment. Only the first arm of each build counts, and not an unpadded one beside it."""
+        if trial.scenario != self.scenario.name or (trial.together and diagnostics.distorted_by_sharing(trial)):
+            return
+        known = {build.digest: build for build in builds}
+        sides: list[Side] = []
+        for digest, layout in zip(trial.builds, trial.layouts, strict=True):
+            side = Side(
+                digest, known.get(digest, Build("", digest)), padded=layout is not None or not any(trial.layouts)
+            )
+            sides.append(replace(side, copy=len(sides)) if side in sides else side)
+        self._layouts.note_trial([known[digest] for digest in trial.builds if digest in known])
+        self._hand_out(trial, sides, tallies)
+
+    def _hand_out(self, trial: Trial, sides: list[Side], tallies: Iterable[Tally]) -> None:
         if not any(earlier.units for earlier in self.trials):
             metrics = tuple(_as_printed(metric, trial.units.get(metric.name, "")) for metric in self.scenario.metrics)
             self.scenario = replace(self.scenario, metrics=metrics)
         self.trials.append(trial)
-        for tally in dict.fromkeys([*wanted, *others]):
+        for tally in dict.fromkeys(tallies):
             if all(side in sides for side in tally.sides):
                 tally.add(trial, sides, self.scenario)
-        padded = [tally for tally in wanted if tally.sides[0].padded]
-        self._pace.learn(trial, [comparison for tally in padded for comparison in tally.by_metric.values()])
 
-    def try_out(self, seed: int, build: Build, patient: bool) -> Trial:
+    def try_out(self, seed: int, build: Build, patient: bool, metrics: Sequence[Metric] = ()) -> Trial:
         """Raises Untestable unless it gets through set-up, a run and the check."""
-        return self._run(TrialJob(self.scenario, (Arm(build),), self.cpus, seed, patient=patient))
+        return self._run(TrialJob(self.scenario.only(metrics), (Arm(build),), self.cpus, seed, patient=patient))
 
-    def clues(self, before: Build, after: Build) -> Clues:
+    def clues(self, before: Build, after: Build, metric: Metric) -> Clues:
         """A search does without them if they cannot be had."""
-        key = before.digest, after.digest
+        key, scenario = (before.digest, after.digest, metric.benchmark), self.scenario.only([metric])
         if key not in self._clues:
-            found = run(self._executor, CluesJob(self.scenario, self.cpus, before, after, self.seed_of(("clues",))))
+            found = run(self._executor, CluesJob(scenario, self.cpus, before, after, self.seed_of(("clues",))))
             self._budget.spend(found.seconds)
             self._clues[key] = Clues() if isinstance(found, Failure) else found
         return self._clues[key]
@@ -116,11 +136,11 @@ class Sampler:
         cycle, phase = divmod(manner.number, _CYCLE)
         rebuilt = sides if self.fresh_builds or manner.fresh_builds else []
         return TrialJob(
-            self.scenario,
+            self.scenario.only(manner.metrics),
             tuple(arms),
             self.cpus,
             seed,
-            rounds=self._pace.rule(len(arms), seconds, manner.sought),
+            rounds=self._pace.rule(len(arms), seconds * manner.share_of_time, manner.sought),
             seconds=seconds,
             cycle=(self.seed_of((place[0], "cycle", cycle)), phase),
             together=self.together and len(arms) <= MOST_TOGETHER,

@@ -1,7 +1,5 @@
 """The measuring of one scenario: its steps, then its search."""
 
-from collections.abc import Callable
-
 from abtest.errors import AbtestError, OutOfBudget, SeriesFails
 from abtest.measuring import outputs
 from abtest.measuring.bisection import Bisection
@@ -12,12 +10,11 @@ from abtest.measuring.sampler import Sampler
 from abtest.measuring.steps import Steps, alpha_per_interval
 from abtest.measuring.variants import BuiltVariants
 from abtest.model import Scenario
-from abtest.series.hunks.series_hunks import SeriesHunks
+from abtest.series.hunks.series_hunks import Split
 
 
 class ScenarioMeasurement:
-    def __init__(self, context: Context, scenario: Scenario, split: Callable[[], SeriesHunks]) -> None:
-        """`split` gives the series' hunks, should they be needed."""
+    def __init__(self, context: Context, scenario: Scenario, split: Split) -> None:
         self._context = context
         self._budget = Budget()
         self.sampler = Sampler(context, scenario, self._budget)

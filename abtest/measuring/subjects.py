@@ -1,6 +1,6 @@
 """What there is to explain in a result, and the job that gathers the evidence on each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from abtest.evidence import Evidence
@@ -11,7 +11,7 @@ from abtest.measuring.layouts import widest_gap
 from abtest.model import Effect, Hunk, Subset
 from abtest.progress import Profiling
 from abtest.result import Result, ScenarioResult
-from abtest.series.hunks.series_hunks import SeriesHunks
+from abtest.series.hunks.series_hunks import Split
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,16 @@ class Subject:
     effect: Effect
 
 
-def of(result: Result, ends: tuple[str, str], split: Callable[[], SeriesHunks]) -> Iterator[Subject]:
+def of(result: Result, ends: tuple[str, str], split: Split) -> Iterator[Subject]:
     """Each finding. For a scenario with none, the series, by the metric that moved most."""
-    for name in dict.fromkeys(scenario.name for scenario in result.scenarios):
-        own = {place: each for place, each in enumerate(result.scenarios) if each.name == name and not each.error}
+    for name in dict.fromkeys(scenario.label for scenario in result.scenarios):
+        own = {place: each for place, each in enumerate(result.scenarios) if each.label == name and not each.error}
         for place, scenario in own.items():
             for number, finding in enumerate(scenario.findings):
                 blamed, company = _ids(finding.hunks), _ids(finding.needs + finding.given)
-                trees = split().tree(company), split().tree(company | blamed)
+                step = scenario.step_with(finding.patch)
+                hunks = split((step.since, step.number))
+                trees = hunks.tree(company), hunks.tree(company | blamed)
                 yield Subject(", ".join(hunk.id for hunk in finding.hunks), place, number, trees, finding.effect)
         if own and not any(scenario.findings for scenario in own.values()):
             place = max(own, key=lambda place: _interest(own[place]))
@@ -40,7 +42,7 @@ def of(result: Result, ends: tuple[str, str], split: Callable[[], SeriesHunks]) 
 def evidence(context: Context, result: Result, subject: Subject) -> Evidence:
     """Raises AbtestError."""
     measured = result.scenarios[subject.scenario]
-    scenario = next(each for each in context.plan.scenarios if each.name == measured.name)
+    scenario = next(each for each in context.plan.scenarios if each.name == measured.label)
     # The builds that were measured: a finding was confirmed on clean ones.
     before, after = (
         context.builds.get(BuildJob(tree, subject.label, subject.finding is not None)) for tree in subject.trees

@@ -86,7 +86,7 @@ class SubsetBuilds:
         target = self._target
         expected = target.outputs[attempt % len(target.outputs)] if target.outputs else None
         seed = expected.seed if expected else self._sampler.seed_of(("try-out", build.digest, attempt))
-        trial = self._sampler.try_out(seed, build, target.patient)
+        trial = self._sampler.try_out(seed, build, target.patient, [target.metric])
         return expected is None or expected.fits(trial, with_earlier_patches=subset >= target.start)
 
 

@@ -29,9 +29,10 @@ class Tally:
         self.sides = [side for pair in pairs for side in pair]
         self.by_metric = {metric.name: Comparison(metric) for metric in scenario.metrics}
         self.together: bool | None = None  # how its trials ran
+        self._trials = 0  # of the metric that has most
 
     def __len__(self) -> int:
-        return len(next(iter(self.by_metric.values())))
+        return self._trials
 
     def add(self, trial: Trial, sides: list[Side], scenario: Scenario) -> None:
         """Trials with the arms at once and trials with them in turn are never pooled. The second kind wins."""
@@ -41,9 +42,14 @@ class Tally:
             self.clear(scenario)
         self.together = trial.together
         arms = [(sides.index(before), sides.index(after)) for before, after in self.pairs]
-        for comparison in self.by_metric.values():
+        for comparison in self.measured_in(trial):
             comparison.add(trial, *arms)
+            self._trials = max(self._trials, len(comparison))
+
+    def measured_in(self, trial: Trial) -> list[Comparison]:
+        return [self.by_metric[name] for name in trial.values if name in self.by_metric]
 
     def clear(self, scenario: Scenario) -> None:
-        for metric in scenario.metrics:
+        self._trials = 0
+        for metric in (metric for metric in scenario.metrics if metric.name in self.by_metric):
             self.by_metric[metric.name].clear(metric)

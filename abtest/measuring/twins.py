@@ -7,7 +7,7 @@ from abtest.execution.executor import run
 from abtest.execution.jobs import Failure, TwinJob
 from abtest.measuring.context import Context
 from abtest.measuring.tally import Side, Tally
-from abtest.model import Build, Scenario
+from abtest.model import Build, Metric, Scenario
 from abtest.stats import twins
 from abtest.stats.comparison import MIN_TRIALS, Comparison
 
@@ -47,15 +47,18 @@ class Twins:
         names = self.tallies[0].by_metric if self.tallies else ()
         return {name: twins.distance([tally.by_metric[name] for tally in self.tallies]) for name in names}
 
-    def shown_alike(self) -> bool:
+    def shown_alike(self, metrics: Sequence[Metric]) -> bool:
         """Then a search may rest on one build of each subset."""
-        return all(twins.shown_alike(comparison, self.threshold) for comparison in self._comparisons())
+        return all(twins.shown_alike(comparison, self.threshold) for comparison in self._of(metrics))
 
     def shown_to_differ(self) -> bool:
         return any(twins.shown_to_differ(comparison, self.threshold) for comparison in self._comparisons())
 
-    def may_yet_prove_alike(self) -> bool:
-        return not self.shown_alike() and len(self.tallies[0]) < twins.MOST_TRIALS
+    def may_yet_prove_alike(self, metrics: Sequence[Metric]) -> bool:
+        return not self.shown_alike(metrics) and len(self._of(metrics)[0]) < twins.MOST_TRIALS
+
+    def _of(self, metrics: Sequence[Metric]) -> list[Comparison]:
+        return [tally.by_metric[metric.name] for tally in self.tallies for metric in metrics]
 
     def _comparisons(self) -> list[Comparison]:
         return [comparison for tally in self.tallies for comparison in tally.by_metric.values()]

@@ -1,10 +1,14 @@
 """The builds that a scenario compares: the series after each patch, its rivals, and each patch alone."""
 
+from collections.abc import Sequence
+
 from abtest.errors import AbtestError, SeriesFails, TimedOut, Untestable
 from abtest.execution.jobs import BuildJob, Failure
+from abtest.measuring import halving_points
 from abtest.measuring.builds import Builds
 from abtest.model import Build, Notice
 from abtest.planning.variants import Variants
+from abtest.stats.alpha import MOST_POINTS
 
 BASE = "the base"
 
@@ -32,10 +36,9 @@ class BuiltVariants:
     def tip(self) -> Build:
         return self.points[self.last]
 
-    def build(self, every_patch: bool) -> None:
+    def build(self, between: Sequence[int]) -> None:
         self._add_end(0)
-        if every_patch:
-            self.add_points(list(range(1, self.last)))
+        self.add_points(between)
         self._add_end(self.last)
         rivals = [BuildJob(tree, name) for name, tree in self._variants.rivals]
         for job, result in zip(rivals, self._builds.get_all(rivals), strict=True):
@@ -55,20 +58,23 @@ class BuiltVariants:
         except Untestable as error:
             raise fatal(label(number), error) from None
 
-    def add_points(self, numbers: list[int]) -> None:
+    def add_points(self, numbers: Sequence[int]) -> None:
         """Between the ends. One that does not build is stepped over."""
         trees = self._variants.trees
-        jobs = [BuildJob(trees[number], label(number), retry_on_resume=True) for number in numbers]
+        jobs = [BuildJob(trees[number], self._label(number), retry_on_resume=True) for number in numbers]
         for number, result in zip(numbers, self._builds.get_all_with_two_tries(jobs), strict=True):
             if isinstance(result, Failure):
                 self._drop_point(number, result.error())
             else:
                 self.points[number] = result
 
-    def unbuilt_between(self, first: int, last: int) -> list[int]:
-        """The nearest to the middle first."""
-        numbers = [number for number in range(first + 1, last) if number not in self.broken]
-        return sorted(numbers, key=lambda number: abs(2 * number - first - last))
+    def next_between(self, first: int, last: int) -> int | None:
+        """None if this step cannot be halved."""
+        return halving_points.next_point(first, last, self.broken) if len(self.points) <= MOST_POINTS else None
+
+    def _label(self, number: int) -> str:
+        commit = self._variants.patches[number - 1].commit if number and self._variants.is_history else None
+        return label(number) + (f" ({commit[:12]})" if commit else "")
 
     def drop(self, error: Untestable) -> None:
         """Each variant whose build has failed in a trial. Without an end or a rival, nothing can be judged."""
@@ -87,7 +93,8 @@ class BuiltVariants:
             raise fatal(label(number), error) from None
         self.points.pop(number, None)
         self.broken[number] = f"{error.phase} {error.problem}"
-        text = f"Patch {number:04} is stepped over, and measured with the next: its {self.broken[number]}."
+        name = self._label(number).capitalize()
+        text = f"{name} is stepped over, and measured with the next: its {self.broken[number]}."
         self.notices.append(Notice("stepped_over", text + (f" Log: {error.log}" if error.log else "")))
 
     def _drop_alone(self, number: int, error: Untestable) -> None:

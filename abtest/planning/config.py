@@ -94,7 +94,7 @@ class ScenarioSettings(_Strict):
     teardown: Text | None = None
     timeout: Annotated[float, BeforeValidator(seconds, json_schema_input_type=float | str)] = 60
     cores: Annotated[int, Field(ge=1)] = 1
-    params: dict[Name, Scalar] = {}
+    params: dict[Name, Scalar | list[Scalar]] = {}
     metric: Annotated[
         list[Annotated[MetricSettings, BeforeValidator(_metric)]],
         Field(min_length=1),
@@ -119,7 +119,7 @@ class Settings(_Strict):
     container: ContainerSettings = ContainerSettings()
     files: Paths = []
     bench_from_tip: Paths = []
-    params: dict[Name, Scalar] = {}  # for every scenario
+    params: dict[Name, Scalar | list[Scalar]] = {}  # for every scenario
     scripts: dict[str, str] = {}  # a script's extension -> the scenario that runs it
     scenarios: dict[str, ScenarioSettings] = {}
 

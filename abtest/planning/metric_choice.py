@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from abtest.errors import AbtestError
-from abtest.harnesses import regex, units
+from abtest.harnesses import commands, regex, units
 from abtest.model import BUILT_IN_METRICS, Metric
 from abtest.planning import config
 from abtest.planning.config import MetricSettings
@@ -27,6 +27,8 @@ def chosen(
         named = [settings.model_copy(update={"file": file}) if settings.format else settings for settings in named]
         given = named or ([harnesses[0].model_copy(update={"name": typed})] if is_benchmark else _parsed(typed))
     files = " ".join(f'"{file}"' for file in dict.fromkeys(settings.file for settings in given) if file)
+    if files and harnesses:
+        run = commands.with_room_for_arguments(run) or run
     return tuple(map(_metric, given)), f"rm -f {files}; (\n{run}\n) >&2 && cat {files}" if files else run
 
 

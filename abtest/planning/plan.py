@@ -1,6 +1,5 @@
 """A request, checked and pinned down: all that is needed to run the experiment, or to resume it."""
 
-import math
 import os
 import random
 import re
@@ -11,7 +10,7 @@ from typing import Literal
 
 from abtest.errors import AbtestError
 from abtest.model import Notice, Recipe, Scenario
-from abtest.planning import quantities, suite, variants
+from abtest.planning import quantities, suite, sweeps, tools, variants
 from abtest.planning.request import Request, several
 from abtest.planning.variants import Variants
 from abtest.result import Result
@@ -45,6 +44,9 @@ class Plan:
     until: Literal["decided", "found"] = "decided"
     explain: bool = False
     name: str | None = None
+    points: tuple[int, ...] = ()  # of a history: the patches after which it is measured at first
+    extends: str | None = None  # the earlier history whose trials it takes over
+    tools: tuple[str, ...] | None = None  # those of the machine's that the project uses
 
     @property
     def sought(self) -> tuple[str, ...]:
@@ -53,9 +55,8 @@ class Plan:
 
 
 def make(command: str, request: Request, repo: Private) -> Plan:
-    for option, number in (("threshold", request.threshold), ("precision", request.precision)):
-        if number is not None and not (math.isfinite(number) and number > 0):
-            raise AbtestError(f"--{option} must be a number of percent above zero, not {number:g}.")
+    quantities.check_percent("threshold", request.threshold)
+    quantities.check_percent("precision", request.precision)
     if request.find not in ("slower", "faster", "both", "hidden"):
         raise AbtestError(f"--find is slower, faster, both or hidden, not {request.find!r}.")
     if request.until not in ("decided", "found"):
@@ -71,8 +72,8 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         claim = claims.parse(request.claim or "")
         for metric in (metric for scenario in chosen.scenarios for metric in scenario.metrics if not metric.format):
             claim.bar(metric, request.threshold)
-    notices: list[Notice] = []
-    found = variants.gather(repo, request, notices)
+    notices = sweeps.about_repeats(request)
+    found = variants.gather(repo, request, notices, is_halved=command in ("bisect", "history"))
     if from_tip := [*chosen.bench_from_tip, *several(request.bench_from_tip)]:
         found = variants.with_files_from_the_tip(repo, found, from_tip)
     files, contents = repo.snapshot(chosen.files), Contents(repo)
@@ -94,7 +95,7 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         request.together,
         request.gate,
         request.profile or command == "profile",
-        request.find,
+        "both" if command == "history" else request.find,
         request.claim if command == "verify" else None,
         tuple(notices),
         _command_line(
@@ -104,6 +105,7 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         until=request.until,
         explain=request.explain,
         name=request.name,
+        tools=tools.used(repo.entries(found.trees[-1]), chosen.recipe, chosen.scenarios),
     )
 
 
@@ -118,12 +120,16 @@ def _command_line(command: str, request: Request) -> str:
     words = ["abtest", command, *several(request.series)]
     for field in fields(request):
         value, option = getattr(request, field.name), "--" + field.name.replace("_", "-")
-        if field.name in ("series", "progress") or (field.default is not MISSING and value == field.default):
+        if field.name in ("series", "progress", "set_twice") or (
+            field.default is not MISSING and value == field.default
+        ):
             continue
         if isinstance(value, bool):
             words.append(option if value else "--no-" + option[2:])
         elif field.name == "set":
             words += [word for name, setting in value.items() for word in (option, f"{name}={setting}")]
+        elif field.name == "sweep":
+            words += [word for name, each in value.items() for word in (option, f"{name}={','.join(map(str, each))}")]
         elif isinstance(value, int | float):
             words += [option, str(value).removesuffix(".0")]
         else:

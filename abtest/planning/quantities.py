@@ -1,5 +1,6 @@
 """Times, sizes and lists of cores, as users write them."""
 
+import math
 import re
 
 from abtest.errors import AbtestError
@@ -38,3 +39,8 @@ def cores(text: str) -> tuple[int, ...]:
     if not all(ranges):
         raise AbtestError(f"--cpus {text!r} is not a list of cores.", "Write it as 2, 0,1 or 4-7.")
     return tuple(dict.fromkeys(core for each in ranges for core in each))
+
+
+def check_percent(option: str, number: float | None) -> None:
+    if number is not None and not (math.isfinite(number) and number > 0):
+        raise AbtestError(f"--{option} must be a number of percent above zero, not {number:g}.")

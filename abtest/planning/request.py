@@ -33,6 +33,8 @@ class Request:
     run: str | None = None
     metric: str | None = None
     set: Mapping[str, str] = field(default_factory=dict)
+    sweep: Mapping[str, Sequence[str | float]] = field(default_factory=dict)
+    set_twice: Mapping[str, Sequence[str]] = field(default_factory=dict)  # on a command line, with all its values
     runner: Literal["docker", "local"] | None = None
     image: str | None = None
     cpus: str | None = None

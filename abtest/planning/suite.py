@@ -1,6 +1,7 @@
 """The config, the bundled suites and the options together say what to build and run."""
 
 import glob
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from abtest import places
 from abtest.errors import AbtestError
 from abtest.model import Recipe, Scenario
-from abtest.planning import config, metric_choice
+from abtest.planning import config, metric_choice, sweeps
 from abtest.planning.config import ScenarioSettings, Settings, nearest
 from abtest.planning.request import Request, several
 from abtest.series.git.origin import Origin
@@ -51,17 +52,19 @@ def resolve(request: Request, top: Path) -> Suite:
             f"There is no scenario to run: {path} {'names none' if has_config else 'does not exist'}.",
             "Write one with `abtest init`, give --build and --run, or pick from `abtest scenarios` with --scenario.",
         )
-    scenarios = tuple(_scenario(name, found, settings, request) for name, found in chosen.items())
+    scenarios = tuple(each for name, found in chosen.items() for each in _scenarios(name, found, settings, request))
     known = {name for scenario in scenarios for name in scenario.params}
-    for name in sorted(request.set.keys() - known):
+    for name in sorted(request.set.keys() & request.sweep.keys()):
+        raise AbtestError(f"{name} is given to both --set and --sweep.", "Drop one of them.")
+    for name in sorted({*request.set, *request.sweep} - known):
         raise AbtestError(
-            f"--set {name}: no such parameter.{nearest(name, known)}",
+            f"--{'set' if name in request.set else 'sweep'} {name}: no such parameter.{nearest(name, known)}",
             f"Parameters: {', '.join(sorted(known)) or 'none'}.",
         )
     return Suite(_recipe(settings, request, path.parent), scenarios, files, settings.bench_from_tip)
 
 
-def catalogue(request: Request) -> list[tuple[str, str, str, dict[str, str]]]:
+def catalogue(request: Request) -> list[tuple[str, str, str, dict[str, str | list[str]]]]:
     """Every scenario that could be named: where it is from, its description and its parameters."""
     try:
         top = Origin(Path(request.repo)).top
@@ -145,7 +148,7 @@ def _find(name: str, settings: Settings, request: Request, files: dict[str, Path
     setup = Path(request.setup_script) if request.setup_script else beside if beside.is_file() else None
     if setup and not setup.is_file():
         raise AbtestError(f"The set-up script {setup} does not exist.")
-    params = {}
+    params: dict[str, Any] = {}
     for param, path in {"script": script, **({"setup": setup} if setup else {})}.items():
         params[param] = f"scripts/{len(files)}/{param}{path.suffix}"
         files[params[param]] = path
@@ -160,7 +163,7 @@ def _find(name: str, settings: Settings, request: Request, files: dict[str, Path
     return ScenarioSettings(run=line("script"), setup=line("setup") if setup else None, params=params)
 
 
-def _scenario(name: str, found: ScenarioSettings, settings: Settings, request: Request) -> Scenario:
+def _scenarios(name: str, found: ScenarioSettings, settings: Settings, request: Request) -> list[Scenario]:
     seen = [name]
     while parent := found.extends:
         if parent not in settings.scenarios or parent in seen:
@@ -172,7 +175,10 @@ def _scenario(name: str, found: ScenarioSettings, settings: Settings, request: R
     if not found.run:
         raise AbtestError(f"The scenario {name!r} has no `run`.", "Add the command to measure.")
     params = {**settings.params, **found.params}
-    params.update({key: str(value) for key, value in request.set.items() if key in params})
+    read = set(re.findall(r"ABTEST_PARAM_(\w+)", found.model_dump_json()))  # these need not be declared
+    known = {key for key in {*request.set, *request.sweep} if key in params or key.upper() in read}
+    params.update({key: str(value) for key, value in request.set.items() if key in known})
+    params.update({key: list(map(str, values)) for key, values in request.sweep.items() if key in known})
     metrics, run = metric_choice.chosen(name, found.metric, request.metric, found.run)
     if found.resident and run != found.run:
         raise AbtestError(
@@ -180,7 +186,7 @@ def _scenario(name: str, found: ScenarioSettings, settings: Settings, request: R
         )
     commands = found.model_dump(include={"template", "setup", "prepare", "check", "teardown"})
     commands.update(reuse_template=found.reuse_template, compare_output=found.compare_output, resident=found.resident)
-    return Scenario(name, run, metrics, **commands, timeout=found.timeout, cores=found.cores, params=params)
+    return sweeps.expanded(Scenario(name, run, metrics, **commands, timeout=found.timeout, cores=found.cores), params)
 
 
 def image(configured: str | None, request: Request, folder: Path) -> str | None:

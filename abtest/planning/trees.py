@@ -4,13 +4,19 @@ from collections.abc import Iterator
 
 from abtest.planning.plan import Plan
 from abtest.series.git.private import Private
+from abtest.series.input.loading import MAX_PATCHES
+
+
+def is_by_reference(plan: Plan) -> bool:
+    """A very long range is too much to carry, and whoever replays it must have its commits."""
+    return len(plan.variants.patches) > MAX_PATCHES
 
 
 def as_patches(repo: Private, plan: Plan) -> Iterator[tuple[str, str, str]]:
     """A name for each tree, an earlier tree to write it against, and the tree."""
     variants, empty = plan.variants, repo.edited(None, {})
     yield "prerequisites.patch", repo.tree_of(variants.base), variants.start
-    for before, patch in zip(variants.trees, variants.patches, strict=False):
+    for before, patch in zip(variants.trees, () if is_by_reference(plan) else variants.patches, strict=False):
         yield f"series/{patch.number:04}.patch", before, patch.tree
     for number, (_, tree) in enumerate(variants.rivals, 1):
         yield f"rivals/{number}.patch", variants.start, tree

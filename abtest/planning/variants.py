@@ -11,6 +11,9 @@ from abtest.series.git.private import Private, TreeEntry
 from abtest.series.input import loading
 from abtest.series.input.applying import DoesNotApply
 
+# Among more commits than this, a hunk is far from the base, and would hardly build there.
+_A_HISTORY = 64
+
 
 @dataclass(frozen=True)
 class Variants:
@@ -22,14 +25,18 @@ class Variants:
     rivals: tuple[tuple[str, str], ...] = ()  # name and tree
     alone: tuple[str | None, ...] = ()  # per patch; None where it does not apply by itself
     pinned: str | None = None  # a range of commits, by the ids of its ends
+    is_history: bool = False  # a range so long that only the commits that are visited are read
 
     @property
     def trees(self) -> list[str]:
         return [self.start, *(patch.tree for patch in self.patches)]
 
 
-def gather(repo: Private, request: Request, notices: list[Notice]) -> Variants:
+def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bool = False) -> Variants:
+    """`is_halved`: the command does not build every patch."""
     series = loading.read(repo, several(request.series), request.series_version, notices, request.squash)
+    if not is_halved:
+        loading.check_count(series.name, len(series.patches))
     for place, text in enumerate(series.patches if not request.squash else (), 1):
         if text.number not in (None, place):
             notices.append(
@@ -51,14 +58,25 @@ def gather(repo: Private, request: Request, notices: list[Notice]) -> Variants:
     for source in several(request.vs):
         rival = loading.read(repo, [source], None, notices)
         rivals.append((source, loading.applied(repo, rival, start, notices)[-1].tree))
+    if request.alone:
+        series = loading.with_texts(repo, series)
     alone = [_alone(repo, series, patch, start, notices) for patch in patches] if request.alone else []
     return Variants(
-        base, start, series.name, patches, tuple(s.name for s in under), tuple(rivals), tuple(alone), series.pinned
+        base,
+        start,
+        series.name,
+        patches,
+        tuple(s.name for s in under),
+        tuple(rivals),
+        tuple(alone),
+        series.pinned,
+        is_history=bool(series.commits) and len(patches) > _A_HISTORY,
     )
 
 
 def with_files_from_the_tip(repo: Private, variants: Variants, paths: Sequence[str]) -> Variants:
     """Every tree gets these files and folders as the series' last one has them."""
+    loading.check_count(variants.name, len(variants.patches), " with --bench-from-tip")
     wanted = [posixpath.normpath(path) for path in paths]
 
     def entries(tree: str, tops: list[str]) -> dict[str, TreeEntry]:
@@ -79,7 +97,7 @@ def with_files_from_the_tip(repo: Private, variants: Variants, paths: Sequence[s
     return replace(
         variants,
         start=edited(variants.start),
-        patches=tuple(replace(patch, tree=edited(patch.tree)) for patch in variants.patches),
+        patches=tuple(replace(patch, tree=edited(patch.tree), is_merge=False) for patch in variants.patches),
         rivals=tuple((name, edited(tree)) for name, tree in variants.rivals),
         alone=tuple(tree and edited(tree) for tree in variants.alone),
     )

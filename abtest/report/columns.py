@@ -11,6 +11,7 @@ from abtest.report.tables import Table
 from abtest.report.words import printable
 
 WIDTH = 72
+_SHORTEST_NAME = 12
 
 
 def wrapped(text: str, first: str = "", indent: str | None = None) -> str:
@@ -27,13 +28,24 @@ def clipped(text: str, width: int = WIDTH) -> str:
     return line if len(line) <= width else line[: width - 3] + "..."
 
 
+def shortened(text: str) -> str:
+    """To one line. The end of a path or of a benchmark's name says most, so it is their middle that goes."""
+    words = printable(text).split()
+    longest = max(words, key=len, default="")
+    keep = len(longest) - (len(" ".join(words)) - WIDTH) - 3
+    if _SHORTEST_NAME <= keep < len(longest) - 3:
+        words[words.index(longest)] = f"{longest[: keep // 4]}...{longest[keep // 4 - keep :]}"
+    return clipped(" ".join(words))
+
+
 def table(content: Table) -> str:
     """If it is too wide, the widest column wraps."""
     cells = [[printable(cell) for cell in row] for row in content.rows]
     titles = [clipped(title, 26) for title in content.headers]
     widths = [max(len(title) + 2, *(len(row[i]) for row in cells)) for i, title in enumerate(titles)]
     while sum(widths) + 2 * (len(widths) - 1) > WIDTH:
-        widths[widths.index(max(widths))] -= 1
+        # A name wraps before the numbers beside it do.
+        widths[0 if widths[0] > _SHORTEST_NAME + 6 and not titles[0] else widths.index(max(widths))] -= 1
     folded = [[_folded(cell, width) for cell, width in zip(row, widths, strict=True)] for row in cells]
     align = ["right" if index in content.right else "left" for index in range(len(titles))]
     return tabulate(folded, titles, colalign=align, disable_numparse=True)

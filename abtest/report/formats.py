@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from abtest.errors import AbtestError
 from abtest.model import Trial
-from abtest.report import junit, markdown, runs, text
+from abtest.report import brief, junit, markdown, runs, text
 from abtest.result import Diagnosis, Listing, Result
 
 EXTENSIONS = {".txt": "text", ".json": "json", ".md": "markdown", ".xml": "junit", ".csv": "csv", ".html": "html"}
@@ -14,13 +14,15 @@ OF_ANYTHING = ("text", "json")
 OF_RAW_RUNS = ("csv", "html")
 
 
-def render(value: Result | Listing | Diagnosis, name: str, trials: Sequence[Trial] = ()) -> str:
+def render(value: Result | Listing | Diagnosis, name: str, trials: Sequence[Trial] = (), is_brief: bool = False) -> str:
     if name == "json":
         return json.dumps({"format": value.format, **asdict(value)}, indent=2, allow_nan=False) + "\n"
     if isinstance(value, Listing):
         return text.render_listing(value)
     if isinstance(value, Diagnosis):
         return text.render_diagnosis(value)
+    if is_brief and name in ("text", "markdown"):
+        return brief.render(value) if name == "text" else markdown.fenced(brief.render(value, lines=28))
     if name == "html":
         from abtest.report import page  # matplotlib takes half a second to import
 

@@ -22,7 +22,7 @@ def render(result: Result) -> str:
     suite = SubElement(top, "testsuite", {name: str(count) for name, count in counts.items()})
     suite.attrib.update(name=f"abtest {result.command}", time=f"{result.cost.seconds:.3f}")
     for scenario in result.scenarios:
-        case = SubElement(suite, "testcase", classname=printable(scenario.name), name=printable(scenario.metric.name))
+        case = SubElement(suite, "testcase", classname=printable(scenario.label), name=printable(scenario.metric.name))
         if scenario.status:
             message = scenario.error or sentences.answer(scenario, result.conditions.threshold)
             outcome = SubElement(case, _TAGS[scenario.status], message=printable(message))

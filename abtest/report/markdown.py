@@ -5,15 +5,31 @@ from collections.abc import Iterator, Sequence
 
 from abtest.explanation import Explanation
 from abtest.model import Hunk
-from abtest.report import explanations, sentences, tables, words
+from abtest.report import explanations, notes, opening, sentences, suite, tables, words
 from abtest.report.tables import Table
 from abtest.result import Result, ScenarioResult
 
+_ROWS_SHOWN = 60
+# Characters before the notes. GitHub takes 65,536 in a comment.
+_ROOM = 50_000
+_FOLDED_FROM, _MOST_DIFF_LINES = 25, 150
+
 
 def render(result: Result) -> str:
-    blocks = [block for scenario in result.scenarios for block in _scenario(result, scenario)]
+    first, *rest = map(_text, opening.lines(result))
+    blocks = ["  \n".join([f"**{first}**", *rest])]
+    if len(result.scenarios) > 1:
+        overview, more = suite.overview(result, _ROWS_SHOWN)
+        blocks += [_table(overview), more, *map(_text, list(suite.flips(result))[:10])]
+    for scenario in suite.in_detail(result):
+        details = list(_scenario(result, scenario))
+        if sum(map(len, [*blocks, *details])) > _ROOM:
+            blocks.append(f"`abtest report {result.id}` has more than fits here.")
+            break
+        blocks += details
+    blocks += map(_text, sentences.how_to_read(result))
     blocks += map(_table, tables.replay(result))
-    blocks.append("\n".join(f"- **Note:** {_note(notice.text)}" for notice in result.warnings))
+    blocks.append("\n".join(f"- **Note:** {_note(note)}" for note in notes.merged(result)))
     facts = "\n".join(f"- {name}: {_text(value)}" for name, value in sentences.facts(result))
     blocks += ["<details><summary>Conditions</summary>", facts, _code(result.conditions.repeat, "sh"), "</details>"]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -32,7 +48,7 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
     for finding in scenario.findings:
         yield f"**{_text(sentences.charge(finding))}**"
         for hunk in finding.hunks:
-            yield from (_places([hunk]), _code(hunk.diff, "diff"))
+            yield from (_places([hunk]), _diff(hunk.diff))
         yield from (f"{title} {_places(hunks)}" for title, hunks in sentences.company(finding))
         if finding.explanation:
             yield from _explanation(finding.explanation)
@@ -82,6 +98,19 @@ def _places(hunks: Sequence[Hunk]) -> str:
 def _code(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{words.printable(text).rstrip()}\n{fence}"
+
+
+def fenced(text: str) -> str:
+    return _code(text) + "\n"
+
+
+def _diff(diff: str) -> str:
+    lines = diff.removesuffix("\n").split("\n")
+    shown = [line[:200] for line in lines[:_MOST_DIFF_LINES]] + ["..."] * (len(lines) > _MOST_DIFF_LINES)
+    code = _code("\n".join(shown), "diff")
+    return (
+        code if len(lines) < _FOLDED_FROM else f"<details><summary>{len(lines)} lines</summary>\n\n{code}\n\n</details>"
+    )
 
 
 def _table(table: Table) -> str:

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from abtest.model import Trial
-from abtest.report import explanations, flame_graph, plots, sentences, tables, words
+from abtest.report import explanations, flame_graph, notes, opening, plots, sentences, suite, tables, words
 from abtest.result import Result
 
 
@@ -23,7 +23,15 @@ def render(result: Result, trials: Sequence[Trial]) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        plots=plots, tables=tables, words=words, sentences=sentences, explanations=explanations, flame_graph=flame_graph
+        plots=plots,
+        tables=tables,
+        words=words,
+        sentences=sentences,
+        explanations=explanations,
+        flame_graph=flame_graph,
+        notes=notes,
+        opening=opening,
+        suite=suite,
     )
     is_explained = any(s.explanation or any(f.explanation for f in s.findings) for s in result.scenarios)
     script = loader.get_source(environment, "flame_graph.js")[0] if is_explained else ""

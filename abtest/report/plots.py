@@ -17,6 +17,8 @@ _INCHES = 5.2
 _COLOURS = {"slower": "#c0392b", "faster": "#1e8449"}
 _GREY, _BLUE = "#566573", "#2471a3"
 _MOST_POINTS = 1500
+_LONGEST_NAME = 28
+_PURPOSES = {"halve": "half:", "weigh": "suspect:", "confirm": "confirming:", "remainder": "the others:"}
 
 
 def _drawn(height: float, label: str, draw: Callable[[Axes], None]) -> str:
@@ -31,7 +33,10 @@ def _drawn(height: float, label: str, draw: Callable[[Axes], None]) -> str:
 
 
 def _rows(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_yticks(range(len(names)), names)
+    shown = [
+        words.printable(name if len(name) <= _LONGEST_NAME else "..." + name[3 - _LONGEST_NAME :]) for name in names
+    ]
+    axes.set_yticks(range(len(names)), shown)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.axvline(0, color="black", linewidth=0.8)
 
@@ -54,7 +59,7 @@ def path(probes: Sequence[Probe]) -> str:
     def draw(axes: Axes) -> None:
         colours = [_COLOURS["slower"] if probe.purpose == "confirm" else _BLUE for probe in probes]
         axes.barh(range(len(probes)), [probe.percent for probe in probes], color=colours, height=0.6)
-        _rows(axes, [f"{probe.purpose} {words.probed(probe)}" for probe in probes])
+        _rows(axes, [f"{_PURPOSES[probe.purpose]} {words.probed(probe)}" for probe in probes])
 
     return _drawn(0.8 + 0.24 * len(probes), "estimated change, %", draw) if probes else ""
 
@@ -63,7 +68,7 @@ def runs(scenario: ScenarioResult, trials: Sequence[Trial], labels: Mapping[str,
     """Of the base and the last patch."""
     points: dict[str, list[tuple[float, float]]] = {build: [] for build in scenario.ends}
     clock = 0.0
-    for trial in (trial for trial in trials if trial.scenario == scenario.name):
+    for trial in (trial for trial in trials if trial.scenario == scenario.label):
         first = min((start for row in trial.starts for start in row), default=0)
         for build, starts, values in zip(
             trial.builds, trial.starts, trial.values.get(scenario.metric.name, []), strict=False
@@ -87,7 +92,7 @@ def runs(scenario: ScenarioResult, trials: Sequence[Trial], labels: Mapping[str,
 
 
 def layouts(scenario: ScenarioResult) -> str:
-    shown = [patch for patch in scenario.patches if patch.step.as_built and patch.by_trial]
+    shown = [patch for patch in scenario.patches if patch.step.as_built and patch.by_trial][:12]
 
     def draw(axes: Axes) -> None:
         for row, patch in enumerate(shown):
@@ -101,3 +106,47 @@ def layouts(scenario: ScenarioResult) -> str:
         axes.legend(ncols=2, frameon=False, loc="lower left", bbox_to_anchor=(0, 1))
 
     return _drawn(1.1 + 0.5 * len(shown), "change in cost, %", draw) if shown else ""
+
+
+def sweep(scenarios: Sequence[ScenarioResult], threshold: float) -> str:
+    """Of one metric, at each setting in turn."""
+    shown = [(place, scenario.overall) for place, scenario in enumerate(scenarios) if scenario.overall.bounded]
+
+    def draw(axes: Axes) -> None:
+        _intervals(axes, shown, threshold)
+        axes.plot([place for place, _ in shown], [effect.percent for _, effect in shown], color=_GREY, zorder=1)
+        settings = [words.printable(", ".join(scenario.params.values()))[:20] for scenario in scenarios]
+        axes.set_xticks(range(len(scenarios)), settings, rotation=90 if len("".join(settings)) > 40 else 0)
+        axes.set_ylabel("change in cost, %")
+
+    return _drawn(2.8, words.printable(", ".join(scenarios[0].params)), draw) if shown else ""
+
+
+def history(scenario: ScenarioResult, threshold: float) -> str:
+    steps = [step for step in scenario.patches if step.cumulative.bounded or step.cumulative.basis == "identical"]
+    moved = sorted((s for s in steps if s.step.verdict in _COLOURS), key=lambda s: -abs(s.step.percent))
+
+    def draw(axes: Axes) -> None:
+        _intervals(axes, [(step.number, step.cumulative) for step in steps], threshold, coloured=False)
+        levels = {0: 0.0} | {step.number: step.cumulative.percent for step in steps}
+        axes.plot(list(levels), list(levels.values()), color=_GREY, linewidth=1, zorder=1)
+        for rank, step in enumerate(step for step in moved if step.since in levels):
+            ends, colour = [levels[step.since], levels[step.number]], _COLOURS[step.step.verdict]
+            axes.plot([step.since, step.number], ends, color=colour, linewidth=3)
+            if rank < 5 and step.commit and step.number - step.since == 1:
+                is_late = step.number > steps[-1].number / 2
+                place = {"xytext": (-6 if is_late else 6, 0), "textcoords": "offset points"}
+                side = "right" if is_late else "left"
+                axes.annotate(step.commit[:8], (step.number, sum(ends) / 2), color=colour, ha=side, **place)  # type: ignore[arg-type]
+        axes.set_ylabel("cost against the base, %")
+
+    return _drawn(3.2, "commits after the base", draw) if steps else ""
+
+
+def _intervals(axes: Axes, points: Sequence[tuple[int, Effect]], threshold: float, coloured: bool = True) -> None:
+    axes.axhspan(-threshold, threshold, color="#eaecee", zorder=0)
+    axes.axhline(0, color="black", linewidth=0.8)
+    for place, effect in points:
+        colour = _COLOURS.get(effect.verdict, _GREY) if coloured else _BLUE
+        axes.plot([place, place], [effect.low, effect.high], "_-", color=colour, linewidth=1.2)
+        axes.plot(place, effect.percent, "o", color=colour, markersize=4)

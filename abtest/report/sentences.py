@@ -3,32 +3,15 @@
 from collections.abc import Iterator
 
 from abtest.model import NO_HIGH, Effect, Hunk
-from abtest.report.words import change, counted, duration, judged, named, place
+from abtest.report.words import change, counted, duration, judged, named, place, span
 from abtest.result import Finding, LookInside, Profile, Remainder, Result, ScenarioResult
-from abtest.status import Status, rank
+from abtest.status import Status
 
 
 def heading(scenario: ScenarioResult) -> str:
-    return f"{scenario.name}: {scenario.metric.name}, {scenario.metric.better} is better" + (
+    return f"{scenario.label}: {scenario.metric.name}, {scenario.metric.better} is better" + (
         " (assumed)" * scenario.metric.assumed
     )
-
-
-def headline(result: Result) -> str:
-    """The whole report in one sentence: of the scenario that decides the exit status."""
-    worst = min(result.scenarios, key=lambda s: (rank(s.status), not s.findings, -s.overall.percent))
-    if worst.error:
-        return f"The scenario {worst.name} failed."
-    if worst.status == Status.ERROR:
-        return _failing(worst.overall)
-    if worst.claim:
-        return f'The claim "{worst.claim.text}" is {worst.claim.verdict}: {change(worst.overall)}.'
-    for finding in worst.findings[:1]:
-        who = " with ".join(map(place, finding.hunks[:2])) + " and others" * (len(finding.hunks) > 2)
-        does = f"{'costs' if finding.effect.percent > 0 else 'saves'} {abs(finding.effect.percent):.1f}%"
-        verdict = {"same": "the same", "not-slower": "not slower"}.get(worst.overall.verdict, worst.overall.verdict)
-        return f"{who} {does}; the series as a whole is {verdict}, {change(worst.overall)}."
-    return _overall(worst.overall, result.conditions.threshold)
 
 
 def _overall(effect: Effect, threshold: float) -> str:
@@ -44,7 +27,7 @@ def _overall(effect: Effect, threshold: float) -> str:
     return f"{opening}: {change(effect)}."
 
 
-def _failing(effect: Effect) -> str:
+def failing(effect: Effect) -> str:
     before, after = effect.failures
     return f"Runs failed {counted(after, 'time')} with the series and {before} without it, so it does not pass."
 
@@ -58,7 +41,7 @@ def answer(result: ScenarioResult, threshold: float) -> str:
             0, f'The claim "{claim.text}" is {claim.verdict}. It needs an interval below {claim.needed:+.1f}%.'
         )
     if result.status in (Status.ERROR, Status.UNDECIDED) and effect.failures[1] > effect.failures[0]:
-        sentences.insert(0, _failing(effect))
+        sentences.insert(0, failing(effect))
     elif effect.verdict in ("inconclusive", "not-slower"):
         sentences.append(doubt(effect))
     elif result.status == Status.UNDECIDED and effect.high < threshold and not result.claim:
@@ -83,7 +66,12 @@ def outlook(effect: Effect) -> str:
         return "The metric is printed too coarsely to settle it."
     if effect.more_seconds is None:
         return "It is too near the threshold to say how long settling it would take." if effect.trials else ""
-    return f"About {duration(effect.more_seconds)} more would settle it."
+    if effect.more_seconds_range is None:
+        return f"About {duration(effect.more_seconds)} more may settle it."
+    fewest, most = effect.more_seconds_range
+    if most is None:
+        return f"Settling it would take at least {duration(fewest)} more, and may take far longer."
+    return f"Settling it would probably take {duration(fewest)} to {duration(most)} more."
 
 
 def remarks(scenario: ScenarioResult) -> Iterator[str]:
@@ -91,28 +79,30 @@ def remarks(scenario: ScenarioResult) -> Iterator[str]:
     for name, effect in named(scenario):
         if effect.typical and effect.mean:
             yield f"{name.capitalize()}: the typical run is {change(effect.typical)}, the mean {change(effect.mean)}."
-    for patch in scenario.patches if len(scenario.patches) > 1 else ():
-        if patch.step.verdict == "inconclusive" and patch.step.trials:
-            yield f"{patch.number:04} is inconclusive. {doubt(patch.step)}"
-    if scenario.overall.trials:
-        how = "at once on" if scenario.method == "together" else "in turn on"
-        cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
-        yield f"Percentages are cost: + is worse. {_confidence(scenario)} Arms ran {how} {cpus}."
+    unsettled = [patch for patch in scenario.patches if patch.step.verdict == "inconclusive" and patch.step.trials]
+    for patch in unsettled if len(scenario.patches) > 1 and len(unsettled) <= 2 else ():
+        yield f"{span(patch)} is inconclusive. {doubt(patch.step)}"
     # Few trials have the unpadded builds, so to see no spread in them is not to show that there is none.
     if (layouts := scenario.layouts) and layouts.varied and layouts.spread and layouts.spread >= 0.05:
         yield f"Layout alone moves one build by about {layouts.spread:.1f}% (standard deviation)."
 
 
-def _confidence(scenario: ScenarioResult) -> str:
+def how_to_read(result: Result) -> Iterator[str]:
+    for scenario in [scenario for scenario in result.scenarios if scenario.overall.trials][:1]:
+        how = "at once on" if scenario.method == "together" else "in turn on"
+        cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
+        yield f"Percentages are cost: + is worse. {_confidence(result)} Builds ran {how} {cpus}."
+
+
+def _confidence(result: Result) -> str:
     """The 5% is divided among the typical effects of steps, series and rivals, and among no others."""
-    joint = [
-        scenario.overall,
-        *(effect for p in scenario.patches for effect in (p.step, p.cumulative, p.alone) if effect),
-    ]
-    joint += [effect for rival in scenario.rivals for effect in (rival.effect, rival.against_series)]
+    joint = []
+    for scenario in result.scenarios:
+        joint += [scenario.overall, *(e for p in scenario.patches for e in (p.step, p.cumulative, p.alone) if e)]
+        joint += [effect for rival in scenario.rivals for effect in (rival.effect, rival.against_series)]
     if any(effect.mean or effect.basis in ("means", "timeout") for effect in joint):
         return "Intervals of typical runs hold together at 95%; those of means are approximate."
-    if any(effect.as_built for effect in joint) or scenario.remainders:
+    if any(effect.as_built for effect in joint) or result.geometric_mean or any(s.remainders for s in result.scenarios):
         return "The intervals of the steps and the series hold together at 95%, and each other one by itself."
     return "All intervals hold together at 95%."
 
@@ -133,6 +123,9 @@ def charge(finding: Finding) -> str:
         "inseparable": "by these hunks, of which no smaller set builds and runs",
     }[finding.kind]
     confirmed = f"{verb} {who}: {change(finding.effect)}, confirmed on {finding.effect.trials} fresh trials."
+    if finding.commit:
+        merged = f", merged by {finding.merge[:12]}" if finding.merge else ""
+        confirmed += f' In commit {finding.commit[:12]}, "{finding.title}"{merged}.'
     return " ".join([confirmed, *(caveat.text for caveat in finding.caveats)])
 
 
@@ -154,7 +147,7 @@ def company(finding: Finding) -> list[tuple[str, list[Hunk]]]:
 def remainder(left: Remainder, scenario: ScenarioResult) -> Iterator[str]:
     after_findings = any(finding.patch <= left.patch for finding in scenario.findings)
     if left.effect.basis != "identical" and (after_findings or not left.suspects):
-        yield f"Unexplained remainder of {left.patch:04}: {judged(left.effect)}."
+        yield f"Unexplained remainder of {span(scenario.step_with(left.patch))}: {judged(left.effect)}."
     if left.cancelling:
         yield f"These cost and save alike, and so explain nothing: {', '.join(map(place, left.cancelling[:6]))}."
     if not left.balanced:
@@ -193,6 +186,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
     conditions, cost, host = result.conditions, result.cost, result.conditions.host
     spent = f"{counted(cost.builds, 'build')}, {counted(cost.trials, 'trial')}, {counted(cost.runs, 'run')}"
     where = f"{conditions.image} {(conditions.image_id or '')[:19]}, Docker {conditions.engine}"
+    used = ("cc", "rustc", "go", "python3") if conditions.tools_used is None else conditions.tools_used
     state = [
         f"{host['cpu']}, {counted(len(host['cores']), 'core')}",
         host["system"],
@@ -207,6 +201,6 @@ def facts(result: Result) -> list[tuple[str, str]]:
         ("Cost", f"{spent} in {duration(cost.seconds)}; experiment {result.id}"),
         ("Base", conditions.base[:12] + "".join(f" + {name}" for name in conditions.on)),
         ("Image", where if conditions.image else "none (local runner)"),
-        ("Tools", "; ".join(filter(None, map(conditions.tools.get, ("cc", "rustc", "go", "python3")))) or "none"),
+        ("Tools", "; ".join(filter(None, map(conditions.tools.get, used))) or "none"),
         ("Host", ", ".join(state)),
     ]

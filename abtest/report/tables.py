@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from abtest.model import NO_HIGH, Effect
 from abtest.report import words
 from abtest.report.words import amount, change, judged
-from abtest.result import Profile, Remainder, Result, ScenarioResult
+from abtest.result import Profile, Remainder, Result, ScenarioResult, Step
 
 _FUNCTIONS_SHOWN = 12
 _FILES_SHOWN = 20
+_BROKEN_SHOWN = 2
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,19 @@ def steps(scenario: ScenarioResult) -> Table:
         return amount(base * (1 + effect.percent / 100) ** (1 if metric.better == "lower" else -1), metric)
 
     rows = [["base", amount(base, metric), "", "", ""]]
-    for patch in (patch for patch in patches if patch.note != "not built"):
+    for patch in _listed(scenario):
         total = change(patch.cumulative) if len(patches) > 1 and not patch.note else ""
         verdict = "" if patch.note else patch.step.verdict
         rows.append([words.span(patch), level(patch.cumulative), change(patch.step), verdict, total])
     rows += [[label, level(effect), change(effect), effect.verdict, ""] for label, effect in others]
     return Table(["", "value", "step", "verdict", "cumulative"], rows, right=[1]).filled()
+
+
+def _listed(scenario: ScenarioResult) -> list[Step]:
+    """Patches that do not build have rows of their own only while they are few."""
+    visited = [patch for patch in scenario.patches if patch.note != "not built"]
+    working = [patch for patch in visited if not patch.note]
+    return visited if len(visited) - len(working) <= _BROKEN_SHOWN else working
 
 
 def legend(scenario: ScenarioResult) -> Iterator[tuple[str, str]]:
@@ -57,11 +65,9 @@ def legend(scenario: ScenarioResult) -> Iterator[tuple[str, str]]:
 
     if scenario.base_size:
         yield "base", f"size {scenario.base_size:,} B of native binaries"
-    for patch in (patch for patch in scenario.patches if patch.note != "not built"):
+    for patch in _listed(scenario):
         title = f"{patch.commit[:12]} {patch.title}" if patch.commit else patch.title
-        if (count := patch.number - patch.since) > 1:
-            title = f"{count} patches, of which the last is {title}"
-        yield words.span(patch), title + size(patch.size)
+        yield words.span(patch), (words.group(patch) if patch.number - patch.since > 1 else title) + size(patch.size)
     for number, rival in enumerate(scenario.rivals, 1):
         yield f"vs {number}", f"{rival.name}{size(rival.size)}; against the series {judged(rival.against_series)}"
 
@@ -112,11 +118,11 @@ def replay(result: Result) -> Iterator[Table]:
     if result.replay is None:
         return
     headers = [f"original ({result.replay.id})", "here"]
-    for there in result.replay.scenarios:
-        for here in (s for s in result.scenarios if (s.name, s.metric) == (there.name, there.metric)):
+    for there in sorted(result.replay.scenarios, key=lambda s: s.overall.verdict != "slower")[:_FILES_SHOWN]:
+        for here in (s for s in result.scenarios if (s.label, s.metric.name) == (there.label, there.metric.name)):
             before, after = _outline(there), _outline(here)
             rows = [[name, before.get(name, ""), after.get(name, "")] for name in {**before, **after}]
-            yield Table([f"{here.name}: {here.metric.name}", *headers], rows)
+            yield Table([f"{here.label}: {here.metric.name}", *headers], rows)
     differences = [[item.name, item.original, item.here] for item in result.replay.differences]
     yield Table(["conditions", *headers], differences or [["all", "the same", "the same"]])
 

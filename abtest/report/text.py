@@ -5,22 +5,33 @@ from collections.abc import Iterator
 
 from abtest.explanation import Explanation
 from abtest.model import Hunk
-from abtest.report import bars, explanations, sentences, tables, words
-from abtest.report.columns import clipped, command, table, wrapped
+from abtest.report import bars, explanations, notes, opening, sentences, suite, tables, words
+from abtest.report.columns import clipped, command, shortened, table, wrapped
 from abtest.report.words import change, counted
 from abtest.result import Diagnosis, Finding, Listing, Result, ScenarioResult
 
-_DIFF_LINES = 60
+_DIFF_LINES = 40
 _NAMES_SHOWN = 10
+_ROWS_SHOWN = 40
+_MOST_BARS = 10
 
 
 def render(result: Result) -> str:
-    blocks = [of_scenario(result, scenario) for scenario in result.scenarios]
+    blocks = [opening_lines(result)]
+    if len(result.scenarios) > 1:
+        overview, rest = suite.overview(result, _ROWS_SHOWN)
+        blocks += [table(overview), wrapped(rest), *map(wrapped, list(suite.flips(result))[:_NAMES_SHOWN])]
+    blocks += [of_scenario(result, scenario) for scenario in suite.in_detail(result)]
+    blocks += map(wrapped, sentences.how_to_read(result))
     blocks += map(table, tables.replay(result))
-    blocks.append("\n".join(wrapped(notice.text, "Note: ", "  ") for notice in result.warnings))
+    blocks.append("\n".join(wrapped(note, "Note: ", "  ") for note in notes.merged(result)))
     blocks.append("\n".join(wrapped(value, f"{name + ':':7}") for name, value in sentences.facts(result)))
     blocks.append("Repeat with:\n" + command(shlex.split(result.conditions.repeat)))
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def opening_lines(result: Result) -> str:
+    return "\n".join(map(shortened, opening.lines(result)))
 
 
 def of_scenario(result: Result, scenario: ScenarioResult) -> str:
@@ -35,7 +46,8 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
         return
     yield wrapped(sentences.answer(scenario, result.conditions.threshold))
     yield table(tables.steps(scenario))
-    yield bars.render(words.named(scenario), result.conditions.threshold)
+    if len(words.named(scenario)) <= _MOST_BARS:
+        yield bars.render(words.named(scenario), result.conditions.threshold)
     yield "\n".join(wrapped(text, f"{name}  ") for name, text in tables.legend(scenario))
     yield from map(table, tables.placement(scenario))
     yield from map(wrapped, sentences.remarks(scenario))
@@ -62,7 +74,7 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
 def _finding(finding: Finding) -> Iterator[str]:
     yield wrapped(sentences.charge(finding))
     for hunk in finding.hunks:
-        yield wrapped(words.place(hunk), indent="  ") + "\n" + _diff(hunk)
+        yield wrapped(words.place(hunk), indent="  ") + "\n" + diff(hunk, _DIFF_LINES)
     yield from (f"{title}\n{_names(hunks)}" for title, hunks in sentences.company(finding))
     files = (("As a patch", finding.patch_file), ("On top of", finding.needs_file))
     yield "\n".join(f"{label}:\n{command([path])}" for label, path in files if path)
@@ -74,19 +86,17 @@ def _explanation(found: Explanation) -> Iterator[str]:
     yield wrapped(found.text, "Why: ", "")
     yield from map(table, explanations.tables(found))
     yield "\n".join(clipped(f"{cost:>10}  {line.text}") for cost, line in explanations.lines(found))
-    for sentence, diff in explanations.codes(found):
-        yield "\n".join([wrapped(sentence), *(clipped(f"    {row}") for row in diff.split("\n"))])
+    for sentence, code in explanations.codes(found):
+        yield "\n".join([wrapped(sentence), *(clipped(f"    {row}") for row in code.split("\n"))])
     yield "\n".join(wrapped(text, "Note: ", "  ") for text in found.missing)
     for path in found.files[:1]:
         yield "Raw profiles, for speedscope and KCachegrind:\n" + command([path.rpartition("/")[0]])
 
 
-def _diff(hunk: Hunk) -> str:
+def diff(hunk: Hunk, most: int) -> str:
     rows = list(enumerate(hunk.diff.removesuffix("\n").split("\n")))
-    start = max(0, min(min(hunk.marked, default=0) - 10, len(rows) - _DIFF_LINES))
-    shown = [
-        clipped(f"{'=>' if row in hunk.marked else '  '}  {line}") for row, line in rows[start : start + _DIFF_LINES]
-    ]
+    start = max(0, min(min(hunk.marked, default=0) - most // 4, len(rows) - most))
+    shown = [clipped(f"{'=>' if row in hunk.marked else '  '}  {line}") for row, line in rows[start : start + most]]
     return "\n".join(shown + [f"    ... {len(rows) - len(shown)} more lines"] * (len(rows) > len(shown)))
 
 

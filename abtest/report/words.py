@@ -8,6 +8,7 @@ from abtest.result import Probe, ScenarioResult, Step
 
 # Control characters, the marks that reverse text, and bytes that were no text to begin with.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ns/op": 1e-9}
 
 
 def printable(text: str) -> str:
@@ -37,6 +38,10 @@ def amount(value: float | None, metric: Metric) -> str:
     if value is None:
         return ""
     scales = {"s": ((1, "s"), (1e-3, "ms")), "bytes": ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"))}
+    if metric.format and metric.unit in _SECONDS and value:  # a harness has one unit for times of any size
+        seconds = value * _SECONDS[metric.unit]
+        unit = next((unit for unit in ("s", "ms", "us") if seconds >= _SECONDS[unit]), "ns")
+        return f"{number(seconds / _SECONDS[unit])} {unit}"
     choices = ((1, metric.unit),) if metric.printed else scales.get(metric.unit, ((1, ""),))
     scale, unit = next((choice for choice in choices if value >= choice[0]), choices[-1])
     return f"{number(value / scale)} {unit}".strip()
@@ -67,7 +72,7 @@ def span(patch: Step) -> str:
 
 
 def probed(probe: Probe) -> str:
-    same_patch = hunk_ids.patch_of(probe.first) == hunk_ids.patch_of(probe.last)
+    same_patch = probe.first.partition("#")[0] == probe.last.partition("#")[0]
     last = hunk_ids.within_patch(probe.last) if same_patch else probe.last
     return probe.first if probe.count == 1 else f"{probe.count} of {probe.first}..{last}"
 
@@ -80,3 +85,11 @@ def beside(scenario: ScenarioResult) -> list[tuple[str, Effect]]:
 def named(scenario: ScenarioResult) -> list[tuple[str, Effect]]:
     steps = [(span(patch), patch.step) for patch in scenario.patches if not patch.note]
     return [*steps, *[("series", scenario.overall)] * (len(steps) > 1), *beside(scenario)]
+
+
+def group(step: Step) -> str:
+    """A step of several patches, by its range."""
+    count = step.number - step.since
+    if step.commit and step.since_commit:
+        return f"{count:,} commits, {step.since_commit[:12]}..{step.commit[:12]}"
+    return f"{count:,} patches, {step.since + 1:04} to {step.number:04}"

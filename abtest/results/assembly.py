@@ -7,14 +7,17 @@ from abtest import status
 from abtest.errors import SeriesFails
 from abtest.execution.conditions import differences
 from abtest.execution.jobs import Built
+from abtest.measuring.bisection import Bisection
 from abtest.measuring.context import Context
 from abtest.measuring.experiment import Measured
 from abtest.measuring.scenario import ScenarioMeasurement
-from abtest.model import UNMEASURED
-from abtest.result import Conditions, Cost, Replay, Result, ScenarioResult
+from abtest.model import UNMEASURED, Scenario, labelled
+from abtest.planning.plan import Plan
+from abtest.result import Conditions, Cost, GeometricMean, Replay, Result, ScenarioResult
 from abtest.results import effects, findings, warnings
 from abtest.results.patch_files import PatchFiles
 from abtest.series.git.private import Private
+from abtest.stats import geometric_mean
 from abtest.status import Status
 
 
@@ -35,9 +38,9 @@ def result(context: Context, measured: Measured, setting: Setting) -> Result:
     notices = [*plan.notices, *warnings.about_layouts(context.layouts.fixed)]
     for number, scenario in enumerate(measured.scenarios, 1):
         results = _of_scenario(context, scenario, setting.repo, setting.folder / str(number))
-        scenarios += results
+        scenarios += [_in_its_sweep(result, scenario.scenario) for result in results]
         if not scenario.error:
-            notices += warnings.about_scenario(scenario, results, labels, plan.threshold)
+            notices += warnings.about_scenario(scenario, results, labels, plan, setting.id)
     notices += warnings.about_the_end(measured, setting.id, plan.budget, setting.unused_trials)
     replay = None
     if plan.original:
@@ -53,6 +56,7 @@ def result(context: Context, measured: Measured, setting: Setting) -> Result:
         scenarios,
         labels,
         replay,
+        geometric_mean=_geometric_mean(measured, plan.threshold),
     )
 
 
@@ -64,29 +68,55 @@ def _of_scenario(context: Context, measured: ScenarioMeasurement, repo: Private,
             ScenarioResult(scenario.name, metric, UNMEASURED, int(Status.ERROR), error=error, untestable=untestable)
             for metric in scenario.metrics
         ]
-    results = []
-    for metric in scenario.metrics:
-        found = effects.of(context, measured, metric)
-        if bisection and (bisection.searched or bisection.looked_inside or bisection.moved()):
-            files = PatchFiles(repo, bisection.hunks, folder)
-            found = replace(
-                found,
-                findings=[
-                    replace(finding, commit=plan.variants.patches[finding.patch - 1].commit)
-                    for finding in findings.findings(bisection, metric, files.write)
-                ],
-                remainders=findings.remainders(bisection, metric, plan.threshold),
-                series_without=files.write_series(bisection.without, plan.variants.patches)
-                if bisection.without
-                else None,
-                hidden=findings.looks_inside(bisection, metric),
-                path=findings.path(bisection, metric, plan.threshold),
-            )
-        results.append(found)
+    results = [effects.of(context, measured, metric) for metric in scenario.metrics]
+    if bisection:
+        results = _with_findings(results, bisection, plan, PatchFiles(repo, folder))
     unjudged = [
         ScenarioResult(scenario.name, metric, UNMEASURED, int(Status.UNDECIDED)) for metric in scenario.unjudged
     ]
     return results + unjudged
+
+
+def _with_findings(
+    results: list[ScenarioResult], bisection: Bisection, plan: Plan, files: PatchFiles
+) -> list[ScenarioResult]:
+    searched = {step.target.metric for step in (*bisection.searched.values(), *bisection.looked_inside.values())}
+    followed = searched | {metric for metric, _ in bisection.moved().values()}
+    without = None
+    if bisection.without:
+        hunks = next(step.hunks for step, culprit in bisection.culprits() if culprit.effect.percent > 0)
+        without = files.write_series(hunks, bisection.without, plan.variants.patches)
+    return [
+        replace(
+            found,
+            findings=findings.findings(bisection, found.metric, files.write),
+            remainders=findings.remainders(bisection, found.metric, plan.threshold),
+            series_without=without,
+            hidden=findings.looks_inside(bisection, found.metric),
+            path=findings.path(bisection, found.metric, plan.threshold),
+        )
+        if found.metric in followed
+        else replace(found, series_without=without)
+        for found in results
+    ]
+
+
+def _in_its_sweep(result: ScenarioResult, scenario: Scenario) -> ScenarioResult:
+    name = scenario.name.removesuffix(labelled("", scenario.swept))
+    return replace(result, name=name, params=scenario.swept)
+
+
+def _geometric_mean(measured: Measured, threshold: float) -> GeometricMean | None:
+    """A sweep has none: its point is that the effect depends on the parameter."""
+    parts = []
+    for each in measured.scenarios:
+        metrics = [metric for metric in each.scenario.metrics if not metric.is_memory]
+        if each.error or each.scenario.swept:
+            return None
+        overall = each.steps.overall
+        for metric in [m for m in metrics if m.format and m.unit == metrics[0].unit] or metrics[:1]:
+            parts.append((each.questions.effect(overall, metric), overall.comparison(metric)))
+    return GeometricMean(geometric_mean.of(parts, threshold), len(parts)) if len(parts) > 1 else None
 
 
 def _cost(context: Context, measured: Measured) -> Cost:

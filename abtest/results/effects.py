@@ -5,6 +5,7 @@ from dataclasses import replace
 from abtest.measuring.context import Context
 from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import UNMEASURED, Build, Metric
+from abtest.planning import trees
 from abtest.result import Layouts, Rival, Ruling, ScenarioResult, Step
 from abtest.stats.comparison import percent
 from abtest.stats.stopping import status
@@ -48,7 +49,12 @@ def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) ->
     questions, variants = measured.questions, measured.variants
     by_end = {last: (first, question) for (first, last), question in measured.steps.by_span().items()}
     rows = []
-    for patch in context.plan.variants.patches:
+    plan, patches = context.plan, context.plan.variants.patches
+    if plan.command == "history" or trees.is_by_reference(plan):  # too many to list those that were not visited
+        listed = [patches[number - 1] for number in sorted({*by_end, *variants.broken})]
+    else:
+        listed = list(patches)
+    for patch in listed:
         number = patch.number
         if number in by_end:
             (first, question), build = by_end[number], variants.points[number]
@@ -62,7 +68,8 @@ def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) ->
             )
         if number in variants.alone:
             row = replace(row, alone=questions.final(questions.about(variants.base, variants.alone[number]), metric))
-        rows.append(replace(row, commit=patch.commit))
+        before = patches[row.since - 1].commit if row.since else plan.variants.base
+        rows.append(replace(row, commit=patch.commit, since_commit=patch.commit and before))
     return rows
 
 

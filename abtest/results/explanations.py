@@ -2,7 +2,6 @@
 
 import collections
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,12 +15,12 @@ from abtest.model import Notice
 from abtest.result import Counter, FunctionShare, Profile, Result, ScenarioResult
 from abtest.series.git.private import Private
 from abtest.series.hunks import changes
-from abtest.series.hunks.series_hunks import SeriesHunks
+from abtest.series.hunks.series_hunks import Split
 
 _FUNCTIONS_KEPT = 50
 
 
-def added_to(result: Result, context: Context, repo: Private, split: Callable[[], SeriesHunks], folder: Path) -> Result:
+def added_to(result: Result, context: Context, repo: Private, split: Split, folder: Path) -> Result:
     """What cannot be explained leaves a warning. Raw profiles go to `folder`."""
     plan, scenarios = context.plan, list(result.scenarios)
     notices = [notice for notice in result.warnings if notice.code != "no_profile"]
@@ -41,9 +40,9 @@ def added_to(result: Result, context: Context, repo: Private, split: Callable[[]
         stacks = explain.times_of(evidence, scenario.metric, subject.effect).by_names()
         found = replace(found, files=_write_raw(evidence, stacks, folder / f"profile-{number}"))
         scenarios[subject.scenario] = _with(scenario, subject.finding, found)
-        if plan.profile and scenario.name not in profiled:
-            profiled.add(scenario.name)
-            first = next(place for place, each in enumerate(scenarios) if each.name == scenario.name)
+        if plan.profile and scenario.label not in profiled:
+            profiled.add(scenario.label)
+            first = next(place for place, each in enumerate(scenarios) if each.label == scenario.label)
             scenarios[first] = replace(scenarios[first], profile=_profile(subject.label, evidence, found))
     return replace(result, scenarios=scenarios, warnings=notices)
 

@@ -6,16 +6,19 @@ from typing import Literal
 
 from abtest.hunk_ids import patch_of
 from abtest.measuring.bisection import Bisection, SearchedStep
-from abtest.model import UNMEASURED, Metric, Notice, Subset
+from abtest.model import UNMEASURED, Metric, Notice
 from abtest.result import Finding, LookInside, MovedWork, Probe, Remainder
 from abtest.search.confirming import Culprit
 from abtest.search.hidden import HiddenSearch
-from abtest.series.hunks.series_hunks import SeriesHunks
+from abtest.series.hunks.series_hunks import Piece
 from abtest.stats import balance
 from abtest.stats.comparison import percent
 
-# Writes the difference between two subsets under a name, and returns the file's path.
-WritePatch = Callable[[str, Subset, Subset], str]
+# The hunks of more patches than this are no list of suspects.
+_MOST_LISTED = 64
+
+# Writes the difference between two trees under a name, and returns the file's path.
+WritePatch = Callable[[str, str, str], str]
 
 
 def findings(bisection: Bisection, metric: Metric, write: WritePatch) -> list[Finding]:
@@ -24,16 +27,16 @@ def findings(bisection: Bisection, metric: Metric, write: WritePatch) -> list[Fi
         if step.target.metric == metric:
             # A need may in turn be written on top of a blamed partner.
             under = step.subsets.minus(culprit.whole, culprit.blamed, frozenset(), guessing=False)
-            patch_file = write(f"culprit-{number}.patch", under, culprit.whole)
-            needs_file = write(f"needs-{number}.patch", frozenset(), under) if under else None
-            found.append(
-                replace(_finding(bisection.hunks, step, culprit), patch_file=patch_file, needs_file=needs_file)
-            )
+            tree = step.hunks.tree
+            patch_file = write(f"culprit-{number}.patch", tree(under), tree(culprit.whole))
+            needs_file = write(f"needs-{number}.patch", tree(frozenset()), tree(under)) if under else None
+            found.append(replace(_finding(step, culprit), patch_file=patch_file, needs_file=needs_file))
     return found
 
 
-def _finding(hunks: SeriesHunks, step: SearchedStep, culprit: Culprit) -> Finding:
-    caveats = []
+def _finding(step: SearchedStep, culprit: Culprit) -> Finding:
+    hunks, caveats = step.hunks, []
+    piece = hunks.pieces.get(hunks.named(culprit.groups[0])[-1].id, Piece(0))
     if unmoved := step.oracle.unmoved[culprit.whole - culprit.groups[0], culprit.whole]:
         text = f"Code placement is not excluded: the layout of {', '.join(unmoved[:3])} could not vary."
         caveats.append(Notice("layouts_fixed", text))
@@ -48,6 +51,9 @@ def _finding(hunks: SeriesHunks, step: SearchedStep, culprit: Culprit) -> Findin
         effect=culprit.effect,
         given=hunks.named(culprit.given),
         caveats=caveats,
+        commit=piece.commit,
+        title=piece.title,
+        merge=piece.merge,
     )
 
 
@@ -60,16 +66,17 @@ def _kind(culprit: Culprit) -> Literal["single", "interaction", "inseparable"]:
 def remainders(bisection: Bisection, metric: Metric, threshold: float) -> list[Remainder]:
     """Of each step that moved. All hunks of one that there was no time to search are suspects."""
     searched = [step for step in bisection.searched.values() if step.target.metric == metric]
-    found = [_remainder(bisection.hunks, step, threshold) for step in searched]
+    found = [_remainder(step, threshold) for step in searched]
     for (first, last), (moved, effect) in bisection.moved().items():
         if (first, last) not in bisection.searched and moved == metric:
-            hunks = bisection.hunks
-            found.append(Remainder(last, effect, hunks.named(hunks.through(last) - hunks.through(first))))
+            hunks = bisection.hunks_of((first, last)) if last - first <= _MOST_LISTED else None
+            suspects = hunks.named(hunks.through(last) - hunks.through(first)) if hunks else []
+            found.append(Remainder(last, effect, suspects))
     return sorted(found, key=lambda remainder: remainder.patch)
 
 
-def _remainder(hunks: SeriesHunks, step: SearchedStep, threshold: float) -> Remainder:
-    conclusion, (first, last) = step.search.conclusion(), step.span
+def _remainder(step: SearchedStep, threshold: float) -> Remainder:
+    hunks, conclusion, (first, last) = step.hunks, step.search.conclusion(), step.span
     effect, suspects = conclusion.remainder or UNMEASURED, conclusion.suspects
     parts = [effect, *(culprit.effect for culprit in conclusion.culprits)]
     balanced = balance.fits(step.effect, parts, step.target.metric, threshold)
@@ -81,9 +88,10 @@ def _remainder(hunks: SeriesHunks, step: SearchedStep, threshold: float) -> Rema
 
 
 def looks_inside(bisection: Bisection, metric: Metric) -> list[LookInside]:
-    found, named = [], bisection.hunks.named
+    found = []
     for (first, last), step in sorted(bisection.looked_inside.items()):
         if step.target.metric == metric and isinstance(search := step.search, HiddenSearch):
+            named = step.hunks.named
             would_see = None if search.would_see is None else percent(search.would_see / 100)
             moved = [MovedWork(named(costs), named(saves)) for costs, saves in search.moved]
             found.append(LookInside(last, first, would_see, search.chance, moved, named(search.conclusion().suspects)))
@@ -94,7 +102,7 @@ def path(bisection: Bisection, metric: Metric, threshold: float) -> list[Probe]:
     probes = []
     for step in (*bisection.searched.values(), *bisection.looked_inside.values()):
         for asked in step.oracle.path if step.target.metric == metric else ():
-            if asked.comparison and (hunks := bisection.hunks.named(asked.hunks)):
+            if asked.comparison and (hunks := step.hunks.named(asked.hunks)):
                 estimate, trials = percent(asked.comparison.estimate(threshold)), len(asked.comparison)
                 probes.append(Probe(asked.purpose, len(hunks), hunks[0].id, hunks[-1].id, estimate, trials))
     return probes

@@ -15,21 +15,20 @@ from abtest.series.hunks.series_hunks import SeriesHunks
 @dataclass(frozen=True)
 class PatchFiles:
     repo: Private
-    hunks: SeriesHunks
     folder: Path
 
-    def write(self, name: str, before: Subset, after: Subset) -> str:
+    def write(self, name: str, before: str, after: str) -> str:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(self.repo.diff(self.hunks.tree(before), self.hunks.tree(after)))
+        path.write_bytes(self.repo.diff(before, after))
         return str(path)
 
-    def write_series(self, kept: Subset, patches: Sequence[Patch]) -> str:
+    def write_series(self, hunks: SeriesHunks, kept: Subset, patches: Sequence[Patch]) -> str:
         """Patches that have become empty are left out, and the rest numbered anew. Returns the folder."""
         shutil.rmtree(self.folder / "without", ignore_errors=True)
-        points = [kept & self.hunks.through(number) for number in range(len(patches) + 1)]
+        points = [kept & hunks.through(number) for number in range(len(patches) + 1)]
         steps = [(patch, a, b) for patch, (a, b) in zip(patches, pairwise(points), strict=True) if a != b]
         for number, (patch, before, after) in enumerate(steps, 1):
             slug = re.sub(r"[^A-Za-z0-9]+", "-", patch.title)[:50].strip("-")
-            self.write(f"without/{number:04}-{slug}.patch", before, after)
+            self.write(f"without/{number:04}-{slug}.patch", hunks.tree(before), hunks.tree(after))
         return str(self.folder / "without")

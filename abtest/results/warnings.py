@@ -7,6 +7,7 @@ from statistics import fmean, median
 from abtest.measuring.experiment import Measured
 from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import CPU, QUEUED, WALL, Notice, Scenario, Trial
+from abtest.planning.plan import Plan
 from abtest.result import ScenarioResult
 from abtest.stats import diagnostics
 from abtest.stats.stopping import WANTED_RUNS, too_coarse, well_sampled
@@ -17,22 +18,31 @@ _BUSY = 0.1
 
 
 def about_scenario(
-    measured: ScenarioMeasurement, results: Sequence[ScenarioResult], labels: Mapping[str, str], threshold: float
+    measured: ScenarioMeasurement,
+    results: Sequence[ScenarioResult],
+    labels: Mapping[str, str],
+    plan: Plan,
+    experiment: str,
 ) -> Iterator[Notice]:
     scenario, trials = measured.scenario, measured.sampler.trials
     found = [*_of_runs(scenario, trials, results[0]), *_of_failures(trials, labels), *_of_accidents(measured, results)]
     for result in results[: len(scenario.metrics)]:
-        found += _of_effects(result, threshold)
+        found += _of_effects(result, plan.threshold)
+        found += _of_small_steps(result, experiment, plan.threshold) if plan.command in ("bisect", "history") else []
         drift = diagnostics.trend(trials, result.metric)
         if drift is not None:
             text = (
                 f"{result.metric.name} is {drift:+.0f}% in the second half of a trial, as when a table keeps growing."
             )
             found.append(Notice("trend", f"{text} Reset the state in `prepare`."))
-    for first, last in measured.steps.by_span():
-        if measured.variants.unbuilt_between(first, last):
-            text = f"patches {first + 1:04} to {last:04} were measured only together; two that cancel would not show."
-            found.append(Notice("steps_merged", f"{text} `abtest compare` measures each."))
+    groups = [f"{a + 1:04} to {b:04}" for a, b in measured.steps.by_span() if measured.variants.next_between(a, b)]
+    if groups and plan.command != "history":
+        named = f"patches {groups[0]}" if len(groups) == 1 else f"the patches in each of {len(groups)} groups"
+        text = f"{named} were measured only together; two that cancel would not show."
+        found.append(Notice("steps_merged", f"{text} `abtest compare` measures each."))
+    if count := measured.steps.focus.left_unsettled:
+        text = f"the exit status was decided, so {count} benchmarks with no sign of a change were left unsettled."
+        found.append(Notice("left_unsettled", f"{text} `abtest compare --precision {plan.threshold:g}` measures all."))
     yield from measured.variants.notices
     yield from (Notice(notice.code, f"{scenario.name}: {notice.text}") for notice in found)
 
@@ -49,7 +59,7 @@ def about_the_end(measured: Measured, experiment: str, budget: float, unused_tri
         yield Notice("interrupted", f"Interrupted. `abtest resume {experiment}` goes on from the last trial.")
         return
     if unused_trials:
-        text = f"{unused_trials} stored trials do not count in this result: another release or budget planned them."
+        text = f"{unused_trials} stored trials do not count here: another release, budget or threshold planned them."
         yield Notice("trials_not_reused", f"{text} They are kept, and `abtest report --format csv` shows them.")
     if any(scenario.out_of_budget for scenario in measured.scenarios):
         yield Notice(
@@ -128,6 +138,16 @@ def _of_accidents(measured: ScenarioMeasurement, results: Sequence[ScenarioResul
     if count := sum(len(step.builds.misprinting) for step in searched):
         text = f"subsets that printed something else than both ends of their step were untestable ({count} of them)."
         yield Notice("output_differs", f"{text} `compare_output: false` allows them.")
+
+
+def _of_small_steps(result: ScenarioResult, experiment: str, threshold: float) -> Iterator[Notice]:
+    small = [patch for patch in result.patches if patch.step.low > 0 and patch.step.percent < threshold]
+    if small:
+        patch = max(small, key=lambda patch: patch.step.percent)
+        named = f"patches {patch.since + 1:04} to" if patch.since + 1 < patch.number else "patch"
+        text = f"{named} {patch.number:04}: clearly slower, by {patch.step.percent:.2g}%, but under the threshold."
+        lower = float(f"{patch.step.percent / 2:.1g}")
+        yield Notice("under_threshold", f"{text} `abtest resume {experiment} --threshold {lower:g}` narrows it down.")
 
 
 def _of_effects(result: ScenarioResult, threshold: float) -> Iterator[Notice]:

@@ -157,10 +157,10 @@ def _agent_archive() -> bytes:
 
 
 def _lines(stream: Any, errors: bytearray) -> Iterator[bytes]:
-    """Replies, from the engine's stream of stdout and stderr frames. One is awaited at a time."""
+    """Replies, from the engine's stream of stdout and stderr frames."""
     line = bytearray()
     for channel, chunk in frames_iter(stream, tty=False):  # type: ignore[no-untyped-call]
         (line if channel == STDOUT else errors).extend(chunk)
-        if line.endswith(b"\n"):
-            yield bytes(line)
-            line.clear()
+        if channel == STDOUT and b"\n" in chunk:
+            *whole, line = line.split(b"\n")
+            yield from map(bytes, whole)

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from abtest import agent
 from abtest.agent.protocol import REFUSALS, AgentRequest, Reply
@@ -28,12 +28,12 @@ class Session:
         self._replies = replies
         self._epitaph = epitaph
 
-    def call(self, request: AgentRequest[Reply]) -> Reply:
-        """Raises the agent's `Refusal`, if it has one."""
+    def call(self, request: AgentRequest[Reply], log: Path | None = None) -> Reply:
+        """Raises the agent's `Refusal`, if it has one. What a build prints meanwhile goes to `log`."""
         name = type(request).__name__
         try:
             self._send(json.dumps({"request": name, "fields": vars(request)}).encode() + b"\n")
-            answer = json.loads(next(self._replies))
+            answer = self._answer(log)
         except (OSError, StopIteration, ValueError):
             raise AbtestError(
                 f"The agent that runs the commands stopped. {self._epitaph().strip()[-1000:]}",
@@ -47,6 +47,13 @@ class Session:
             raise AbtestError(f"The agent could not carry out `{name}`: {answer['error']}")
         reply: Reply = answer["reply"]
         return reply
+
+    def _answer(self, log: Path | None) -> Any:
+        while "printed" in (message := json.loads(next(self._replies))):
+            if log:
+                with suppress(OSError), log.open("a", encoding="utf-8") as file:
+                    file.write(message["printed"])
+        return message
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,10 @@ class Subsets:
         oracle: Tester,
         rng: random.Random,
         working: Iterable[Subset] = (),
+        commits: Sequence[Subset] = (),
     ) -> None:
+        """`commits` are the hunks of each, in order. They are likelier to build whole, so they are halved first."""
+        self.commits = commits
         self.place = {unit: index for index, unit in enumerate(units)}
         self.required = relations.required
         self.moved_from = relations.moved_from
@@ -124,6 +127,7 @@ class Subsets:
 
     def _candidates(self, low: Subset, high: Subset, weights: Weights) -> Iterator[Subset]:
         free = self.ordered(high - low)
+        yield from self._whole_commits(low, high)
         for _ in range(6):
             lessons = self.lessons
             yield self._half(low, high, free, weights)
@@ -144,6 +148,11 @@ class Subsets:
             yield low.union(free[: free.index(unit)])
         if self.can_try_every_split(high - low):
             yield from self.splits(low, high)
+
+    def _whole_commits(self, low: Subset, high: Subset) -> Iterator[Subset]:
+        commits = [free for commit in self.commits if (free := commit & high - low)]
+        for eighths in (4, 2, 6, 3, 5, 1, 7) if len(commits) > 1 else ():
+            yield low.union(*commits[: max(1, len(commits) * eighths // 8)])
 
     def can_try_every_split(self, group: Subset) -> bool:
         if len(group) <= _EXHAUSTIVE:

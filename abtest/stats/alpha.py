@@ -4,10 +4,14 @@
 ALPHA = 0.05
 # For all its findings together.
 _ALPHA_OF_FINDINGS = 0.01
+# A series that is halved is measured after no more of its patches than this.
+MOST_POINTS = 128
 
 
 def per_interval(patches: int, halved: bool, rivals: int, alone: int, metrics: int) -> float:
     """An equal share for every interval that the report can hold."""
+    if halved:  # which points are built depends on earlier trials, but each new pair has only later ones
+        patches = min(patches, MOST_POINTS)
     # Each patch has a step and a cumulative effect, which are one and the same for the first.
     pairs = 2 * patches - 1
     if halved:  # steps over several patches were looked at on the way

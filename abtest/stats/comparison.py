@@ -82,6 +82,7 @@ class Comparison:
     def clear(self, metric: Metric) -> None:
         self.metric = metric
         self._finished: list[_Paired] = []
+        self.seeds: list[int] = []  # of those trials
         self._timed_out: list[_Paired] = []  # one round each
         self._unknown = 0  # trials whose timeouts say nothing of this metric
         self._levels: tuple[list[float], list[float]] = ([], [])  # each arm's median, per trial
@@ -112,6 +113,7 @@ class Comparison:
             self._from_zero, lift = True, max(resolutions) or 1.0
         before, after = (self._cost([rows[arm] for arm in arms], lift) for arms in (befores, afters))
         self._finished.append(_Paired.of(before, after))
+        self.seeds.append(trial.seed)
         self._seconds += sum(trial.values["wall"][afters[0]])
         if len(pairs) == 1:
             self._levels[0].append(median(rows[befores[0]]))

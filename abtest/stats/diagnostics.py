@@ -23,7 +23,7 @@ def trend(trials: Sequence[Trial], metric: Metric) -> float | None:
     """How much costlier the second half of a trial is than the first, in percent, if it reliably differs."""
     changes = []
     for trial in trials:
-        rows = [row for row in trial.values[metric.name] if len(row) >= 4 and min(row) > 0]
+        rows = [row for row in trial.values.get(metric.name, []) if len(row) >= 4 and min(row) > 0]
         if rows:
             halves = ((row[: len(row) // 2], row[-(len(row) // 2) :]) for row in rows)
             changes.append(fmean(math.log(median(late) / median(early)) for early, late in halves))

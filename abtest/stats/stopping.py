@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from abtest.model import NO_HIGH, Effect
-from abtest.stats import failures, sequence
-from abtest.stats.comparison import MIN_RUNS, MIN_TRIALS, log_ratio
+from abtest.model import Effect
+from abtest.stats import failures
+from abtest.stats.comparison import MIN_RUNS, log_ratio
 from abtest.status import Status
 
 # The first interval that excludes zero may be wider than its effect. Up to this many trials, it is worth going on.
@@ -74,15 +74,3 @@ class Goal:
         return (
             self.precision is None or max(effect.high - effect.percent, effect.percent - effect.low) <= self.precision
         )
-
-    def more_trials(self, effect: Effect, spread: float, for_status: bool) -> int | None:
-        """If the estimate is about right. None if it is too near the threshold to say."""
-        size, limit = log_ratio(effect.percent), log_ratio(self.threshold)
-        room = abs(size - limit) if for_status else abs(size) if abs(size) >= limit else limit - abs(size)
-        if effect.low < 0 < effect.high and not (for_status and size < 0):
-            room = max(room, limit / 2)  # an estimate that may well be zero says little
-        needed = sequence.trials_for(spread, room, 1 - effect.confidence)
-        if needed is None:
-            return None
-        for_tail = MIN_RUNS * effect.trials // effect.runs if size < limit else 0
-        return max(1, max(needed, for_tail, MIN_TRIALS + (effect.high == NO_HIGH)) - effect.trials)

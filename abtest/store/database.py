@@ -9,22 +9,31 @@ from typing import Any
 
 from abtest.errors import AbtestError
 from abtest.model import Trial
+from abtest.store import shared_files
 
-FORMAT = 1
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS experiments (
-    id TEXT PRIMARY KEY, repo BLOB NOT NULL, created TEXT NOT NULL,
-    plan TEXT NOT NULL, conditions TEXT, result TEXT);
-CREATE TABLE IF NOT EXISTS trials (
-    experiment TEXT NOT NULL REFERENCES experiments, key TEXT NOT NULL, samples TEXT NOT NULL,
-    PRIMARY KEY (experiment, key));
-CREATE TABLE IF NOT EXISTS failures (
-    experiment TEXT NOT NULL REFERENCES experiments, key TEXT NOT NULL, failure TEXT NOT NULL,
-    PRIMARY KEY (experiment, key));
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+# The statements that lead to each format from the one before it.
+_MIGRATIONS = {
+    1: [
+        "CREATE TABLE IF NOT EXISTS experiments (id TEXT PRIMARY KEY, repo BLOB NOT NULL, created TEXT NOT NULL, "
+        "plan TEXT NOT NULL, conditions TEXT, result TEXT)",
+        "CREATE TABLE IF NOT EXISTS trials (experiment TEXT NOT NULL REFERENCES experiments, key TEXT NOT NULL, "
+        "samples TEXT NOT NULL, PRIMARY KEY (experiment, key))",
+        "CREATE TABLE IF NOT EXISTS failures (experiment TEXT NOT NULL REFERENCES experiments, key TEXT NOT NULL, "
+        "failure TEXT NOT NULL, PRIMARY KEY (experiment, key))",
+    ],
+    2: [
+        # `subject` is equal for experiments that measure the same thing from the same base.
+        "CREATE TABLE entries (experiment TEXT PRIMARY KEY REFERENCES experiments, "
+        "name TEXT, subject TEXT, error TEXT)",
+        "INSERT INTO entries (experiment, name) "
+        "SELECT id, CASE WHEN json_valid(plan) THEN json_extract(plan, '$.name') END FROM experiments",
+        "CREATE INDEX entries_by_subject ON entries (subject)",
+        "CREATE INDEX experiments_by_repo ON experiments (repo)",
+    ],
+}
+FORMAT = max(_MIGRATIONS)
+# The keys of trials that were taken over from another experiment begin so.
+ADOPTED = "adopted "
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,7 @@ class Stored:
     plan: Any
     conditions: Any
     result: Any  # None until it has ended
+    error: str | None = None  # what ended it last time
 
 
 class Store:
@@ -47,22 +57,36 @@ class Store:
                 "Upgrade abtest, or set ABTEST_HOME to another folder.",
             )
         if version < FORMAT:
-            self.db.executescript(_SCHEMA)
+            self._migrate()
+
+    def _migrate(self) -> None:
+        """All of it or none, and once, though several processes begin at the same time."""
+        with self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            (version,) = self.db.execute("PRAGMA user_version").fetchone()
+            for number in range(version + 1, FORMAT + 1):
+                for statement in (*_MIGRATIONS[number], f"PRAGMA user_version = {number}"):
+                    self.db.execute(statement)
 
     def folder_of(self, experiment: str) -> Path:
         """For its trees, logs and the patches that it writes."""
         return self.folder / "experiments" / experiment
 
-    def begin(self, experiment: str, repo: Path, plan: Any) -> None:
+    def begin(self, experiment: str, repo: Path, plan: Any, subject: str | None = None) -> None:
         row = experiment, bytes(repo), json.dumps(plan)
-        self.db.execute("INSERT INTO experiments (id, repo, created, plan) VALUES (?, ?, datetime(), ?)", row)
+        with self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            self.db.execute("INSERT INTO experiments (id, repo, created, plan) VALUES (?, ?, datetime(), ?)", row)
+            self.db.execute("INSERT INTO entries VALUES (?, ?, ?, NULL)", (experiment, plan.get("name"), subject))
 
     def remove(self, experiment: str) -> None:
         with self.db:
             self.db.execute("BEGIN IMMEDIATE")
-            for table, column in (("trials", "experiment"), ("failures", "experiment"), ("experiments", "id")):
-                self.db.execute(f"DELETE FROM {table} WHERE {column} = ?", (experiment,))
+            for table in ("trials", "failures", "entries"):
+                self.db.execute(f"DELETE FROM {table} WHERE experiment = ?", (experiment,))
+            self.db.execute("DELETE FROM experiments WHERE id = ?", (experiment,))
         shutil.rmtree(self.folder_of(experiment), ignore_errors=True)
+        shared_files.drop_unused(self.folder)
 
     def set_plan(self, experiment: str, plan: Any) -> None:
         self.db.execute("UPDATE experiments SET plan = ? WHERE id = ?", (json.dumps(plan), experiment))
@@ -72,6 +96,18 @@ class Store:
 
     def set_result(self, experiment: str, result: Any) -> None:
         self.db.execute("UPDATE experiments SET result = ? WHERE id = ?", (json.dumps(result), experiment))
+
+    def set_error(self, experiment: str, cause: str | None) -> None:
+        text = cause and cause.encode(errors="replace").decode()
+        self.db.execute("UPDATE entries SET error = ? WHERE experiment = ?", (text, experiment))
+
+    def adopt_trials(self, experiment: str, earlier: str) -> None:
+        """Copies, so that either experiment can be removed. Those that it has already stay as they are."""
+        self.db.execute(
+            "INSERT INTO trials SELECT :new, :mark || rowid, samples FROM trials WHERE experiment = :old "
+            "AND NOT EXISTS (SELECT 1 FROM trials WHERE experiment = :new) ORDER BY rowid",
+            {"new": experiment, "old": earlier, "mark": ADOPTED},
+        )
 
     def add_trial(self, experiment: str, key: str, trial: Trial) -> None:
         self.db.execute("INSERT INTO trials VALUES (?, ?, ?)", (experiment, key, json.dumps(asdict(trial))))
@@ -93,14 +129,25 @@ class Store:
 
     def experiments(self, repo: Path | None = None, prefix: str = "") -> list[Stored]:
         """Newest first. `prefix` is the start of an id, or a whole name."""
+        chosen = "(substr(id, 1, length(:id)) = :id OR name = :id)" + " AND repo = :repo" * bool(repo)
+        return self._selected(chosen, {"repo": repo and bytes(repo), "id": prefix})
+
+    def latest_about(self, subject: str) -> Stored | None:
+        """Of those that got to a result."""
+        found = self._selected("subject = :subject AND result IS NOT NULL", {"subject": subject}, limit=1)
+        return found[0] if found else None
+
+    def _selected(self, condition: str, values: dict[str, Any], limit: int = -1) -> list[Stored]:
         rows = self.db.execute(
-            "SELECT id, created, plan, conditions, result FROM experiments "
-            "WHERE (:repo IS NULL OR repo = :repo) "
-            "AND (substr(id, 1, length(:id)) = :id OR json_extract(plan, '$.name') = :id) ORDER BY rowid DESC",
-            {"repo": repo and bytes(repo), "id": prefix},
+            "SELECT id, created, plan, conditions, result, error FROM experiments LEFT JOIN entries ON experiment = id "
+            f"WHERE {condition} ORDER BY experiments.rowid DESC LIMIT {limit}",
+            values,
         )
         return [
-            Stored(name, created, *(json.loads(text or "null") for text in texts)) for name, created, *texts in rows
+            Stored(
+                name, created, json.loads(plan), json.loads(conditions or "null"), json.loads(result or "null"), error
+            )
+            for name, created, plan, conditions, result, error in rows
         ]
 
     def close(self) -> None:

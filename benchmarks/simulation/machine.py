@@ -84,7 +84,7 @@ class Machine:
         scenario, variants = Scenario("simulated", ""), Variants("", trees[0], "", patches)
         plan = Plan(command, "", variants, Recipe(build="simulated"), (scenario,), "", seed=self.seed, **options)
         context = Context.of(plan, self, progress.ignore, {scenario.name: (0,)})
-        measurement = ScenarioMeasurement(context, scenario, lambda: hunks)
+        measurement = ScenarioMeasurement(context, scenario, lambda span: hunks)
         self.built.update((trees[0], trees[-1]))  # a failure of either is an error, not a wrong answer
         measurement.build()
         measurement.measure(budget or (3600 if hunks else 600))

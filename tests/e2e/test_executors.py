@@ -6,7 +6,7 @@ from dataclasses import asdict
 from functools import partial
 
 from abtest import progress
-from abtest.commands.shared import experiment, history
+from abtest.commands.shared import experiment, past
 from abtest.execution import jobs
 from abtest.planning import plan
 from abtest.planning.request import Request
@@ -68,5 +68,5 @@ def test_a_trial_names_its_host_and_progress_comes_as_text(project):
     project.commit(shell_program(0))
     said = []
     result = project.compare(project.series(shell_program(500)), progress=said.append, **SHELL)
-    assert {trial.host for trial in history.trials(result.id)} == {platform.node()}
+    assert {trial.host for trial in past.trials(result.id)} == {platform.node()}
     assert said[0] == "building the base" and re.fullmatch(r"run: trial 5, overall \+50.0%, 1 open", said[-1])

@@ -173,7 +173,7 @@ class Workspace:
     def _run(self, line: str, folder: str, env: dict[str, str]) -> None:
         keeper = Keeper(folder, env, (), env["TMPDIR"])
         try:
-            outcome = keeper.run(line, _TIMEOUT, ("stdout", "merged"))
+            outcome = keeper.run(line, _TIMEOUT, ("stdout", "merged", "log"))
         finally:
             keeper.end()
         disk.require_room(self.area.run)

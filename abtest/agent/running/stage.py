@@ -36,6 +36,7 @@ from .resident import Resident, as_lines, for_one_turn
 from .templates import Templates
 
 _IN_WARM_UP: tuple[Observation, ...] = ("stdout", "threads", "digests", "leftovers")
+_PROGRAMS = os.path.abspath(os.path.join(__file__, "../../programs"))
 _SECONDS_TO_END = 10  # for a resident command that was given one turn
 
 
@@ -121,7 +122,9 @@ class Stage:
     def _environment(self, arm: PlacedArm, given: dict[str, str], settings: dict[str, str]) -> dict[str, str]:
         # A cache of byte code outside the arm would outlive the code that it was made from.
         env = {name: value for name, value in os.environ.items() if name != "PYTHONPYCACHEPREFIX"}
-        env.update(given, PWD=arm.folder, ABTEST_STATE=arm.state, ABTEST_FILES=self.area.files)
+        env.update(
+            given, PWD=arm.folder, ABTEST_STATE=arm.state, ABTEST_FILES=self.area.files, ABTEST_PROGRAMS=_PROGRAMS
+        )
         env.update(environment.of_dependencies(self.area, arm.artifacts.fetch))
         inherited = env.get("PYTHONPATH")
         env = environment.with_settings(env, settings)
@@ -205,6 +208,8 @@ class Stage:
         return run, min(copies, default=None)
 
     def rounds(self, request: RunRounds) -> RoundsDone:
+        if request.line:
+            self.scenario["commands"]["run"] = request.line
         everyone, resident = range(len(self.arms)), self.scenario["resident"]
         for arm in self.arms:
             if arm.resident:

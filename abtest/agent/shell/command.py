@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
+import json
 import os
 import re
 import resource
@@ -20,6 +21,7 @@ from ..system import processes
 OUTPUT_LIMIT = 64 << 20
 LARGE_OUTPUT_LIMIT = 512 << 20  # a harness may list every sample that it took
 _TAIL = 1 << 20
+_AT_ONCE, _MOST_PASSED_ON = 640, 1 << 16  # bytes of a build's output in one message, and at one tick
 _SLOW_TICK, _FAST_TICK = 0.25, 0.004
 
 # A child inherits its parent's peak memory. So a small shell forks the command and leaves, and the
@@ -59,6 +61,7 @@ class _Watch:
         self.timed_out = self.overflowed = False
         self.runnable: list[int] = []
         self.server_memory = 0
+        self.passed_on = 0  # bytes
         self.wake_up = _WakeUp()
         for pid in self.servers:
             processes.reset_peak_memory(pid)
@@ -70,6 +73,8 @@ class _Watch:
             self.timed_out = True
             self.kill()
         self.look()
+        if "log" in self.wanted:
+            self.pass_on_output()
         self.schedule()
         self.wake_up.expect()
 
@@ -87,6 +92,15 @@ class _Watch:
             self.runnable.append(processes.runnable())
         family = {child for pid in self.servers for child in processes.descendants(pid)}.union(self.servers)
         self.server_memory = max(self.server_memory, sum(map(processes.peak_memory, family)))
+
+    def pass_on_output(self) -> None:
+        """To abtest, ahead of the reply that it waits for. One short write cannot be cut in two by a kill."""
+        end = os.fstat(self.outputs[0].fileno()).st_size
+        self.passed_on = max(min(self.passed_on, end), end - _MOST_PASSED_ON)
+        while self.passed_on < end:
+            new = os.pread(self.outputs[0].fileno(), _AT_ONCE, self.passed_on)
+            os.write(1, json.dumps({"printed": new.decode(errors="replace")}).encode() + b"\n")
+            self.passed_on += len(new) or end
 
     def kill(self) -> None:
         with contextlib.suppress(OSError):

@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import cache, partial
 from pathlib import Path
 
 from abtest import places
+from abtest.commands.shared import extending
 from abtest.errors import AbtestError
 from abtest.execution import conditions, local
 from abtest.execution.executor import OpenExecutor, Project, run
@@ -19,14 +19,15 @@ from abtest.measuring import discovery
 from abtest.measuring.context import Context
 from abtest.measuring.experiment import measure
 from abtest.planning.plan import Plan
+from abtest.planning.splitter import Splitter
 from abtest.progress import Listener
 from abtest.result import Result
 from abtest.results import assembly, explanations
 from abtest.runners.turns import turn
 from abtest.series.git.origin import Origin
 from abtest.series.git.private import Private
-from abtest.series.hunks.series_hunks import SeriesHunks
 from abtest.status import Status
+from abtest.store import shared_files
 from abtest.store.database import Store
 
 _SECONDS_TO_FIND_IDLE_CORES = 0.08
@@ -59,7 +60,8 @@ def begun(repository: Path, make_plan: Callable[[Private], Plan]) -> Iterator[Ex
         except BaseException:
             shutil.rmtree(store.folder_of(name))
             raise
-        store.begin(name, origin.common, asdict(plan))
+        shared_files.share(store.folder, repo.objects)
+        store.begin(name, origin.common, asdict(plan), extending.subject(plan))
         yield Experiment(name, plan, store, repo)
 
 
@@ -73,11 +75,21 @@ def reopened(name: str, plan: Plan) -> Iterator[Experiment]:
 
 
 def carry_out(experiment: Experiment, listener: Listener, open_executor: OpenExecutor = local.opened) -> Result:
+    experiment.store.set_error(experiment.id, None)
+    try:
+        return _result(experiment, listener, open_executor)
+    except AbtestError as error:
+        experiment.store.set_error(experiment.id, error.cause)
+        raise
+
+
+def _result(experiment: Experiment, listener: Listener, open_executor: OpenExecutor) -> Result:
     store, repo = experiment.store, experiment.repo
     with working(experiment, listener, open_executor) as (context, journal, site):
-        context = replace(context, plan=discovery.with_all_metrics(context))
+        earlier = extending.earlier_trials(store, experiment.id, context.plan)
+        context = replace(context, plan=discovery.with_all_metrics(context), earlier_trials=earlier)
         store.set_plan(experiment.id, asdict(context.plan))
-        measured = measure(context, _splitter(experiment))
+        measured = measure(context, Splitter(repo, context.plan.variants))
         found = conditions.of(context.plan, site)
         setting = assembly.Setting(experiment.id, store.folder_of(experiment.id), repo, found, journal.unused_trials())
         result = assembly.result(context, measured, setting)
@@ -95,7 +107,9 @@ def explained(experiment: Experiment, context: Context, result: Result) -> Resul
     """And stored so."""
     folder = experiment.store.folder_of(experiment.id)
     try:
-        result = explanations.added_to(result, context, experiment.repo, _splitter(experiment), folder)
+        result = explanations.added_to(
+            result, context, experiment.repo, Splitter(experiment.repo, context.plan.variants), folder
+        )
     except KeyboardInterrupt:
         raise Interrupted(replace(result, status=int(Status.INTERRUPTED))) from None
     experiment.store.set_result(experiment.id, asdict(result))
@@ -107,10 +121,6 @@ def require_profiles(result: Result) -> None:
     for notice in result.warnings:
         if notice.code == "no_profile":
             raise AbtestError(notice.text, f"`abtest report {result.id}` shows what was measured.")
-
-
-def _splitter(experiment: Experiment) -> Callable[[], SeriesHunks]:
-    return cache(partial(SeriesHunks, experiment.repo, experiment.plan.variants.trees))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from abtest.execution.building.toolchain import Toolchain, digest
 from abtest.execution.executor import Project
 from abtest.execution.jobs import BuildJob, Built
 from abtest.model import Binary, Build
-from abtest.progress import Building, Listener, Preparing
+from abtest.progress import BuildFailed, Building, Listener, Preparing
 from abtest.runners.session import Runner, Session
 
 _COMPILED = (".c", ".cc", ".cpp", ".cxx")
@@ -47,6 +47,7 @@ class Builder:
             toolchain.key, (recipe.build, recipe.artifacts, recipe.fetch, recipe.env, recipe.layouts, self.files)
         )
         self.has_built = False
+        self.last_seconds: dict[str, float] = {}  # of a clean build, and of an incremental one
 
     def build(self, job: BuildJob) -> Built:
         try:
@@ -70,15 +71,27 @@ class Builder:
                 return Built(_from_record(found))
         start, inputs, fetch = time.monotonic(), self._inputs(files, newer), keys["fetch"]
         if fetch and not self.session.call(protocol.IsFetched(fetch)):
-            self.listener(Preparing(f"fetching the dependencies of {job.label}"))
+            log = self._log("fetch", job.tree)
+            self.listener(Preparing(f"fetching the dependencies of {job.label}; log: {log}"))
             with self.runner.start("fetch") as online, self._failures_of("fetch", job.tree):
-                online.call(protocol.Fetch(fetch, inputs))
-        self.listener(Building(job.label, is_twin=job.copy == 1))
+                online.call(protocol.Fetch(fetch, inputs), log)
+        log, kind = self._log("build", job.tree), "incremental" if keys["incremental"] and self.has_built else "clean"
+        self.listener(Building(job.label, job.copy == 1, str(log), self.last_seconds.get(kind)))
         if on_the_base and self._has_returned_to_the_base():
             keys["incremental"] = on_the_base
-        with self._failures_of("build", job.tree):
-            record = self.session.call(protocol.MakeBuild(keys, inputs))
-        return Built(_from_record(record), compiled=True, seconds=time.monotonic() - start)
+        try:
+            with self._failures_of("build", job.tree):
+                record = self.session.call(protocol.MakeBuild(keys, inputs), log)
+        except Untestable as error:
+            self.listener(BuildFailed(job.label, error.problem, error.log))
+            raise
+        log.unlink(missing_ok=True)  # only those of failures are kept
+        self.last_seconds[kind] = time.monotonic() - start
+        return Built(_from_record(record), compiled=True, seconds=self.last_seconds[kind])
+
+    def _log(self, phase: str, tree: str) -> Path:
+        self.logs.mkdir(parents=True, exist_ok=True)
+        return self.logs / f"{phase}-{tree[:12]}.log"
 
     def _keys(self, job: BuildJob, files: Files, newer: frozenset[str]) -> protocol.BuildKeys:
         fetch = self._fetch_key(files)
@@ -175,8 +188,7 @@ class Builder:
             raise Untestable(phase, f"made no {absent.pattern!r}, which `artifacts` lists", "") from None
         except protocol.CommandFailed as failed:
             status, output = failed.result["status"], failed.result["stdout"]
-            self.logs.mkdir(parents=True, exist_ok=True)
-            log = self.logs / f"{phase}-{tree[:12]}.log"
+            log = self._log(phase, tree)
             log.write_text(output, encoding="utf-8")
             raise Untestable(phase, f"failed with status {status}", output, log=str(log)) from None
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from abtest.agent import protocol
 from abtest.execution.jobs import CluesJob, TrialJob
+from abtest.execution.running import parts
 from abtest.execution.running.trials import Trials
 from abtest.model import WALL, Arm, Clues
 from abtest.runners.session import Session
@@ -22,7 +23,7 @@ def gather(trials: Trials, session: Session, job: CluesJob) -> Clues:
     samples: tuple[Counter[str], Counter[str]] = Counter(), Counter()
     lines = {}
     if code["changed"] or code["unchanged"] or code["python_files"]:
-        scenario = replace(job.scenario, metrics=(WALL,))  # not under valgrind
+        scenario = replace(parts.as_run(job.scenario), metrics=(WALL,))  # not under valgrind
         with trials.opened(TrialJob(scenario, (Arm(job.before), Arm(job.after)), job.cpus, job.seed)):
             for arm in (0, 1):
                 session.call(protocol.WarmUp(arm))

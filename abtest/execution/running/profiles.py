@@ -20,6 +20,7 @@ from abtest.errors import AbtestError, DiskFull, Untestable
 from abtest.evidence import Code, Counted, Evidence, Samples
 from abtest.execution.building.builder import Builder
 from abtest.execution.jobs import ProfileJob, TrialJob
+from abtest.execution.running import parts
 from abtest.execution.running.trials import Trials
 from abtest.explaining import explain
 from abtest.model import BUILT_IN_METRICS, CPU, Arm
@@ -118,7 +119,7 @@ class Gathering:
 
     def _trial(self, number: int, counting: bool = False) -> TrialJob:
         job, seed = self.job, self.job.seed + number
-        scenario = replace(job.scenario, metrics=(CPU,))
+        scenario = replace(parts.as_run(job.scenario.only([job.metric])), metrics=(CPU,))
         if counting:
             timeout = _TIMES_SLOWER * scenario.timeout
             scenario = replace(scenario, metrics=(BUILT_IN_METRICS["instructions"],), timeout=timeout)

@@ -20,6 +20,13 @@ class Runs:
         self.units: dict[str, str] = {}
         self.resolutions = {name: [0.0] * len(job.arms) for name, m in self.metrics.items() if m.printed}
 
+    def widen(self, job: TrialJob) -> None:
+        """From the part that was warmed up to all of `job`. A harness's units are known beforehand."""
+        self.job = job
+        for metric in job.scenario.metrics:
+            self.metrics[metric.name], self.units[metric.name] = metric, metric.unit
+            self.resolutions.setdefault(metric.name, [0.0] * len(job.arms))
+
     def choose_units(self, warm_up: CommandResult) -> None:
         """From the first arm that ran."""
         for name, metric in self.metrics.items():

@@ -4,7 +4,7 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from abtest.agent import protocol
@@ -12,7 +12,7 @@ from abtest.agent.protocol import CommandResult, Observation, WarmedUp
 from abtest.errors import AbtestError, Untestable
 from abtest.execution.executor import Project
 from abtest.execution.jobs import Benchmarks, DiscoveryJob, TrialJob
-from abtest.execution.running import cores, metrics, order
+from abtest.execution.running import cores, metrics, order, parts
 from abtest.execution.running.runs import WARM_UP_TRIES, Runs, failure
 from abtest.harnesses import formats
 from abtest.harnesses.reading import Unreadable
@@ -38,6 +38,7 @@ class _Pattern:
     printed: int  # characters in a round
     together: bool = False
     turns: int = 1
+    lines: tuple[str, ...] = ("",)  # of a run's parts
 
 
 class Trials:
@@ -50,14 +51,24 @@ class Trials:
     def run(self, job: TrialJob) -> Trial:
         start = time.monotonic()
         rng = random.Random(f"order {job.seed}")
-        runs = Runs(job)
-        with self.opened(job):
-            warm_ups = self._warm_up_all(job, runs, rng)
+        scenarios = parts.of(job.scenario)
+        first_part = replace(job, scenario=scenarios[0])  # it is enough to warm up with
+        runs = Runs(first_part)
+        with self.opened(first_part):
+            warm_ups = self._warm_up_all(first_part, runs, rng)
             threads = max(warm_up["run"]["threads"] for warm_up in warm_ups)
             servers = any(warm_up["servers"] for warm_up in warm_ups)
             together = job.together and threads == 1 and not servers and len(job.cpus) == 1
             first_runs = [warm_up["run"] for warm_up in warm_ups]
             pattern = self._pattern(job, runs, first_runs, together)
+            if len(scenarios) > 1:
+                runs.widen(job)
+                pattern = replace(
+                    pattern,
+                    run_seconds=pattern.run_seconds * len(scenarios),
+                    printed=pattern.printed * len(scenarios),
+                    lines=tuple(parts.as_run(scenario).run for scenario in scenarios),
+                )
             spent, others = self._rounds(job, runs, pattern, rng, start)
             closed = self.session.call(protocol.CloseTrial())
         total = time.monotonic() - start
@@ -75,7 +86,7 @@ class Trials:
             starts=runs.table("start"),
             together=together,
             timed_out=tuple(index for index in range(len(job.arms)) if index not in runs.alive),
-            timeout=job.scenario.timeout,
+            timeout=parts.as_run(first_part.scenario).timeout,
             failures=tuple(runs.failures),
             threads=threads,
             servers=servers,
@@ -100,7 +111,10 @@ class Trials:
                 raise failure(trial, run)
             self.session.call(protocol.CloseTrial())
         try:
-            return Benchmarks(formats.offered(job.harness, *metrics.whole_output(run)))
+            stdout, stderr = metrics.whole_output(run)
+            if job.harness is None:
+                return Benchmarks(seconds=run["wall"], printed=stdout)
+            return Benchmarks(formats.offered(job.harness, stdout, stderr), run["wall"])
         except Unreadable as error:
             raise Untestable("run", str(error), "") from None
 
@@ -124,7 +138,7 @@ class Trials:
             raise
 
     def _opening(self, job: TrialJob, watched: list[str]) -> protocol.OpenTrial:
-        scenario = job.scenario
+        scenario = parts.as_run(job.scenario)
         slots = random.Random(f"slots {job.seed}").sample(range(len(job.arms)), len(job.arms))
         arms = [
             protocol.ArmSpec(build=arm.build.key, slot=slot, padded=arm.layout is not None)
@@ -197,13 +211,24 @@ class Trials:
         spent = others = 0.0
         while left > 0 and runs.alive and (not spent or time.monotonic() - start < job.seconds):
             schedule = order.rounds(runs.alive, min(batch, left), rng)
-            done = self.session.call(protocol.RunRounds(schedule, pattern.together, job.pause_idle, pattern.turns))
+            done = self._run_parts(
+                protocol.RunRounds(schedule, pattern.together, job.pause_idle, pattern.turns), pattern
+            )
             for one_round in done["rounds"]:
                 runs.enter(one_round)
             left -= len(done["rounds"])
             spent += done["seconds"]
             others += done["others"]
         return spent, others
+
+    def _run_parts(self, request: protocol.RunRounds, pattern: _Pattern) -> protocol.RoundsDone:
+        """A timeout ends a part's rounds early, and the later rounds of the others are dropped with them."""
+        done = [self.session.call(replace(request, line=line)) for line in pattern.lines]
+        return protocol.RoundsDone(
+            rounds=[parts.joined(rounds) for rounds in zip(*(part["rounds"] for part in done), strict=False)],
+            seconds=sum(part["seconds"] for part in done),
+            others=sum(part["others"] for part in done),
+        )
 
 
 def _spec(scenario: Scenario, checkout: str) -> protocol.ScenarioSpec:

@@ -5,9 +5,17 @@ import shutil
 import tempfile
 from bisect import bisect_left
 from pathlib import Path
+from typing import NamedTuple
 
 from abtest.errors import AbtestError
 from abtest.series.git.calls import Git, GitFailed
+
+
+class Commit(NamedTuple):
+    id: str
+    title: str
+    tree: str
+    is_merge: bool
 
 
 class Origin:
@@ -40,25 +48,33 @@ class Origin:
             )
         return found
 
-    def commits(self, text: str) -> tuple[str, list[tuple[str, str]]]:
-        """A range's merge base, and the commits from there along first parents, with their subjects."""
+    def commits(self, text: str) -> tuple[str, list[Commit]]:
+        """A range's merge base, and the commits from there along first parents. No tree is read."""
         left, _, right = text.replace("...", "..").partition("..")
         start, end = self.commit(left or "HEAD"), self.commit(right or "HEAD")
         base = self.git.attempt("merge-base", start, end)
         if base is None:
             raise AbtestError(f"The ends of {text} have no common ancestor.", self._shallow_advice())
         listed = self.git(
-            "rev-list", "--first-parent", "--reverse", "--encoding=UTF-8", "--format=%s%x00", f"{base}..{end}"
+            "rev-list", "--first-parent", "--reverse", "--encoding=UTF-8", "--format=%T %P%n%s%x00", f"{base}..{end}"
         )
-        # Each is "commit ID", a newline and the subject. A subject can hold anything but a NUL.
-        rows = [row.lstrip("\n").partition("\n") for row in listed.decode(errors="replace").split("\0")[:-1]]
+        # Each has a line "commit ID", one with its tree and parents, and its subject: anything but a NUL.
+        rows = [row.lstrip("\n").split("\n", 2) for row in listed.decode(errors="replace").split("\0")[:-1]]
         if not rows:
             raise AbtestError(f"The range {text} holds no commits.", "A range is written BASE..TIP.")
-        commits = [(header.removeprefix("commit "), subject.strip()) for header, _, subject in rows]
+        commits = [
+            Commit(header.removeprefix("commit "), subject.strip(), links.split()[0], len(links.split()) > 2)
+            for header, links, subject in rows
+        ]
         # A commit from before the branch merged the base would seem to undo all that the base has gained.
-        first = bisect_left(commits, True, key=lambda row: self.git.attempt("merge-base", base, row[0]) == base)
+        is_straight = rows[0][1].split()[1:2] == [base]
+        first = (
+            0
+            if is_straight
+            else bisect_left(commits, True, key=lambda row: self.git.attempt("merge-base", base, row.id) == base)
+        )
         if first:
-            commits[: first + 1] = [(commits[first][0], f"{first + 1} commits, up to the merge of the base")]
+            commits[: first + 1] = [commits[first]._replace(title=f"{first + 1} commits, up to the merge of the base")]
         return base, commits
 
     def uncommitted(self, objects: Path) -> str:

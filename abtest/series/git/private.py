@@ -103,6 +103,10 @@ class Private:
         except (OSError, GitFailed) as error:
             raise AbtestError(f"The scenario's files could not be read: {error}") from None
 
+    def commit(self, tree: str, *parents: str) -> str:
+        who = ("-c", "user.name=abtest", "-c", "user.email=abtest@example.invalid")
+        return self.git.text(*who, "commit-tree", "-m", "merged", *(f"-p{parent}" for parent in parents), tree)
+
     def diff(self, before: str, after: str) -> bytes:
         return self.git("diff-tree", "-r", "-M", "-p", "--binary", "--full-index", before, after)
 

@@ -45,11 +45,11 @@ class Change:
     edits: list[Edit] = field(default_factory=list)
 
 
-def between(repo: Private, before: str, after: str, number: int) -> list[Change]:
+def between(repo: Private, before: str, after: str, number: int, within_merge: int = 0) -> list[Change]:
     diff_tree = ("diff-tree", "-r", "-M", "--full-index", before, after)
     fields = iter(repo.git.text(*diff_tree, "--raw", "-z").split("\0")[:-1])
     texts = iter(re.split(rb"^(?=diff --git )", repo.git(*diff_tree, "-p", "-U3"), flags=re.MULTILINE)[1:])
-    ids = (hunk_ids.of_hunk(number, index) for index in count(1))
+    ids = (hunk_ids.of_hunk(number, index, within_merge) for index in count(1))
     found = []
     total = 0
     for about in fields:

@@ -1,18 +1,44 @@
 """The hunks of a whole series, with the means to splice them and what is known of their dependencies."""
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from types import MappingProxyType
 
 from abtest.hunk_ids import HunkId, patch_of
-from abtest.model import Hunk, Subset
+from abtest.model import Hunk, Span, Subset
 from abtest.series.git.private import Private
 from abtest.series.hunks import changes, dependencies
 from abtest.series.hunks.splicing import Splicer
 
 
+@dataclass(frozen=True)
+class Piece:
+    """A patch, or one of the commits that a merge brings."""
+
+    patch: int
+    title: str = ""
+    commit: str | None = None
+    merge: str | None = None  # the commit that brings it
+    within_merge: int = 0  # its place there, if there are several
+
+
 class SeriesHunks:
-    def __init__(self, repo: Private, trees: list[str]) -> None:
-        patches = [changes.between(repo, trees[n - 1], trees[n], n) for n in range(1, len(trees))]
+    is_whole = True  # else they are those of one step, on top of all that comes before it
+    pieces: Mapping[HunkId, Piece] = MappingProxyType({})
+
+    def __init__(self, repo: Private, trees: list[str], pieces: Sequence[Piece] = (), is_whole: bool = True) -> None:
+        """`pieces` lie between `trees`."""
+        pieces = pieces or [Piece(number) for number in range(1, len(trees))]
+        patches = [
+            changes.between(repo, before, after, piece.patch, piece.within_merge)
+            for (before, after), piece in zip(pairwise(trees), pieces, strict=True)
+        ]
+        self.is_whole = is_whole
+        self.pieces = {
+            hunk.id: piece for piece, patch in zip(pieces, patches, strict=True) for c in patch for hunk in c.hunks
+        }
         self.hunks = {hunk.id: hunk for patch in patches for change in patch for hunk in change.hunks}
         self.edits = defaultdict(list)
         for edit in (edit for patch in patches for change in patch for edit in change.edits):
@@ -24,6 +50,12 @@ class SeriesHunks:
     def through(self, patch: int) -> Subset:
         return frozenset(unit for unit in self.hunks if patch_of(unit) <= patch)
 
+    def commits_in_merges(self) -> list[Subset]:
+        by_piece = defaultdict(set)
+        for unit, piece in self.pieces.items():
+            by_piece[piece].add(unit)
+        return list(map(frozenset, by_piece.values())) if any(piece.within_merge for piece in by_piece) else []
+
     def named(self, subset: Subset) -> list[Hunk]:
         return [hunk for unit, hunk in self.hunks.items() if unit in subset]
 
@@ -31,3 +63,7 @@ class SeriesHunks:
         hunk = self.hunks[unit]
         rows = hunk.diff.split("\n")
         return [replace(hunk, id=e.id, diff="\n".join(rows[row] for row in e.rows)) for e in self.edits[unit]]
+
+
+# Gives the hunks among which a step is searched.
+Split = Callable[[Span], SeriesHunks]

@@ -4,6 +4,7 @@ import glob
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 from abtest.errors import AbtestError
@@ -23,10 +24,11 @@ class Series:
 
     name: str
     base: str | None  # the commit that it says it starts from
-    patches: tuple[PatchText, ...]
+    patches: tuple[PatchText, ...]  # of commits, with no text until `with_texts`
     trees: tuple[str, ...] = ()  # for commits: the tree of `base`, and the tree after each
     commits: tuple[str | None, ...] = ()  # of each patch, unless it is several
     pinned: str | None = None  # the range, by the ids of its ends
+    merges: frozenset[str] = frozenset()  # those of `commits`
 
 
 def read(
@@ -61,22 +63,21 @@ def read(
     if not any(patch.text for patch in patches):
         advice = "In a folder, patch files end in .patch or .diff; name others one by one."
         raise AbtestError(f"{name} holds no diff.", advice)
-    _check_count(name, len(patches))
+    check_count(name, len(patches))
     named = next((patch.base for patch in patches if patch.base), None)
     return Series(name, named, tuple(patch for patch in patches if patch.text or patch.number))
 
 
 def _of_range(repo: Private, name: str, text: str, squash: bool) -> Series:
     base, commits = repo.origin.commits(text)
-    pinned = f"{base[:12]}..{commits[-1][0][:12]}"
+    pinned = f"{base[:12]}..{commits[-1].id[:12]}"
     if squash and len(commits) > 1:
-        commits = [(commits[-1][0], f"{len(commits)} patches as one")]
-    _check_count(name, len(commits))
-    series = _of_trees(repo, name, base, [(repo.tree_of(commit), title) for commit, title in commits])
-    ids: list[str | None] = [commit for commit, _ in commits]
+        commits = [commits[-1]._replace(title=f"{len(commits)} patches as one")]
+    series = _of_trees(repo, name, base, [(commit.tree, commit.title) for commit in commits])
+    ids: list[str | None] = [commit.id for commit in commits]
     if repo.origin.find(f"{ids[0]}^") != base:
         ids[0] = None
-    return replace(series, commits=tuple(ids), pinned=pinned)
+    return replace(series, commits=tuple(ids), pinned=pinned, merges=frozenset(c.id for c in commits if c.is_merge))
 
 
 def _of_commit(repo: Private, name: str, commit: str, notices: list[Notice]) -> Series:
@@ -102,15 +103,29 @@ def starting_commit(repo: Private, given: str | None, series: Series, notices: l
 
 
 def applied(repo: Private, series: Series, tree: str, notices: list[Notice], advice: str = "") -> tuple[Patch, ...]:
-    if series.trees[:1] == (tree,):
+    as_committed = series.trees[:1] == (tree,)
+    if as_committed:
         trees = list(series.trees[1:])
     else:
+        series = with_texts(repo, series)
         try:
             trees = _trees(repo, series.patches, tree, notices)
         except DoesNotApply as error:
             raise DoesNotApply(error.cause, advice or _other_base(repo, series)) from None
     steps = zip(series.patches, trees, series.commits or [None] * len(trees), strict=True)
-    return tuple(Patch(number, text.title, tree, commit) for number, (text, tree, commit) in enumerate(steps, 1))
+    return tuple(
+        Patch(number, text.title, tree, commit, is_merge=as_committed and commit in series.merges)
+        for number, (text, tree, commit) in enumerate(steps, 1)
+    )
+
+
+def with_texts(repo: Private, series: Series) -> Series:
+    """The diffs of commits are needed only to apply them elsewhere."""
+    if not series.trees:
+        return series
+    check_count(series.name, len(series.patches), " where each has to be applied anew")
+    diffs = (repo.diff(before, after) for before, after in pairwise(series.trees))
+    return replace(series, patches=tuple(replace(p, text=text) for p, text in zip(series.patches, diffs, strict=True)))
 
 
 def _trees(repo: Private, patches: Sequence[PatchText], tree: str, notices: list[Notice] | None) -> list[str]:
@@ -148,17 +163,16 @@ def _uncommitted(repo: Private, notices: list[Notice]) -> Series:
 
 def _of_trees(repo: Private, name: str, base: str, steps: list[tuple[str, str]]) -> Series:
     trees = (repo.tree_of(base), *(tree for tree, _ in steps))
-    patches = tuple(
-        PatchText(repr(title), title, repo.diff(before, after), level=1)
-        for before, (after, title) in zip(trees, steps, strict=False)
-    )
-    return Series(name, base, patches, trees)
+    return Series(name, base, tuple(PatchText(repr(title), title, b"", level=1) for _, title in steps), trees)
 
 
 def _looks_like_path(text: str) -> bool:
     return ".." in Path(text).parts or text.lower().endswith((".patch", ".diff"))
 
 
-def _check_count(name: str, count: int) -> None:
+def check_count(name: str, count: int, where: str = "") -> None:
     if count > MAX_PATCHES:
-        raise AbtestError(f"{name} has {count} patches; the limit is {MAX_PATCHES}.", "Name a shorter range.")
+        raise AbtestError(
+            f"{name} has {count} patches; the limit is {MAX_PATCHES}{where}.",
+            "Name a shorter range. `bisect`, `history` and --squash take a range of any length, on its own base.",
+        )

@@ -1,0 +1,67 @@
+"""Build a draft of a config at HEAD, and run each of its scenarios once."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from abtest import places
+from abtest.errors import Untestable
+from abtest.execution import local
+from abtest.execution.executor import Executor, Project, run
+from abtest.execution.jobs import Benchmarks, BuildJob, DiscoveryJob, Failure, SiteJob
+from abtest.measuring import asking
+from abtest.planning import suite
+from abtest.planning.request import Request
+from abtest.progress import Listener, Preparing
+from abtest.projects import config_text
+from abtest.projects.draft import Draft
+from abtest.runners.turns import turn
+from abtest.series.git.origin import Origin
+from abtest.series.git.private import Private
+
+
+@dataclass(frozen=True)
+class Seen:
+    draft: Draft
+    build_failure: Untestable | None = None
+    working: dict[str, Benchmarks] = field(default_factory=dict)  # by scenario
+    failing: dict[str, Untestable] = field(default_factory=dict)
+
+
+def tried(draft: Draft, origin: Origin, image: str | None, listener: Listener) -> Seen:
+    """The build stays in the cache, where the first comparison finds it."""
+    with _opened(draft, origin, image, listener) as (executor, chosen, tree):
+        built = run(executor, BuildJob(tree, "HEAD"))
+        if isinstance(built, Failure):
+            return Seen(draft, built.error())
+        seen, core = Seen(draft), run(executor, SiteJob(0)).idleness[-1][0]
+        for scenario in chosen.scenarios:
+            listener(Preparing(f"trying the scenario {scenario.name}"))
+            harness = scenario.metrics[0].format
+            _, found = asking.first_way(executor, DiscoveryJob(scenario, (core,), built.build, harness))
+            if isinstance(found, Failure):
+                seen.failing[scenario.name] = found.error()
+            elif harness and all(reading.error for reading in found.by_source.values()):
+                errors = "\n".join(reading.error or "" for reading in found.by_source.values())
+                seen.failing[scenario.name] = Untestable("run", "gave a number for no benchmark", errors)
+            else:
+                seen.working[scenario.name] = found
+    return seen
+
+
+@contextmanager
+def _opened(
+    draft: Draft, origin: Origin, image: str | None, listener: Listener
+) -> Iterator[tuple[Executor, suite.Suite, str]]:
+    with tempfile.TemporaryDirectory() as folder, closing(Private(Path(folder, "trees"), origin)) as repo:
+        config = Path(folder, suite.CONFIG)
+        config.write_text(config_text.render(draft, None), encoding="utf-8", errors="replace")
+        chosen, tree = (
+            suite.resolve(Request(config=config, image=image), origin.top),
+            repo.tree_of(origin.commit("HEAD")),
+        )
+        project = Project(chosen.recipe, tree, repo.snapshot({}), str(origin.top), str(places.cache() / "init-logs"))
+        with turn("abtest init", listener), local.opened(project, repo, listener) as executor:
+            yield executor, chosen, tree

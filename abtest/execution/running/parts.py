@@ -1,0 +1,50 @@
+"""A harness runs a few benchmarks in each process, so that the arms take turns often. These parts make one run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from abtest.agent.protocol import CommandResult
+from abtest.harnesses import formats
+from abtest.model import Scenario
+
+# `timeout` is meant for one benchmark. Several in one process get up to this many times as long.
+_PATIENCE = 20
+# More names than this would make too long a command line.
+_MOST_NAMED = 100
+
+
+def of(scenario: Scenario) -> list[Scenario]:
+    if not (scenario.asking and scenario.is_selective):
+        return [scenario]
+    benchmarks = list({metric.benchmark: metric for metric in scenario.metrics}.values())
+    size = min(scenario.asking.group, _MOST_NAMED)
+    return [scenario.only(benchmarks[start : start + size]) for start in range(0, len(benchmarks), size)]
+
+
+def as_run(scenario: Scenario) -> Scenario:
+    """With the line that gives all its metrics, and the time that this may take."""
+    harness = scenario.metrics[0].format
+    if not (scenario.asking and harness):
+        return scenario
+    benchmarks = list(dict.fromkeys(metric.benchmark for metric in scenario.metrics))
+    named = benchmarks if scenario.is_selective and len(benchmarks) <= _MOST_NAMED else []
+    line = formats.ways_to_ask(harness, scenario.run, named)[scenario.asking.way]
+    patience = min(len(benchmarks), _PATIENCE) if scenario.is_selective else 1
+    return replace(scenario, run=line, timeout=scenario.timeout * patience)
+
+
+def joined(rounds: Sequence[list[CommandResult]]) -> list[CommandResult]:
+    """One round of each part becomes one round. An arm's run has failed if any of its parts has."""
+    by_arm: dict[int, CommandResult] = {}
+    for run in (run for runs in rounds for run in runs):
+        whole = by_arm.get(run["arm"])
+        if whole is None or (run["status"] and not whole["timed_out"]):
+            by_arm[run["arm"]] = run
+        elif not whole["status"]:
+            whole["stdout"] += "\n" + run["stdout"]
+            whole["stderr"] += "\n" + run["stderr"]
+            whole["wall"] += run["wall"]
+            whole["cpu"] += run["cpu"]
+            whole["queued"] = None
+            whole["overflowed"] = whole["overflowed"] or run["overflowed"]
+    return list(by_arm.values())

@@ -1,0 +1,43 @@
+"""Catch2's XML reporter, of versions 2 and 3."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from xml.etree import ElementTree
+
+from abtest.harnesses import commands
+from abtest.harnesses.reading import Reading, last_digit
+
+_DOCUMENT = re.compile(r"^<(Catch|Catch2TestRun)\b.*?^</\1>", re.MULTILINE | re.DOTALL)
+_SHORT_RUN = {"--benchmark-samples": "20", "--benchmark-resamples": "10", "--benchmark-warmup-time": "5"}
+# Test cases with these tags run only when they are named.
+_HIDDEN = "'[!benchmark],[benchmark]'"
+
+
+def read(output: str) -> Iterator[Reading]:
+    for document in _DOCUMENT.finditer(output):
+        for case in ElementTree.fromstring(document[0]).iter("TestCase"):
+            yield from _within(case, [case.attrib["name"]])
+
+
+def _within(element: ElementTree.Element, names: list[str]) -> Iterator[Reading]:
+    for child in element:
+        path = [*names, child.get("name", "")]
+        if child.tag == "Section":
+            yield from _within(child, path)
+        elif child.tag == "BenchmarkResults" and (mean := child.find("mean")) is not None:
+            number = mean.attrib["value"]
+            yield Reading("/".join(path), float(number), "ns", last_digit(number), benchmark=names[0])
+        elif child.tag == "BenchmarkResults":
+            message = next((failed.get("message", "") for failed in child.iter("failed")), "it failed")
+            yield Reading("/".join(path), 0, "ns", error=message, benchmark=names[0])
+
+
+def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
+    options = commands.unless_given(run, _SHORT_RUN) + ["-r xml"] * (not commands.has_option(run, "r", "reporter"))
+    chosen = shlex.quote(",".join(re.sub(r"""[\\,\[\]*~"]""", r"\\\g<0>", name) for name in benchmarks))
+    # Every test case that is not hidden, and those hidden as benchmarks; or only the latter; or what `run` says.
+    choices = [chosen] * 3 if benchmarks else [f"'~[.],'{_HIDDEN}", _HIDDEN, ""]
+    if re.search(r"""\s['"]?~?\[""", run):  # the user has chosen by tags
+        choices = choices[-1:]
+    return [line for choice in choices for line in commands.given(run, [choice, *options])]

@@ -1,0 +1,99 @@
+"""Which of a harness's benchmarks the next trial is for.
+
+A suite gets a brief look at every benchmark. Those that seem to have moved are then followed, and the rest come last.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from abtest.measuring.questions import Question, Questions
+from abtest.model import Metric, Scenario
+from abtest.planning.plan import Plan
+from abtest.stats import screening
+from abtest.stats.comparison import MIN_TRIALS
+from abtest.stats.stopping import status
+from abtest.status import Status
+
+# Fewer benchmarks than this are simply measured together, until each is settled.
+_A_SUITE = 8
+# Once one of so many is slower, settling all others would take hours, and could not change the exit status.
+_A_LARGE_SUITE = 50
+_MOST_IN_A_TRIAL = 100
+# One that lies near the threshold is not put first for more trials than this.
+_MOST_TO_FOLLOW = 40
+
+Unsettled = Mapping[Question, Sequence[Metric]]
+
+
+@dataclass(frozen=True)
+class Attention:
+    metrics: tuple[Metric, ...]
+    share_of_time: float = 1.0  # of what one trial may take; 0 for a brief look
+
+
+class Focus:
+    def __init__(self, plan: Plan, scenario: Scenario, questions: Questions) -> None:
+        self._plan = plan
+        self._scenario = scenario
+        self._questions = questions
+        self._benchmarks = len({metric.benchmark for metric in scenario.metrics})
+        self.left_unsettled = 0  # benchmarks that it has last chosen to leave so
+
+    def next(self, overall: Question, unsettled: Unsettled) -> Attention:
+        """With no metrics when nothing more is worth a trial."""
+        self.left_unsettled = 0
+        trials: dict[Metric, int] = {}  # the fewest that a question has of it
+        for question, metrics in unsettled.items():
+            for metric in metrics:
+                trials[metric] = min(len(question.comparison(metric)), trials.get(metric, 1 << 30))
+        if overall.identical or not trials:
+            return self._least_measured(list(trials), trials)
+        slowest = self._slowest(overall)
+        if self._benchmarks >= _A_SUITE:
+            if unseen := [metric for metric in trials if len(overall.comparison(metric)) < MIN_TRIALS]:
+                return self._while_screening(overall, unseen, trials)
+            hinted = [
+                m for m in trials if trials[m] < _MOST_TO_FOLLOW and self._is_worth_following(overall, m, slowest)
+            ]
+            if hinted:
+                return self._least_measured(hinted, trials)
+        if slowest is None:
+            return self._least_measured(list(trials), trials)
+        slower = [metric for metric in trials if self._questions.effect(overall, metric).verdict == "slower"]
+        self.left_unsettled = len({metric.benchmark for metric in trials if metric not in slower})
+        return self._least_measured([] if self._plan.gate else slower, trials)
+
+    def _slowest(self, overall: Question) -> float | None:
+        """The largest slowdown that has decided the exit status, if that is reason enough to stop."""
+        plan = self._plan
+        may_stop = plan.gate or plan.command == "bisect" or self._benchmarks >= _A_LARGE_SUITE
+        if not may_stop or plan.precision or plan.claim or "slower" not in plan.sought:
+            return None
+        effects = self._questions.effects(overall)
+        return max((e.percent for e in effects if status(e, plan.threshold) == Status.SLOWER), default=None)
+
+    def _while_screening(self, overall: Question, unseen: list[Metric], trials: dict[Metric, int]) -> Attention:
+        """A large change need not wait until all others have been seen, which the budget may not allow."""
+        metrics = self._scenario.metrics
+        far_out = screening.standing_out([overall.comparison(metric) for metric in metrics], self._plan.threshold)
+        standing_out = [
+            metric
+            for metric, is_far_out in zip(metrics, far_out, strict=True)
+            if is_far_out and trials.get(metric, _MOST_TO_FOLLOW) < 2 * MIN_TRIALS
+        ]
+        if standing_out:
+            return self._least_measured(standing_out, trials)
+        seen = {metric: len(overall.comparison(metric)) for metric in unseen}
+        return Attention(self._least_measured(unseen, seen).metrics, share_of_time=0)
+
+    def _is_worth_following(self, overall: Question, metric: Metric, slowest: float | None) -> bool:
+        comparisons = [question.comparison(metric) for question in self._questions.all()]
+        if any(screening.hints_at_a_change(comparison, self._plan.threshold) for comparison in comparisons):
+            return True
+        return slowest is not None and screening.may_reach(overall.comparison(metric), slowest)
+
+    def _least_measured(self, metrics: list[Metric], trials: dict[Metric, int]) -> Attention:
+        benchmarks = list(dict.fromkeys(metric.benchmark for metric in sorted(metrics, key=trials.__getitem__)))
+        chosen = set(benchmarks[:_MOST_IN_A_TRIAL])
+        share = len(chosen) / max(1, len(benchmarks))
+        return Attention(tuple(metric for metric in metrics if metric.benchmark in chosen), share)

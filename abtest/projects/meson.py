@@ -1,0 +1,63 @@
+"""meson projects. meson itself is asked for their programs and their `benchmark()`s."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from shlex import quote
+
+from abtest.projects import native
+from abtest.projects.draft import OUT, Draft, Proposal
+from abtest.projects.native import Program
+from abtest.projects.sources import Sources
+
+_INFO = f"{OUT}/meson-info"
+_ON = {"boolean": "true", "feature": "enabled"}
+
+
+def with_benchmarks(sources: Sources) -> Iterator[Draft]:
+    rules = sources.named(r"meson\.build") if "meson.build" in sources.paths else []
+    if not re.search(r"(?i)bench|catch2", sources.text(*rules)):
+        return
+    options = re.findall(
+        r"option\(\s*'([\w-]*bench[\w-]*)'\s*,\s*type\s*:\s*'(\w+)'", sources.text("meson_options.txt", "meson.options")
+    )
+    setup = _setup(OUT, *(f"-D{name}={_ON[kind]}" for name, kind in options if kind in _ON))
+    reading = Proposal(
+        "targets",
+        " && echo && ".join(f"cat {_INFO}/{name}.json" for name in ("meson-info", "intro-targets", "intro-benchmarks")),
+    )
+    printed = sources.printed_by(Draft("meson", "c", setup, (reading,), (_INFO,)))
+    if printed is None:
+        return
+    *about, targets, declared = printed.strip().split("\n")
+    top = json.loads("".join(about))["directories"]["source"]
+    targets, declared = (text.replace(f"{top}/{OUT}/", "").replace(f"{top}/", "") for text in (targets, declared))
+    programs = []
+    for target in (target for target in json.loads(targets) if target["type"] == "executable"):
+        path, code = (
+            target["filename"][0],
+            [file for group in target["target_sources"] for file in group.get("sources", [])],
+        )
+        commands = [each["cmd"] for each in json.loads(declared) if each["cmd"][0] == path]
+        name = posixpath.basename(path)
+        programs += [Program(name, path, code, command[1:], bool(commands)) for command in commands or [[path]]]
+    if chosen := native.benchmarks(sources, programs):
+        paths = " ".join(dict.fromkeys(quote(program.path) for program, _ in chosen))
+        draft = Draft("meson", "c", f"{setup} &&\n  ninja -C {OUT} -j $ABTEST_JOBS {paths}")
+        libraries = [target for target in json.loads(targets) if target["type"] == "shared library"]
+        for has_libraries in dict.fromkeys([bool(libraries), False]):  # these programs may need none of them
+            yield native.completed(draft, sources, chosen, has_libraries)
+
+
+def _setup(folder: str, *options: str) -> str:
+    return f"{{ test -f {folder}/build.ninja || {' '.join(['meson setup --buildtype=release', *options, folder])}; }}"
+
+
+def plain(sources: Sources) -> Draft | None:
+    if "meson.build" not in sources.paths:
+        return None
+    rules = sources.text("meson.build")
+    names = [] if re.search(r"librar(y|ies)\(|subdir\(", rules) else re.findall(r"executable\(\s*'([\w.-]+)'", rules)
+    build = f"{_setup('out')} && meson compile -C out -j $ABTEST_JOBS"
+    return Draft("meson", "c", build, native.sole_program(names, "out"), incremental=True)

@@ -1,0 +1,94 @@
+"""A report's first three lines: who, how much, and how sure."""
+
+from abtest.model import NO_HIGH, Effect
+from abtest.report import sentences, suite, words
+from abtest.report.words import change, counted
+from abtest.result import Finding, Result, ScenarioResult, Step
+from abtest.status import Status, rank
+
+
+def lines(result: Result) -> list[str]:
+    worst = _deciding(result)
+    name = suite.names(result)[id(worst)] if len(result.scenarios) > 1 else ""
+    if worst.error:
+        return [f"The scenario {worst.label} failed.", worst.error.partition("\n")[0]]
+    if worst.status == Status.ERROR:
+        return [sentences.failing(worst.overall)]
+    if worst.findings and not worst.claim:
+        return _of_finding(result, worst, worst.findings[0], name)
+    return [_who(result, worst), _how_much(worst, name), _how_sure(result, worst)]
+
+
+def _deciding(result: Result) -> ScenarioResult:
+    """Of those that decide the exit status, the worst; one with a finding first."""
+    return min(
+        suite.worst_first(result.scenarios), key=lambda s: (s.status != Status.ERROR, not s.findings, rank(s.status))
+    )
+
+
+def _of_finding(result: Result, scenario: ScenarioResult, finding: Finding, name: str) -> list[str]:
+    others = len(finding.hunks) - 1
+    who = words.place(finding.hunks[0]) + f" with {counted(others, 'more hunk')}" * bool(others)
+    verdict = "Slower" if finding.effect.percent > 0 else "Faster"
+    more = sum(len(each.findings) for each in result.scenarios) - 1
+    whole = f"in {name}" if name else f"in itself; the series {words.judged(scenario.overall)}"
+    sure = f"Confirmed on {finding.effect.trials} fresh trials" + ", with a caveat" * bool(finding.caveats)
+    return [
+        f"{verdict}: {f'commit {finding.commit[:12]}, ' if finding.commit else ''}{who}",
+        f"{change(finding.effect)} {whole}",
+        f"{sure}." + f" {counted(more, 'more finding')} below." * bool(more),
+    ]
+
+
+def _who(result: Result, scenario: ScenarioResult) -> str:
+    effect, threshold = scenario.overall, result.conditions.threshold
+    if scenario.claim:
+        return f'The claim "{scenario.claim.text}" is {scenario.claim.verdict}.'
+    if all(each.overall.basis == "identical" for each in result.scenarios):
+        return "The same: the series changes no artifact."
+    has_moved = effect.verdict in ("slower", "faster")
+    steps = [step for step in scenario.patches if step.step.verdict == (effect.verdict if has_moved else "slower")]
+    largest = max(steps, key=lambda step: abs(step.step.percent), default=None)
+    if not has_moved:
+        verdicts = {"same": f"The same, within {threshold:g}%", "not-slower": f"Not slower by {threshold:g}% or more"}
+        return verdicts.get(effect.verdict, "Undecided") + (f", though slower in {_step(largest)}." if largest else ".")
+    verdict = effect.verdict.capitalize()
+    suspects = [hunk for remainder in scenario.remainders for hunk in remainder.suspects]
+    if len(suspects) == 1:
+        return f"{verdict}. Sole suspect, not confirmed: {words.place(suspects[0])}"
+    if largest is None:
+        return f"{verdict}: the series as a whole. No one step is shown to be."
+    return f"{verdict}{' most of all' * (len(steps) > 1)}: {_step(largest, titled=True)}"
+
+
+def _step(step: Step, titled: bool = False) -> str:
+    if step.number - step.since > 1:
+        return words.group(step)
+    who = f"commit {step.commit[:12]}" if step.commit else f"patch {step.number:04}"
+    return f"{who}, {step.title}" if titled else who
+
+
+def _how_much(scenario: ScenarioResult, name: str) -> str:
+    if name:
+        return f"{change(scenario.overall)} in {name}"
+    return f"The series: {change(scenario.overall)} in {scenario.metric.name}"
+
+
+def _how_sure(result: Result, scenario: ScenarioResult) -> str:
+    effect = scenario.overall
+    if len(result.scenarios) > 1:
+        listed = suite.listed(result)
+        return f"Of {len(listed):,}: {suite.tally(listed)}."
+    if effect.basis == "identical":
+        return "There was nothing to measure."
+    if scenario.status == Status.UNDECIDED:
+        return f"Undecided after {counted(effect.trials, 'trial')}, at a threshold of {result.conditions.threshold:g}%."
+    return _certainty(effect)
+
+
+def _certainty(effect: Effect) -> str:
+    if effect.exact:
+        return "An exact count, the same in every run."
+    if effect.high >= NO_HIGH or effect.basis != "typical":
+        return f"From {counted(effect.trials, 'trial')}; the interval is approximate."
+    return f"At least 95% sure of that interval, from {counted(effect.trials, 'trial')}."

@@ -1,0 +1,140 @@
+"""The one table of a result with several scenarios or benchmarks, and which of them get details."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+from abtest.model import Effect
+from abtest.report import words
+from abtest.report.tables import Table
+from abtest.result import Result, ScenarioResult
+from abtest.status import Status
+
+_MOVED = ("slower", "faster")
+_IN_WORDS = {"same": "the same", "not-slower": "not slower", "inconclusive": "not settled"}
+_MOST_DETAILS = 5  # beyond those with findings
+_FEWEST_ROWS = 12
+
+
+def is_sweep(result: Result) -> bool:
+    return any(scenario.params for scenario in result.scenarios)
+
+
+def names(result: Result) -> dict[int, str]:
+    """By each scenario's `id`: as much of its own name, its parameters and its metric as tells it from the rest."""
+    several = len({scenario.name for scenario in result.scenarios}) > 1
+    metrics = Counter(scenario.label for scenario in result.scenarios)
+    named = {}
+    for each in result.scenarios:
+        own = each.label if several else each.label.removeprefix(each.name)
+        metric = each.metric.name if each.metric.format or metrics[each.label] > 1 else ""
+        named[id(each)] = f"{own} {metric}".strip() or each.name
+    return named
+
+
+def worst_first(scenarios: Sequence[ScenarioResult]) -> list[ScenarioResult]:
+    """What has failed, what is slower, what is faster, and then the rest, whose estimates may be noise."""
+
+    def badness(scenario: ScenarioResult) -> tuple[int, float]:
+        effect = scenario.overall
+        if scenario.status == Status.ERROR:
+            return 0, 0
+        if effect.verdict in _MOVED:
+            return 1 + _MOVED.index(effect.verdict), -abs(effect.percent)
+        return 3 if effect.basis == "unmeasured" else 4, -effect.percent
+
+    return sorted(scenarios, key=badness)
+
+
+def listed(result: Result) -> list[ScenarioResult]:
+    """A sweep keeps its order. A rate that only repeats its benchmark's time is left out."""
+    timed = {
+        (s.label, s.metric.benchmark, s.overall.verdict) for s in result.scenarios if s.metric.unit in ("ns", "ns/op")
+    }
+    rates = ("MB/s", "items/s", "bytes/s")
+    kept = [
+        s
+        for s in result.scenarios
+        if s.findings
+        or not (
+            s.metric.benchmark and s.metric.unit in rates and (s.label, s.metric.benchmark, s.overall.verdict) in timed
+        )
+    ]
+    return kept if is_sweep(result) and len(kept) <= 3 * _FEWEST_ROWS else worst_first(kept)
+
+
+def overview(result: Result, most: int) -> tuple[Table, str]:
+    """With a sentence on the rows that it has no room for."""
+    scenarios, named = listed(result), names(result)
+    notable = sum(s.overall.verdict in _MOVED or s.status == Status.ERROR for s in scenarios)
+    count = min(most, len(scenarios) if is_sweep(result) else max(_FEWEST_ROWS, notable))
+    rows = [_row(scenario, named[id(scenario)]) for scenario in scenarios[:count]]
+    if mean := result.geometric_mean:
+        rows.append([f"geometric mean of {mean.count:,}", "", words.change(mean.effect), mean.effect.verdict])
+    rest = f"And {len(scenarios) - count:,} more: {tally(scenarios[count:])}." if scenarios[count:] else ""
+    return _table(rows), rest
+
+
+def whole(result: Result) -> Table:
+    named = names(result)
+    return _table([_row(scenario, named[id(scenario)]) for scenario in listed(result)])
+
+
+def to_plot(result: Result) -> list[tuple[str, Effect]]:
+    """Beside what has moved, the wide intervals of the hardly measured would only stretch the scale."""
+    named, scenarios = names(result), listed(result)
+    moved = [scenario for scenario in scenarios if scenario.overall.verdict in _MOVED]
+    shown = scenarios if len(scenarios) <= _FEWEST_ROWS or not moved else moved
+    mean = [("geometric mean", result.geometric_mean.effect)] if result.geometric_mean else []
+    return [(named[id(scenario)], scenario.overall) for scenario in shown[:20]] + mean
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Table:
+    return Table(["", "base", "change", "verdict"], rows, right=[1])
+
+
+def _row(scenario: ScenarioResult, name: str) -> list[str]:
+    effect = scenario.overall
+    verdict = scenario.claim.verdict if scenario.claim else effect.verdict
+    base = words.amount(effect.before, scenario.metric)
+    return [name, base, words.change(effect), "failed" if scenario.status == Status.ERROR else verdict]
+
+
+def tally(scenarios: Sequence[ScenarioResult]) -> str:
+    counts = Counter("failed" if s.status == Status.ERROR else s.overall.verdict for s in scenarios)
+    kinds = ("failed", "slower", "faster", "same", "not-slower", "inconclusive")
+    return ", ".join(f"{counts[kind]:,} {_IN_WORDS.get(kind, kind)}" for kind in kinds if counts[kind])
+
+
+def in_detail(result: Result) -> list[ScenarioResult]:
+    """Those of which there is more to say than their row does."""
+    if len(result.scenarios) == 1:
+        return result.scenarios
+    failed = {scenario.label: scenario for scenario in reversed(result.scenarios) if scenario.error}
+    searched = [s for s in worst_first(result.scenarios) if s.findings or s.explanation or s.profile or s.hidden]
+    others = [s for s in worst_first(listed(result)) if _has_more(s) and not any(s is each for each in searched)]
+    return [*searched, *list(failed.values())[:_MOST_DETAILS], *others[:_MOST_DETAILS]]
+
+
+def _has_more(scenario: ScenarioResult) -> bool:
+    effects = [effect for _, effect in words.named(scenario)]
+    if scenario.remainders or any(effect.placement or effect.mean or effect.failures[1] for effect in effects):
+        return True
+    return len(effects) > 1 and any(effect.verdict in _MOVED for effect in effects)
+
+
+def sweeps(result: Result) -> list[list[ScenarioResult]]:
+    """Each holds one metric of one scenario, at each of its settings."""
+    swept = sorted((s for s in result.scenarios if s.params), key=lambda s: (s.name, s.metric.name))
+    return [list(group) for _, group in groupby(swept, key=lambda s: (s.name, s.metric.name))]
+
+
+def flips(result: Result) -> Iterator[str]:
+    named = names(result)
+    for sweep in sweeps(result):
+        moved = [scenario for scenario in sweep if scenario.overall.verdict in _MOVED]
+        for first, second in pairwise(moved):
+            if first.overall.verdict != second.overall.verdict:
+                one, other = (f"{s.overall.verdict} at {named[id(s)]}" for s in (first, second))
+                yield f"The sign flips: {one}, and {other}."
+                break

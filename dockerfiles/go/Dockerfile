@@ -1,0 +1,15 @@
+# Go projects.
+ARG BASE=debian:bookworm-20250520-slim
+FROM ${BASE}
+
+# Only what the base lacks is installed, so a complete base builds with no network.
+RUN missing=""; \
+    for package in \
+        python3 build-essential ccache golang-go pkg-config ca-certificates \
+        linux-perf valgrind; \
+    do dpkg -s "$package" >/dev/null 2>&1 || missing="$missing $package"; done; \
+    if [ -n "$missing" ]; then \
+        apt-get update \
+        && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $missing \
+        && rm -rf /var/lib/apt/lists/*; \
+    fi
