@@ -6,9 +6,9 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from statistics import median
 
-from benchmarks.simulation import audit, judge, searches, verdicts
+from benchmarks.simulation import audit, judge, searches, suites, verdicts
 
-_TRIES = {"verdicts": 1000, "searches": 200, "worlds": 5000}
+_TRIES = {"verdicts": 1000, "searches": 200, "worlds": 5000, "suites": 200}
 
 
 def _worlds(pool: ProcessPoolExecutor, seeds: range, find: str) -> bool:
@@ -27,10 +27,21 @@ def _worlds(pool: ProcessPoolExecutor, seeds: range, find: str) -> bool:
     return counts[judge.INNOCENT] <= len(seeds) / 1000 and not counts[judge.MISSED]
 
 
+def _suites(pool: ProcessPoolExecutor, seeds: range) -> bool:
+    right, holds, shares = zip(*pool.map(suites.one_among_200, seeds), strict=True)
+    print(f"one of 200: alone slower in {sum(right)} of {len(seeds)}; the mean's interval holds in {sum(holds)};")
+    print(f"  {median(shares):.2f} of the runs in the median, and over a fifth in {sum(s > 0.2 for s in shares)}")
+    ranges = [each for each in pool.map(suites.outlook_holds, range(5 * len(seeds))) if each is not None]
+    print(f"the time still needed lies in its range in {sum(ranges)} of {len(ranges)}")
+    return sum(right) >= 0.95 * len(seeds) and median(shares) <= 0.2
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=_TRIES)
-    parser.add_argument("--tries", type=int, help="per row; default: 1000 verdicts, 200 searches, 5000 worlds")
+    parser.add_argument(
+        "--tries", type=int, help="per row; default: 1000 verdicts, 200 searches, 5000 worlds, 200 suites"
+    )
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--find", choices=("slower", "hidden"), default="slower", help="for worlds")
     arguments = parser.parse_args()
@@ -40,6 +51,8 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         if arguments.table == "worlds":
             met.append(_worlds(pool, seeds, arguments.find))
+        if arguments.table == "suites":
+            met.append(_suites(pool, seeds))
         for row in verdicts.ROWS if arguments.table == "verdicts" else ():
             share = 100 * sum(pool.map(row.event, seeds, chunksize=5)) / tries
             met.append(row.at_least <= share <= row.at_most)

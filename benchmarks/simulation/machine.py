@@ -72,6 +72,7 @@ class Machine:
         self.rng = np.random.default_rng(seed)
         self.clock = int(self.rng.integers(len(_RECORDED)))
         self.clues = Clues()
+        self.scenario = Scenario("simulated", "")
         self.tried: set[str] = set()
         self.built: set[str] = set()
 
@@ -81,7 +82,7 @@ class Machine:
         """A comparison of these trees, or with `hunks` a bisection."""
         command = "bisect" if hunks else "compare"
         patches = tuple(Patch(number, "", tree) for number, tree in enumerate(trees[1:], 1))
-        scenario, variants = Scenario("simulated", ""), Variants("", trees[0], "", patches)
+        scenario, variants = self.scenario, Variants("", trees[0], "", patches)
         plan = Plan(command, "", variants, Recipe(build="simulated"), (scenario,), "", seed=self.seed, **options)
         context = Context.of(plan, self, progress.ignore, {scenario.name: (0,)})
         measurement = ScenarioMeasurement(context, scenario, lambda span: hunks)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from abtest.store import database
 from tests.project import SHELL, C, Project, c_program, config, shell_program
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -112,6 +113,24 @@ def test_a_store_of_format_1_opens_whole(project, home):
     result = project.json("report", name)
     assert result["scenarios"][0]["findings"][0]["hunks"][0]["id"] == "0001#2"
     assert project.run("report", name, "--format", "csv").stdout.count(",printed,") == result["cost"]["runs"]
+    assert all(project.run("report", name, "--format", each).stdout for each in ("text", "markdown", "html"))
+    with (
+        closing(sqlite3.connect(home / "data/abtest.sqlite")) as new,
+        closing(sqlite3.connect(f"file:{SAMPLES}/store-1.sqlite?immutable=1", uri=True)) as old,
+    ):
+        assert new.execute("PRAGMA user_version").fetchall() == [(2,)]
+        assert new.execute("SELECT experiment FROM entries").fetchall() == [(name,)]
+        for table in ("experiments", "trials", "failures"):
+            assert new.execute(f"SELECT * FROM {table}").fetchall() == old.execute(f"SELECT * FROM {table}").fetchall()
+
+
+def test_a_migration_that_fails_leaves_the_store_as_it_was(project, home, monkeypatch):
+    (home / "data").mkdir(parents=True)
+    shutil.copy(SAMPLES / "store-1.sqlite", home / "data/abtest.sqlite")
+    with monkeypatch.context() as patch, pytest.raises(sqlite3.Error):
+        patch.setitem(database._MIGRATIONS, 2, [*database._MIGRATIONS[2], "no statement"])
+        database.Store(home / "data")
+    assert "slower" in project.run("list", "--all").stdout
 
 
 def test_a_bundle_of_format_1_replays(project):

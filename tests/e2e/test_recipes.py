@@ -1,0 +1,107 @@
+"""Each recipe of the manual, and `init`, with the real harness. The change is tenfold, so one trial shows it."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from abtest.commands.shared import past
+from tests import ecosystems
+from tests.ecosystems import PROJECTS
+
+RECIPES = dict(
+    re.findall(
+        r"(?ms)^## ([^\n]*)\n.*?^```yaml\n(.*?)^```", (Path(__file__).parents[2] / "docs/recipes.md").read_text()
+    )
+)
+
+
+@pytest.fixture(autouse=True)
+def harnesses_at_hand(monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # under which pytest-benchmark measures nothing
+
+
+def committed(project, name, **more):
+    if not ecosystems.is_present(name):
+        pytest.skip("its tools are missing")
+    project.commit({**PROJECTS[name], **more})
+
+
+def assert_it_is_seen(project, name):
+    project.write(ecosystems.slower(PROJECTS[name]))
+    result = project.compare(budget="1ms", layouts=False)
+    plan = past.find(result.id, project.top).plan
+    for scenario in plan["scenarios"]:
+        changed, steady = (
+            next(s for s in result.scenarios if s.name == scenario["name"] and word in s.metric.name)
+            for word in ("changed", "steady")
+        )
+        assert changed.overall.percent > 100 and steady.overall.trials == 1 and len(scenario["metrics"]) == 2
+        assert bool(scenario["asking"]["group"]) == (name in ecosystems.SELECTIVE)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_recipe(project, name):
+    committed(project, name, **{"abtest.yaml": RECIPES[name]})
+    assert_it_is_seen(project, name)
+
+
+@pytest.mark.parametrize("name", [name for name in PROJECTS if not re.search("Catch2|JMH|hyperfine", name)])
+def test_init_finds_the_benchmarks(project, name):
+    committed(project, name)
+    said = project.run("init").stdout
+    assert re.search(r": 2 [\w-]+ benchmarks ran in", said) and "compile_test" not in said
+    assert_it_is_seen(project, name)
+
+
+def test_init_builds_a_c_extension(project):
+    source = """#include <Python.h>
+static struct PyModuleDef m = {PyModuleDef_HEAD_INIT, "fast"};
+PyMODINIT_FUNC PyInit_fast(void) { return PyModule_Create(&m); }
+"""
+    setup = "from setuptools import *\nsetup(name='m', py_modules=[], ext_modules=[Extension('fast', ['fast.c'])])\n"
+    test = "import fast\ndef test_it(benchmark):\n    benchmark(dir, fast)\n"
+    project.commit({"fast.c": source, "setup.py": setup, "test_it.py": test})
+    assert "1 pytest-benchmark benchmark ran" in project.run("init").stdout
+    assert "build_ext --inplace" in (project.top / "abtest.yaml").read_text()
+
+
+def test_init_takes_mesons_benchmarks_with_their_arguments(project):
+    rules = "project('m', 'c')\nexecutable('tool', 'a.c')\n"
+    rules += (
+        "if get_option('benchmarks')\n  benchmark('b', executable('timer', 'a.c'), args: [files('in.txt')])\nendif\n"
+    )
+    program = '#include <stdio.h>\nint main(int n, char **words) { return !fopen(words[1], "r"); }\n'
+    options = "option('benchmarks', type: 'boolean', value: false)\n"
+    project.commit({"meson.build": rules, "meson_options.txt": options, "a.c": program, "in.txt": ""})
+    assert "`abtest-out/timer in.txt` ran in" in project.run("init").stdout
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"CMakeLists.txt": "project(m C)\nadd_library(m m.c)\nadd_executable(tool tool.c)\n"},
+        {"CMakeLists.txt": "project(m C)\nadd_executable(compile_test a.c)\n"},
+        {"Cargo.toml": '[package]\nname = "m"\n', "src/lib.rs": "", "src/main.rs": ""},
+        {"pyproject.toml": "", "benchmarks/stats.py": "print(1)\n", "bench.py": "def time_it():\n    pass\n"},
+        {"go.mod": "module m\n", "m_test.go": "package m\n"},
+        {"Makefile": "app: a.c\n\techo 'exit 1' >$@; chmod +x $@ # -o $@\n", "a.c": ""},
+        {"notes": ""},
+    ],
+)
+def test_with_no_evidence_init_asks(project, files):
+    project.commit(files)
+    done = project.run("init")
+    assert done.returncode == 0 and "Which command should be measured?" in done.stdout
+    project.write({next(iter(files)): "changed"})
+    assert "has no `run`" in project.run("compare").stderr
+
+
+def test_init_says_what_failed_and_keeps_what_works(project):
+    committed(project, "Python: pyperf", **{"broken.py": "import absent, pyperf\npyperf.Runner()\n"})
+    said = project.run("init").stdout
+    assert "broken is commented out" in said and "No module named 'absent'" in said
+    assert "  # broken:" in (project.top / "abtest.yaml").read_text()

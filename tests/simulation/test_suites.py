@@ -1,0 +1,31 @@
+"""A quick version of `python -m benchmarks.simulation suites`."""
+
+import pytest
+
+from benchmarks.simulation import suites
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_one_slow_benchmark_among_200_is_found_without_settling_the_rest(seed):
+    is_right, mean_holds, share = suites.one_among_200(seed)
+    assert is_right and mean_holds and share < 0.25
+
+
+def test_the_larger_of_two_is_not_left_unsettled():
+    effects = suites.measured(1, [0] * 58 + [4, 9], budget=3600).effects
+    assert [number for number, effect in enumerate(effects) if effect.verdict == "slower"] == [58, 59]
+
+
+def test_a_pass_waits_for_every_benchmark():
+    effects = suites.measured(1, [0] * 50, budget=1e6, threshold=5).effects
+    assert all(effect.high < 5 and effect.runs >= 150 for effect in effects)
+
+
+def test_a_large_change_is_shown_though_the_budget_allows_no_five_looks_at_all():
+    suite = suites.measured(1, [1400] + [0] * 299, budget=60)
+    assert suite.effects[0].verdict == "slower" and suite.effects[-1].trials < 5 and not suite.mean.bounded
+
+
+def test_the_time_still_needed_mostly_lies_in_its_range():
+    held = [each for each in map(suites.outlook_holds, range(12)) if each is not None]
+    assert len(held) >= 6 and sum(held) >= 0.6 * len(held)
