@@ -11,8 +11,8 @@ from abtest.planning.request import Request
 from abtest.planning.suite import CONFIG
 from abtest.progress import Listener
 from abtest.projects import config_text, kinds
+from abtest.projects.checkout import Checkout
 from abtest.projects.draft import Draft, Proposal
-from abtest.projects.sources import Sources
 from abtest.report.words import counted
 from abtest.series.git.origin import Origin
 
@@ -29,10 +29,10 @@ def write(request: Request, listener: Listener, tries: bool = True) -> str:
         partial(tried, origin=origin, image=request.image, listener=listener), tries and bool(origin.find("HEAD"))
     )
     tracked = origin.git.text("ls-files", "-z") or origin.git.text("ls-files", "-z", "--others", "--exclude-standard")
-    sources = Sources(origin.top, tracked.split("\0")[:-1], trier.printed_by)
-    seen = None if request.run or request.build else trier.best(kinds.with_benchmarks(sources))
+    checkout = Checkout(origin.top, tracked.split("\0")[:-1], trier.printed_by)
+    seen = None if request.run or request.build else trier.best(kinds.with_benchmarks(checkout))
     if seen is None:
-        draft = _as_requested(kinds.plain(sources), request)
+        draft = _as_requested(kinds.plain(checkout), request)
         seen = (trier.best([draft]) if draft.scenarios else None) or Seen(draft)
         if seen.failing and not request.run:  # the project's only program may well need arguments
             seen = replace(seen, draft=replace(seen.draft, scenarios=()))

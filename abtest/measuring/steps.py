@@ -93,8 +93,9 @@ class Steps:
             manner = replace(manner, as_built=manner.as_built and not is_brief and len(chosen) <= _FEW_METRICS)
         spans = self._spans_to_halve(everywhere=not unsettled)
         if spans:
+            have_moved = [span for span in spans if self._verdicts(self.by_span()[span]) & set(self._plan.sought)]
             for span in spans:
-                self._halve(span)
+                self._halve(span, has_moved=span in have_moved)
         elif unsettled:
             self._listener(self._event(unsettled, manner, found))
             self._measure(list(unsettled), manner)
@@ -175,8 +176,7 @@ class Steps:
         clues = self._sampler.clues(*step.builds, metric)
         return priors.may_hide_the_opposite(clues, effect.percent, self._plan.threshold)
 
-    def _halve(self, span: Span) -> None:
-        has_moved = self._verdicts(self.by_span()[span]) & set(self._plan.sought)
+    def _halve(self, span: Span, has_moved: bool) -> None:
         while number := self._variants.next_between(*span):
             self._variants.add_points([number])
             if number in self._variants.points:

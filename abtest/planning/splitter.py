@@ -6,7 +6,7 @@ from abtest.model import Patch, Span
 from abtest.planning.variants import Variants
 from abtest.series.git import merges
 from abtest.series.git.private import Private
-from abtest.series.hunks.series_hunks import Piece, SeriesHunks
+from abtest.series.hunks.series_hunks import Portion, SeriesHunks
 
 # A step of more commits than this, none of which builds, is read as one patch.
 _MOST_READ = 200
@@ -25,33 +25,33 @@ class Splitter:
         if not (self._variants.is_history or any(patch.is_merge for patch in patches)):
             return self._whole
         if span not in self._of_steps:
-            pieces = [(Piece(span[1], f"{len(patches)} commits"), patches[-1].tree)]
+            portions = [(Portion(span[1], f"{len(patches)} commits"), patches[-1].tree)]
             if len(patches) <= _MOST_READ:
-                pieces = [piece for patch in patches for piece in self._pieces(patch)]
-            trees = [self._variants.trees[span[0]], *(tree for _, tree in pieces)]
-            self._of_steps[span] = SeriesHunks(self._repo, trees, [piece for piece, _ in pieces], is_whole=False)
+                portions = [portion for patch in patches for portion in self._portions(patch)]
+            trees = [self._variants.trees[span[0]], *(tree for _, tree in portions)]
+            self._of_steps[span] = SeriesHunks(self._repo, trees, [portion for portion, _ in portions], is_whole=False)
         return self._of_steps[span]
 
     @cached_property
     def _whole(self) -> SeriesHunks:
-        pieces = [Piece(patch.number, patch.title, patch.commit) for patch in self._variants.patches]
-        return SeriesHunks(self._repo, self._variants.trees, pieces)
+        portions = [Portion(patch.number, patch.title, patch.commit) for patch in self._variants.patches]
+        return SeriesHunks(self._repo, self._variants.trees, portions)
 
-    def _pieces(self, patch: Patch) -> list[tuple[Piece, str]]:
+    def _portions(self, patch: Patch) -> list[tuple[Portion, str]]:
         """Each with the tree after it."""
         own = merges.Replayed(None, patch.title, patch.tree)
         is_at_hand = patch.is_merge and patch.commit and self._repo.origin.find(patch.commit + "^2")
         brought = merges.replayed(self._repo, patch.commit or "") if is_at_hand else []
         if not brought or brought[-1].tree != patch.tree:
             brought.append(own)
-        pieces = []
+        portions = []
         for place, each in enumerate(brought, 1):
             within = place if len(brought) > 1 else 0
-            piece = Piece(patch.number, patch.title, patch.commit, None, within)
-            pieces.append(
+            portion = Portion(patch.number, patch.title, patch.commit, None, within)
+            portions.append(
                 (
-                    Piece(patch.number, each.title, each.commit, patch.commit, within) if each.commit else piece,
+                    Portion(patch.number, each.title, each.commit, patch.commit, within) if each.commit else portion,
                     each.tree,
                 )
             )
-        return pieces
+        return portions

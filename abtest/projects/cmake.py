@@ -8,22 +8,22 @@ from shlex import quote
 
 from abtest.harnesses import documents
 from abtest.projects import native
+from abtest.projects.checkout import Checkout
 from abtest.projects.draft import OUT, Draft, Proposal
 from abtest.projects.native import Program
-from abtest.projects.sources import Sources
 
 _API = f"{OUT}/.cmake/api/v1"
 _NEGATIVE = re.compile(r"DISABLE|(^|_)NO_|SKIP|SYSTEM|USE_|EXTERNAL")
 
 
-def with_benchmarks(sources: Sources) -> Iterator[Draft]:
-    rules = sources.named(r"CMakeLists\.txt|.*\.cmake") if "CMakeLists.txt" in sources.paths else []
-    if not re.search(r"(?i)bench|catch2?\b", sources.text(*rules) + " ".join(rules)):
+def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
+    rules = checkout.named(r"CMakeLists\.txt|.*\.cmake") if "CMakeLists.txt" in checkout.paths else []
+    if not re.search(r"(?i)bench|catch2?\b", checkout.text(*rules) + " ".join(rules)):
         return
-    for configure in _ways_to_configure(sources, rules):
+    for configure in _ways_to_configure(checkout, rules):
         question = f"mkdir -p {_API}/query && touch {_API}/query/codemodel-v2 && {configure}"
         reading = Proposal("targets", f"cat {_API}/reply/target-*.json")
-        printed = sources.printed_by(Draft("CMake", "c", question, (reading,), (f"{_API}/reply",))) or ""
+        printed = checkout.printed_by(Draft("CMake", "c", question, (reading,), (f"{_API}/reply",))) or ""
         targets = list(documents.each(printed, r"\w+"))
         top = re.findall(r"-S (\S+)", configure)[0]
         programs = [
@@ -33,18 +33,18 @@ def with_benchmarks(sources: Sources) -> Iterator[Draft]:
             for each in targets
             if each["type"] == "EXECUTABLE"
         ]
-        if chosen := native.benchmarks(sources, programs):
+        if chosen := native.benchmarks(checkout, programs):
             names = [program.target for program, _ in chosen]
             needs = json.dumps([each.get("dependencies") for each in targets if each["name"] in names])
             has_libraries = any(each["type"] == "SHARED_LIBRARY" and each["id"] in needs for each in targets)
             build = f"{configure} &&\n  cmake --build {OUT} -j $ABTEST_JOBS --target {' '.join(map(quote, names))}"
-            yield native.completed(Draft("CMake", "c", build), sources, chosen, has_libraries)
+            yield native.completed(Draft("CMake", "c", build), checkout, chosen, has_libraries)
 
 
-def _ways_to_configure(sources: Sources, rules: list[str]) -> list[str]:
+def _ways_to_configure(checkout: Checkout, rules: list[str]) -> list[str]:
     """Tests may need what is not there. Benchmarks may be built only with them, or be a project of their own."""
     options = [
-        name for name in re.findall(r"(?i)option\s*\(\s*(\w+)", sources.text(*rules)) if not _NEGATIVE.search(name)
+        name for name in re.findall(r"(?i)option\s*\(\s*(\w+)", checkout.text(*rules)) if not _NEGATIVE.search(name)
     ]
     on = [f"-D{name}=ON" for name in options if re.search(r"(?i)bench(mark)?(s|ing)?$", name)]
     tests = [name for name in options if re.search(r"(?i)test(s|ing)?$", name)]
@@ -53,7 +53,7 @@ def _ways_to_configure(sources: Sources, rules: list[str]) -> list[str]:
     choices.append((".", [*on, *(f"-D{name}=ON" for name in tests)]))
     own = [path for path in rules if re.fullmatch(r"(?i)[\w/]*bench\w*/CMakeLists\.txt", path)]
     choices += [
-        (posixpath.dirname(path), []) for path in own[:2] if re.search(r"(?i)\bproject\s*\(", sources.text(path))
+        (posixpath.dirname(path), []) for path in own[:2] if re.search(r"(?i)\bproject\s*\(", checkout.text(path))
     ]
     lines = (
         " ".join([f"cmake -S {top} -B {OUT} -DCMAKE_BUILD_TYPE=Release", *dict.fromkeys(flags)])
@@ -62,10 +62,10 @@ def _ways_to_configure(sources: Sources, rules: list[str]) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def plain(sources: Sources) -> Draft | None:
-    if "CMakeLists.txt" not in sources.paths:
+def plain(checkout: Checkout) -> Draft | None:
+    if "CMakeLists.txt" not in checkout.paths:
         return None
-    rules = sources.text("CMakeLists.txt")
+    rules = checkout.text("CMakeLists.txt")
     has_more = re.search(r"(?i)add_(library|subdirectory)", rules)
     names = [] if has_more else re.findall(r"(?i)add_executable\(\s*([\w.-]+)", rules)
     build = "cmake -B out -DCMAKE_BUILD_TYPE=Release && cmake --build out -j $ABTEST_JOBS"

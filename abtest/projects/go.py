@@ -6,39 +6,39 @@ from collections import Counter
 from collections.abc import Iterator
 from shlex import quote
 
+from abtest.projects.checkout import Checkout, within
 from abtest.projects.draft import MOST_SCENARIOS, Draft, Proposal
-from abtest.projects.sources import Sources, within
 
 _PROGRAM = "abtest.test"
 _CACHE = 'export GOCACHE="$ABTEST_CACHE/go"'
 
 
-def with_benchmarks(sources: Sources) -> Iterator[Draft]:
-    modules = {posixpath.dirname(path) for path in sources.named(r"go\.mod")}
+def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
+    modules = {posixpath.dirname(path) for path in checkout.named(r"go\.mod")}
     counts: Counter[str] = Counter()
-    for path in sources.named(r".*_test\.go") if "" in modules else ():
+    for path in checkout.named(r".*_test\.go") if "" in modules else ():
         folder = posixpath.dirname(path)
-        if not any(f"{folder}/".startswith(f"{module}/") for module in modules):  # else it is of another module
-            counts[folder] += len(re.findall(r"(?m)^func Benchmark\w*\(\w+ \*testing\.B\)", sources.text(path)))
+        if not any(f"{folder}/".startswith(f"{module}/") for module in modules - {""}):  # else it is of another module
+            counts[folder] += len(re.findall(r"(?m)^func Benchmark\w*\(\w+ \*testing\.B\)", checkout.text(path)))
     packages = sorted(folder for folder, count in counts.most_common(MOST_SCENARIOS) if count)
     build, artifacts, scenarios = ["set -e", _CACHE], [], []
     for folder in packages:
         program = posixpath.join(folder, _PROGRAM)
-        tests = [path for path in sources.named(r".*_test\.go") if posixpath.dirname(path) == folder]
+        tests = [path for path in checkout.named(r".*_test\.go") if posixpath.dirname(path) == folder]
         build.append(f"go test -c -vet=off -o {quote(program)} {quote('./' + folder)}")
-        artifacts += [program, *sources.data_of(tests, folder)]
+        artifacts += [program, *checkout.data_of(tests, folder)]
         scenarios.append(Proposal(folder or "main", within(folder, f"./{_PROGRAM}"), "go"))
     if scenarios:
-        yield _draft(sources, "\n".join(build), tuple(scenarios), tuple(dict.fromkeys(artifacts)))
+        yield _draft(checkout, "\n".join(build), tuple(scenarios), tuple(dict.fromkeys(artifacts)))
 
 
-def plain(sources: Sources) -> Draft | None:
-    return _draft(sources, f"{_CACHE} && go build -o bin/ ./...") if "go.mod" in sources.paths else None
+def plain(checkout: Checkout) -> Draft | None:
+    return _draft(checkout, f"{_CACHE} && go build -o bin/ ./...") if "go.mod" in checkout.paths else None
 
 
 def _draft(
-    sources: Sources, build: str, scenarios: tuple[Proposal, ...] = (), artifacts: tuple[str, ...] = ()
+    checkout: Checkout, build: str, scenarios: tuple[Proposal, ...] = (), artifacts: tuple[str, ...] = ()
 ) -> Draft:
-    if "require" not in sources.text("go.mod") or "vendor/modules.txt" in sources.paths:
+    if "require" not in checkout.text("go.mod") or "vendor/modules.txt" in checkout.paths:
         return Draft("Go", "go", build, scenarios, artifacts, incremental=True)
     return Draft("Go", "go", build, scenarios, artifacts, True, "go mod download", ("go.mod", "go.sum"))

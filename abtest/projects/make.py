@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from abtest.projects import native
+from abtest.projects.checkout import Checkout
 from abtest.projects.draft import Draft, Proposal
 from abtest.projects.native import Program
-from abtest.projects.sources import Sources
 
 _MAKE = "make -j$ABTEST_JOBS"
 _MAKEFILES = ("GNUmakefile", "Makefile", "makefile")
@@ -14,29 +14,29 @@ _MAKEFILES = ("GNUmakefile", "Makefile", "makefile")
 _RULE = re.compile(r"(?m)^([\w/-]+) *:(?!=)(.*)((?:\n\t.*)*)")
 
 
-def with_benchmarks(sources: Sources) -> Iterator[Draft]:
-    draft, chosen = plain(sources), native.benchmarks(sources, _programs(sources))
+def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
+    draft, chosen = plain(checkout), native.benchmarks(checkout, _programs(checkout))
     if draft and chosen:
         build = " ".join([draft.build or "", *(program.target for program, _ in chosen)])
         scenarios = tuple(Proposal(program.target, f"./{program.path}", metric) for program, metric in chosen)
         yield Draft("make", "c", build, scenarios)
 
 
-def _programs(sources: Sources) -> list[Program]:
+def _programs(checkout: Checkout) -> list[Program]:
     """The targets that are linked."""
     return [
-        Program(target, target, [word for word in needs.split() if word in sources.paths])
-        for target, needs, recipe in _RULE.findall(sources.text(*_MAKEFILES))
+        Program(target, target, [word for word in needs.split() if word in checkout.paths])
+        for target, needs, recipe in _RULE.findall(checkout.text(*_MAKEFILES))
         if re.search(rf"-o *(\$@|{target}(?!\S))", recipe) or (not recipe and re.search(r"\.(o|c|cc|cpp)\b", needs))
     ]
 
 
-def plain(sources: Sources) -> Draft | None:
+def plain(checkout: Checkout) -> Draft | None:
     for marker, first in (("configure", "./configure"), ("configure.ac", "autoreconf -i && ./configure")):
-        if marker in sources.paths:
+        if marker in checkout.paths:
             return Draft("make", "c", f"{first} && {_MAKE}")
-    if sources.paths.isdisjoint(_MAKEFILES):
+    if checkout.paths.isdisjoint(_MAKEFILES):
         return None
-    has_library = re.search(r"\.(a|so)\b", sources.text(*_MAKEFILES))
-    names = [] if has_library else [program.target for program in _programs(sources)]
+    has_library = re.search(r"\.(a|so)\b", checkout.text(*_MAKEFILES))
+    names = [] if has_library else [program.target for program in _programs(checkout)]
     return Draft("make", "c", _MAKE, native.sole_program(names, "."))

@@ -4,11 +4,11 @@ import tomllib
 from typing import Any
 
 from abtest.errors import AbtestError
-from abtest.projects.sources import Sources
+from abtest.projects.checkout import Checkout
 
 
-def read(sources: Sources, path: str) -> dict[str, Any]:
+def read(checkout: Checkout, path: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(sources.text(path))
+        return tomllib.loads(checkout.text(path))
     except tomllib.TOMLDecodeError as error:
         raise AbtestError(f"{path} could not be read: {error}.", "Correct it, or write abtest.yaml by hand.") from None

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from shlex import quote
 
+from abtest.projects.checkout import Checkout
 from abtest.projects.draft import MOST_SCENARIOS, OUT, Draft, Proposal
-from abtest.projects.sources import Sources
 
 _NO_WORKLOAD = re.compile(r"(?i)test|check|example|demo|fuzz|gen")
 
@@ -21,30 +21,30 @@ class Program:
     is_declared: bool = False  # as a benchmark
 
 
-def benchmarks(sources: Sources, programs: Sequence[Program]) -> list[tuple[Program, str]]:
+def benchmarks(checkout: Checkout, programs: Sequence[Program]) -> list[tuple[Program, str]]:
     """Each with its metric. One with no harness is only timed, and only where none has a harness."""
-    by_harness = [(program, harness) for program in programs if (harness := _harness(sources, program))]
+    by_harness = [(program, harness) for program in programs if (harness := _harness(checkout, program))]
     declared = [(program, "wall") for program in programs if program.is_declared]
     named = [(p, "wall") for p in programs if re.search(r"(?i)(^|[_.-])bench(mark)?s?($|[_.-])", p.target)]
     return (by_harness or declared or named)[:MOST_SCENARIOS]
 
 
-def _harness(sources: Sources, program: Program) -> str | None:
-    code = sources.text(*program.code)
+def _harness(checkout: Checkout, program: Program) -> str | None:
+    code = checkout.text(*program.code)
     if re.search(r"benchmark/benchmark\.h|benchmark::State\b", code):
         return "google-benchmark"
     return "catch2" if re.search(r'\bBENCHMARK(_ADVANCED)?\s*\(\s*"', code) and "TEST_CASE" in code else None
 
 
-def completed(draft: Draft, sources: Sources, chosen: list[tuple[Program, str]], has_libraries: bool) -> Draft:
+def completed(draft: Draft, checkout: Checkout, chosen: list[tuple[Program, str]], has_libraries: bool) -> Draft:
     artifacts = [f"{OUT}/**/*.so*"] * has_libraries
     scenarios: dict[str, Proposal] = {}
     for program, metric in chosen:
         path = posixpath.join(OUT, program.path)
         artifacts += [
             path,
-            *sources.data_of(program.code),
-            *(word for word in program.arguments if word in sources.paths),
+            *checkout.data_of(program.code),
+            *(word for word in program.arguments if word in checkout.paths),
         ]
         name = program.target if program.target not in scenarios else f"{program.target}-{len(scenarios) + 1}"
         scenarios[name] = Proposal(name, " ".join(map(quote, [path, *program.arguments])), metric)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from abtest.projects import requirements
+from abtest.projects.checkout import Checkout
 from abtest.projects.draft import MOST_SCENARIOS, OUT, Draft, Proposal
-from abtest.projects.sources import Sources
 
 _PACKAGES = {"asv": ["asv-runner"], "pytest-benchmark": ["pytest", "pytest-benchmark"], "pyperf": ["pyperf"]}
 # After the arm's own code, should the project be among what is fetched.
@@ -17,39 +17,39 @@ _INSTALLED = f"{OUT}/site-packages"
 _LOCKS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
-def with_benchmarks(sources: Sources) -> Iterator[Draft]:
+def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
     """With the packages that are at hand; with fetched ones; and installed, as some projects have to be."""
-    scenarios, code = _scenarios(sources)
+    scenarios, code = _scenarios(checkout)
     if not scenarios:
         return
-    as_it_is = Draft("Python", "python", _extensions(sources), scenarios)
-    needed = [*requirements.of(sources, [*code, *sources.named(r"conftest\.py")])]
+    as_it_is = Draft("Python", "python", _extensions(checkout), scenarios)
+    needed = [*requirements.of(checkout, [*code, *checkout.named(r"conftest\.py")])]
     needed += [package for scenario in scenarios for package in _PACKAGES[scenario.metric]]
-    backend = re.search(r"maturin|scikit.build|mesonpy|meson-python", sources.text("pyproject.toml"))
+    backend = re.search(r"maturin|scikit.build|mesonpy|meson-python", checkout.text("pyproject.toml"))
     if not backend:
         yield as_it_is
-        yield _fetching(as_it_is, sources, needed, "")
+        yield _fetching(as_it_is, checkout, needed, "")
     build = f"python3 -m pip install --quiet --no-deps --no-build-isolation --target {_INSTALLED} ."
     # A build is outside git, where no tag says what the version is.
     installed = replace(as_it_is, build=build, env={"SETUPTOOLS_SCM_PRETEND_VERSION": "0"})
-    yield _fetching(installed, sources, needed, f'PYTHONSAFEPATH=1 PYTHONPATH="$PWD/{_INSTALLED}:$PYTHONPATH" && ')
+    yield _fetching(installed, checkout, needed, f'PYTHONSAFEPATH=1 PYTHONPATH="$PWD/{_INSTALLED}:$PYTHONPATH" && ')
 
 
-def _fetching(draft: Draft, sources: Sources, needed: list[str], first: str) -> Draft:
-    needed = needed + requirements.for_building(sources) * bool(draft.build)
+def _fetching(draft: Draft, checkout: Checkout, needed: list[str], first: str) -> Draft:
+    needed = needed + requirements.for_building(checkout) * bool(draft.build)
     return replace(
         draft,
         fetch=f'python3 -m pip install --quiet --target "$ABTEST_DEPS" {shlex.join(dict.fromkeys(needed))}',
-        locks=tuple(name for name in _LOCKS if name in sources.paths),
+        locks=tuple(name for name in _LOCKS if name in checkout.paths),
         build=draft.build and f'PATH="$PATH:$ABTEST_DEPS/bin" PYTHONPATH="$ABTEST_DEPS" {draft.build}',
         scenarios=tuple(replace(s, run=f"{first and 'export ' + first}{_WITH_DEPS} {s.run}") for s in draft.scenarios),
     )
 
 
-def _scenarios(sources: Sources) -> tuple[tuple[Proposal, ...], list[str]]:
+def _scenarios(checkout: Checkout) -> tuple[tuple[Proposal, ...], list[str]]:
     """And the files that hold the benchmarks."""
-    texts = {path: sources.text(path) for path in sources.named(r".*\.py")}
-    for config in sorted(sources.named(r"asv\.conf\.jsonc?"), key=len)[:1]:
+    texts = {path: checkout.text(path) for path in checkout.named(r".*\.py")}
+    for config in sorted(checkout.named(r"asv\.conf\.jsonc?"), key=len)[:1]:
         run = "python3 -m asv run" + f" --config {shlex.quote(config)}" * (config != "asv.conf.json")
         return (Proposal("asv", run, "asv"),), [path for path in texts if "bench" in posixpath.dirname(path)]
     tests = [path for path, text in texts.items() if re.search(r"def test\w*\([^)]*\bbenchmark\b", text)]
@@ -61,23 +61,23 @@ def _scenarios(sources: Sources) -> tuple[tuple[Proposal, ...], list[str]]:
     return tuple(proposals)[:MOST_SCENARIOS], scripts
 
 
-def _extensions(sources: Sources) -> str | None:
+def _extensions(checkout: Checkout) -> str | None:
     """The line that builds them. setuptools does not track headers, so it is not incremental."""
-    if re.search(r"ext_modules|cythonize|Extension\(", sources.text("setup.py")):
+    if re.search(r"ext_modules|cythonize|Extension\(", checkout.text("setup.py")):
         return "python3 setup.py build_ext --inplace"
-    is_declared = "ext-modules" in sources.text("pyproject.toml")
+    is_declared = "ext-modules" in checkout.text("pyproject.toml")
     return "python3 -c 'import setuptools; setuptools.setup()' build_ext --inplace" if is_declared else None
 
 
-def plain(sources: Sources) -> Draft | None:
+def plain(checkout: Checkout) -> Draft | None:
     """A script that is named as the benchmark, and that does something when it is run."""
-    if sources.paths.isdisjoint(_LOCKS) and all("/" in path for path in sources.named(r".*\.py")):
+    if checkout.paths.isdisjoint(_LOCKS) and all("/" in path for path in checkout.named(r".*\.py")):
         return None
     scripts = [
         name
         for name in ("bench.py", "benchmark.py")
-        if re.search(r"(?m)^(if __name__|for |[\w.]+\()", sources.text(name))
+        if re.search(r"(?m)^(if __name__|for |[\w.]+\()", checkout.text(name))
     ]
     return Draft(
-        "Python", "python", _extensions(sources), tuple(Proposal("main", f"python3 {name}") for name in scripts[:1])
+        "Python", "python", _extensions(checkout), tuple(Proposal("main", f"python3 {name}") for name in scripts[:1])
     )

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from abtest.projects import manifests
-from abtest.projects.sources import Sources
+from abtest.projects.checkout import Checkout
 
 _NAME = re.compile(r"[A-Za-z][\w.-]*")
 
 
-def of(sources: Sources, code: Iterable[str]) -> list[str]:
+def of(checkout: Checkout, code: Iterable[str]) -> list[str]:
     """Its own, and those of its optional ones that `code` imports."""
-    pyproject = manifests.read(sources, "pyproject.toml")
+    pyproject = manifests.read(checkout, "pyproject.toml")
     poetry = pyproject.get("tool", {}).get("poetry", {})
     needed = list(pyproject.get("project", {}).get("dependencies", []))
     needed += [
@@ -20,24 +20,24 @@ def of(sources: Sources, code: Iterable[str]) -> list[str]:
         for name, about in poetry.get("dependencies", {}).items()
         if name != "python" and not (isinstance(about, dict) and about.keys() & {"optional", "python", "markers"})
     ]
-    for listed in re.findall(r"install_requires\s*=\s*\[(.*?)\]\s*[,)]", sources.text("setup.py"), re.DOTALL):
+    for listed in re.findall(r"install_requires\s*=\s*\[(.*?)\]\s*[,)]", checkout.text("setup.py"), re.DOTALL):
         needed += [text for _, text in re.findall(r"""(['"])(.+?)\1""", listed)]
-    for listed in re.findall(r"(?m)^install_requires *=((?:.*)(?:\n[ \t]+.*)*)", sources.text("setup.cfg")):
+    for listed in re.findall(r"(?m)^install_requires *=((?:.*)(?:\n[ \t]+.*)*)", checkout.text("setup.cfg")):
         needed += filter(_NAME.match, map(str.strip, listed.splitlines()))
     optional = [
         *_texts(pyproject.get("dependency-groups"), is_listing=True),
         *_texts(pyproject.get("project")),
         *_texts(poetry),
     ]
-    optional += sources.text(*sources.named(r".*requirements.*\.(txt|in)")).splitlines()
+    optional += checkout.text(*checkout.named(r".*requirements.*\.(txt|in)")).splitlines()
     declared = {_normal(found[0]) for found in map(_NAME.match, optional) if found}
-    own = {_normal(name) for path in sources.paths for name in path.removesuffix(".py").split("/")}
-    imported = set(map(_normal, re.findall(r"(?m)^\s*(?:from|import) +(\w+)", sources.text(*code))))
+    own = {_normal(name) for path in checkout.paths for name in path.removesuffix(".py").split("/")}
+    imported = set(map(_normal, re.findall(r"(?m)^\s*(?:from|import) +(\w+)", checkout.text(*code))))
     return needed + sorted((imported & declared) - own)
 
 
-def for_building(sources: Sources) -> list[str]:
-    return list(manifests.read(sources, "pyproject.toml").get("build-system", {}).get("requires", ["setuptools"]))
+def for_building(checkout: Checkout) -> list[str]:
+    return list(manifests.read(checkout, "pyproject.toml").get("build-system", {}).get("requires", ["setuptools"]))
 
 
 def _texts(value: Any, is_listing: bool = False) -> Iterator[str]:

@@ -97,7 +97,8 @@ def _row(scenario: ScenarioResult, name: str) -> list[str]:
     effect = scenario.overall
     verdict = scenario.claim.verdict if scenario.claim else effect.verdict
     base = words.amount(effect.before, scenario.metric)
-    return [name, base, words.change(effect), "failed" if scenario.status == Status.ERROR else verdict]
+    change = f"to {words.amount(effect.after, scenario.metric)}" if effect.from_zero else words.change(effect)
+    return [name, base, change, "failed" if scenario.status == Status.ERROR else verdict]
 
 
 def tally(scenarios: Sequence[ScenarioResult]) -> str:

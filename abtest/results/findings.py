@@ -10,7 +10,7 @@ from abtest.model import UNMEASURED, Metric, Notice
 from abtest.result import Finding, LookInside, MovedWork, Probe, Remainder
 from abtest.search.confirming import Culprit
 from abtest.search.hidden import HiddenSearch
-from abtest.series.hunks.series_hunks import Piece
+from abtest.series.hunks.series_hunks import Portion
 from abtest.stats import balance
 from abtest.stats.comparison import percent
 
@@ -36,7 +36,7 @@ def findings(bisection: Bisection, metric: Metric, write: WritePatch) -> list[Fi
 
 def _finding(step: SearchedStep, culprit: Culprit) -> Finding:
     hunks, caveats = step.hunks, []
-    piece = hunks.pieces.get(hunks.named(culprit.groups[0])[-1].id, Piece(0))
+    portion = hunks.portions.get(hunks.named(culprit.groups[0])[-1].id, Portion(0))
     if unmoved := step.oracle.unmoved[culprit.whole - culprit.groups[0], culprit.whole]:
         text = f"Code placement is not excluded: the layout of {', '.join(unmoved[:3])} could not vary."
         caveats.append(Notice("layouts_fixed", text))
@@ -51,9 +51,9 @@ def _finding(step: SearchedStep, culprit: Culprit) -> Finding:
         effect=culprit.effect,
         given=hunks.named(culprit.given),
         caveats=caveats,
-        commit=piece.commit,
-        title=piece.title,
-        merge=piece.merge,
+        commit=portion.commit,
+        title=portion.title,
+        merge=portion.merge,
     )
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from abtest.report import formats, sentences
+from abtest.report import formats, opening
 from tests.project import SHELL, SPACER, C, c_program, codes, config, ids, shell_program
 
 
@@ -108,7 +108,7 @@ def test_steps_that_cancel_are_each_explained(project, find, expected):
     series = project.series(shell_program(100, 1, 100), shell_program(100, 2, 0))
     result = project.bisect(series, find=find, **SHELL)
     assert sorted(hunk.id for finding in result.scenarios[0].findings for hunk in finding.hunks) == expected
-    assert "the series as a whole is the same," in sentences.headline(result)
+    assert opening.lines(result)[1].endswith("] same")
 
 
 def test_a_long_series_is_halved_and_a_broken_patch_stepped_over(project):

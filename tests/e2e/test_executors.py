@@ -69,4 +69,4 @@ def test_a_trial_names_its_host_and_progress_comes_as_text(project):
     said = []
     result = project.compare(project.series(shell_program(500)), progress=said.append, **SHELL)
     assert {trial.host for trial in past.trials(result.id)} == {platform.node()}
-    assert said[0] == "building the base" and re.fullmatch(r"run: trial 5, overall \+50.0%, 1 open", said[-1])
+    assert said[0].startswith("building the base; log: ") and re.fullmatch(r"run: trial 5, overall \+50.0%", said[-1])

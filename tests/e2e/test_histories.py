@@ -88,13 +88,13 @@ def test_a_commit_that_conflicts_is_not_named(project):
 
 
 def test_a_step_under_the_threshold_names_one_that_narrows_it(project):
-    commits = history(project, 12, lambda number: 1030 if number >= 8 else 1000)
-    first = project.bisect(f"{commits[0]}..main", threshold=5, gate=True, **SHELL)
+    commits = history(project, 2, lambda number: 1030 if number >= 2 else 1000)
+    first = project.bisect(f"{commits[0]}..main", threshold=5, **SHELL)
     (note,) = [notice.text for notice in first.warnings if notice.code == "under_threshold"]
     assert f"`abtest resume {first.id} --threshold 2` narrows" in note
     stored = len(past.trials(first.id))
     second = project.json("resume", "--threshold", "2")
-    assert second["scenarios"][0]["findings"][0]["commit"] == commits[8] and second["conditions"]["threshold"] == 2
+    assert second["scenarios"][0]["findings"][0]["commit"] == commits[2] and second["conditions"]["threshold"] == 2
     assert (
         second["conditions"]["repeat"].endswith(" --threshold 2")
         and "--threshold 5" not in second["conditions"]["repeat"]

@@ -95,7 +95,8 @@ def test_functions_of_one_file_move_apart_and_keep_their_order(project, tmp_path
     project.commit({**PROJECT, **config(f"run: {program} {tmp_path}/log", top=f"build: {build}\nartifacts: {program}")})
     result = project.compare(project.series({"main.c": ("100", "150"), "src/main.rs": ("100", "150")}))
     assert round(result.scenarios[0].overall.percent) == 50 and "layouts_fixed" not in codes(result)
-    assert result.conditions.tools["rustc" if tool == "cargo" else "cc"] in dict(sentences.facts(result))["Tools"]
+    compiler = "rustc" if tool == "cargo" else "clang" if "clang" in build else "cc"
+    assert result.conditions.tools[compiler] == dict(sentences.facts(result))["Tools"]
     for cost in ("100", "150"):
         distances = {int(line.split()[1]) for line in (tmp_path / "log").open() if line.startswith(cost)}
         assert len(distances) >= 4

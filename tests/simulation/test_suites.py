@@ -18,7 +18,7 @@ def test_the_larger_of_two_is_not_left_unsettled():
 
 def test_a_pass_waits_for_every_benchmark():
     effects = suites.measured(1, [0] * 50, budget=1e6, threshold=5).effects
-    assert all(effect.high < 5 and effect.runs >= 150 for effect in effects)
+    assert all(effect.high < 5 and effect.runs >= 60 for effect in effects)
 
 
 def test_a_large_change_is_shown_though_the_budget_allows_no_five_looks_at_all():

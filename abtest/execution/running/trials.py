@@ -16,7 +16,7 @@ from abtest.execution.running import cores, metrics, order, parts
 from abtest.execution.running.runs import WARM_UP_TRIES, Runs, failure
 from abtest.harnesses import formats
 from abtest.harnesses.reading import Unreadable
-from abtest.model import QUEUED, WALL, Arm, Scenario, Trial
+from abtest.model import QUEUED, WALL, Arm, Metric, Scenario, Trial
 from abtest.runners.session import Session
 from abtest.stats.rounds import turns_in_a_run
 
@@ -24,6 +24,7 @@ from abtest.stats.rounds import turns_in_a_run
 _BATCH_SECONDS = 3.0
 _BATCH_BYTES = 32 << 20
 _RUNS_TO_TIME_A_TURN = 3
+_ALL_OUTPUT = Metric("printed", "", regex=".*")  # the agent keeps the output only for such a metric
 _LEFT_RUNNING = (
     "left its work running in the background, where it is not measured. End it with `wait`, and start servers in "
     "`setup`. To sh, `&>` means `&` and then `>`: write `>FILE 2>&1`"
@@ -104,7 +105,8 @@ class Trials:
         )
 
     def discover(self, job: DiscoveryJob) -> Benchmarks:
-        trial = TrialJob(job.scenario, (Arm(job.build),), job.cpus, seed=0)
+        scenario = job.scenario if job.harness else replace(job.scenario, metrics=(_ALL_OUTPUT,))
+        trial = TrialJob(scenario, (Arm(job.build),), job.cpus, seed=0)
         with self.opened(trial):
             run = self.session.call(protocol.WarmUp(0))["run"]
             if run["status"]:

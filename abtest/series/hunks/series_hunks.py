@@ -14,7 +14,7 @@ from abtest.series.hunks.splicing import Splicer
 
 
 @dataclass(frozen=True)
-class Piece:
+class Portion:
     """A patch, or one of the commits that a merge brings."""
 
     patch: int
@@ -26,18 +26,23 @@ class Piece:
 
 class SeriesHunks:
     is_whole = True  # else they are those of one step, on top of all that comes before it
-    pieces: Mapping[HunkId, Piece] = MappingProxyType({})
+    portions: Mapping[HunkId, Portion] = MappingProxyType({})
 
-    def __init__(self, repo: Private, trees: list[str], pieces: Sequence[Piece] = (), is_whole: bool = True) -> None:
-        """`pieces` lie between `trees`."""
-        pieces = pieces or [Piece(number) for number in range(1, len(trees))]
+    def __init__(
+        self, repo: Private, trees: list[str], portions: Sequence[Portion] = (), is_whole: bool = True
+    ) -> None:
+        """`portions` lie between `trees`."""
+        portions = portions or [Portion(number) for number in range(1, len(trees))]
         patches = [
-            changes.between(repo, before, after, piece.patch, piece.within_merge)
-            for (before, after), piece in zip(pairwise(trees), pieces, strict=True)
+            changes.between(repo, before, after, portion.patch, portion.within_merge)
+            for (before, after), portion in zip(pairwise(trees), portions, strict=True)
         ]
         self.is_whole = is_whole
-        self.pieces = {
-            hunk.id: piece for piece, patch in zip(pieces, patches, strict=True) for c in patch for hunk in c.hunks
+        self.portions = {
+            hunk.id: portion
+            for portion, patch in zip(portions, patches, strict=True)
+            for c in patch
+            for hunk in c.hunks
         }
         self.hunks = {hunk.id: hunk for patch in patches for change in patch for hunk in change.hunks}
         self.edits = defaultdict(list)
@@ -51,10 +56,10 @@ class SeriesHunks:
         return frozenset(unit for unit in self.hunks if patch_of(unit) <= patch)
 
     def commits_in_merges(self) -> list[Subset]:
-        by_piece = defaultdict(set)
-        for unit, piece in self.pieces.items():
-            by_piece[piece].add(unit)
-        return list(map(frozenset, by_piece.values())) if any(piece.within_merge for piece in by_piece) else []
+        by_portion = defaultdict(set)
+        for unit, portion in self.portions.items():
+            by_portion[portion].add(unit)
+        return list(map(frozenset, by_portion.values())) if any(portion.within_merge for portion in by_portion) else []
 
     def named(self, subset: Subset) -> list[Hunk]:
         return [hunk for unit, hunk in self.hunks.items() if unit in subset]

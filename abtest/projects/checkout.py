@@ -12,7 +12,7 @@ _FOREIGN = re.compile(r"(^|/)(vendor|third[_-]?party|node_modules|external|subpr
 _CODE = re.compile(r"\.(c|cc|cpp|cxx|h|hh|hpp|rs|go)$")
 
 
-class Sources:
+class Checkout:
     def __init__(self, top: Path, paths: Sequence[str], printed_by: Callable[[Draft], str | None]) -> None:
         """`printed_by` builds a draft, and gives what its first scenario prints. None if either fails."""
         self.top = top
