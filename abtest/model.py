@@ -105,6 +105,10 @@ class Asking:
 
     way: int  # which of its `ways_to_ask` works
     group: int = 0  # benchmarks for one process, whose start they share; 0 if it always runs all
+    seconds: float = 0  # that one benchmark takes
+    first_looks: dict[str, float] = field(
+        default_factory=dict
+    )  # by metric: the log ratio of the two runs that listed it
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _RESULT = re.compile(r"^(\S.*?)(?: +|\n +)time: +\[\S+ \S*s +(\S+) (\S*s) ", re.MULTILINE)
 # Its options for a short run, from release 0.5 back to 0.3. A group's own settings overrule all but `--quick`.
 _SHORT_RUNS = (
-    {"--quick": "", "--measurement-time": "0.02", "--discard-baseline": ""},
+    {"--quick": "", "--measurement-time": "0.05", "--significance-level": "0.2", "--discard-baseline": ""},
     {"--quick": "", "--measurement-time": "1", "--discard-baseline": ""},
     {"--warm-up-time": "1", "--measurement-time": "1", "--sample-size": "10"},
 )

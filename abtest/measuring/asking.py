@@ -45,4 +45,5 @@ def with_group(executor: Executor, job: DiscoveryJob, everything: Benchmarks) ->
         return asking
     # A process should spend no longer on its start than on its benchmarks.
     each = max(1e-6, (everything.seconds - one.seconds) / (count - 1))
-    return replace(asking, group=max(1, min(count, math.ceil(one.seconds / each) - 1)))
+    group = max(1, min(count, math.ceil(one.seconds / each) - 1))
+    return replace(asking, group=group, seconds=everything.seconds / count)

@@ -1,5 +1,6 @@
 """A harness says only by running which benchmarks it has. Run it on both ends of the series, and name them."""
 
+import math
 from dataclasses import replace
 
 from abtest.errors import AbtestError, Untestable
@@ -71,9 +72,15 @@ def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Sc
         notices.append(Notice("not_judged", f"{text} That is no pass; filter it out of `run` if it is meant."))
     others = [metric for metric in scenario.metrics if metric not in asked.values()]
     scenario = replace(scenario, metrics=(*judged, *others), unjudged=tuple(unjudged))
-    return replace(
-        scenario, asking=asking.with_group(context.executor, replace(on_base, scenario=scenario), everything)
-    )
+    way = asking.with_group(context.executor, replace(on_base, scenario=scenario), everything)
+    if way and way.group:
+        way = replace(way, first_looks={m.name: _log_ratio(before[m.source], after[m.source]) for m in judged})
+    return replace(scenario, asking=way)
+
+
+def _log_ratio(before: Reading, after: Reading) -> float:
+    lift = 0 if before.value and after.value else 1
+    return math.log((after.value + lift) / (before.value + lift))
 
 
 def _named(readings: Readings) -> dict[str, Reading]:

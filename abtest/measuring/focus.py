@@ -5,9 +5,10 @@ A suite gets a brief look at every benchmark. Those that seem to have moved are 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from abtest.measuring.questions import Question, Questions
-from abtest.model import Metric, Scenario
+from abtest.model import Asking, Metric, Scenario
 from abtest.planning.plan import Plan
 from abtest.stats import screening
 from abtest.stats.comparison import MIN_TRIALS
@@ -18,7 +19,8 @@ from abtest.status import Status
 _A_SUITE = 8
 # Once one of so many is slower, settling all others would take hours, and could not change the exit status.
 _A_LARGE_SUITE = 50
-_MOST_IN_A_TRIAL = 100
+# A trial has at most so many benchmarks, and one run of them all takes about these seconds at most.
+_MOST_IN_A_TRIAL, _LONGEST_RUN = 100, 10
 # One that lies near the threshold is not put first for more trials than this.
 _MOST_TO_FOLLOW = 40
 
@@ -37,6 +39,8 @@ class Focus:
         self._scenario = scenario
         self._questions = questions
         self._benchmarks = len({metric.benchmark for metric in scenario.metrics})
+        self._asking = scenario.asking or Asking(0)
+        self._most_in_a_trial = max(1, int(_LONGEST_RUN / max(self._asking.seconds, _LONGEST_RUN / _MOST_IN_A_TRIAL)))
         self.left_unsettled = 0  # benchmarks that it has last chosen to leave so
 
     def next(self, overall: Question, unsettled: Unsettled) -> Attention:
@@ -55,13 +59,26 @@ class Focus:
             hinted = [
                 m for m in trials if trials[m] < _MOST_TO_FOLLOW and self._is_worth_following(overall, m, slowest)
             ]
+            # Most hints are chance, and fade after a few more brief looks.
+            if new := [metric for metric in hinted if len(overall.comparison(metric)) < 2 * MIN_TRIALS]:
+                return Attention(self._least_measured(new, trials).metrics, share_of_time=0)
             if hinted:
                 return self._least_measured(hinted, trials)
         if slowest is None:
             return self._least_measured(list(trials), trials)
         slower = [metric for metric in trials if self._questions.effect(overall, metric).verdict == "slower"]
         self.left_unsettled = len({metric.benchmark for metric in trials if metric not in slower})
-        return self._least_measured([] if self._plan.gate else slower, trials)
+        if self._plan.gate:
+            return Attention(())
+        return self._least_measured(slower, trials) if slower else Attention(self._to_sharpen(overall, slowest))
+
+    def _to_sharpen(self, overall: Question, slowest: float) -> tuple[Metric, ...]:
+        """The worst is what a reader will quote. A run of it for each benchmark adds a tenth to the first look."""
+        effects = zip(self._scenario.metrics, self._questions.effects(overall), strict=True)
+        metric, effect = next((metric, effect) for metric, effect in effects if effect.percent == slowest)
+        is_sharp = effect.high - effect.low < max(self._plan.threshold, slowest / 10)
+        has_had_its_share = effect.runs >= self._benchmarks or effect.basis == "timeout"
+        return () if is_sharp or has_had_its_share or self._plan.command == "bisect" else (metric,)
 
     def _slowest(self, overall: Question) -> float | None:
         """The largest slowdown that has decided the exit status, if that is reason enough to stop."""
@@ -74,15 +91,20 @@ class Focus:
 
     def _while_screening(self, overall: Question, unseen: list[Metric], trials: dict[Metric, int]) -> Attention:
         """A large change need not wait until all others have been seen, which the budget may not allow."""
-        metrics = self._scenario.metrics
-        far_out = screening.standing_out([overall.comparison(metric) for metric in metrics], self._plan.threshold)
+        estimates = {
+            metric: fmean(overall.comparison(metric).typical or [self._asking.first_looks.get(metric.name, 0)])
+            for metric in self._scenario.metrics
+        }
+        far_out = screening.standing_out(list(estimates.values()), self._plan.threshold)
         standing_out = [
             metric
-            for metric, is_far_out in zip(metrics, far_out, strict=True)
-            if is_far_out and trials.get(metric, _MOST_TO_FOLLOW) < 2 * MIN_TRIALS
+            for metric, is_far_out in zip(estimates, far_out, strict=True)
+            if is_far_out and trials.get(metric, _MOST_TO_FOLLOW) < _MOST_TO_FOLLOW // 2
         ]
         if standing_out:
-            return self._least_measured(standing_out, trials)
+            standing_out.sort(key=lambda metric: -abs(estimates[metric]))
+            return Attention(tuple(standing_out[: max(1, self._most_in_a_trial // 4)]), share_of_time=0)
+        unseen.sort(key=lambda metric: -abs(estimates[metric]))
         seen = {metric: len(overall.comparison(metric)) for metric in unseen}
         return Attention(self._least_measured(unseen, seen).metrics, share_of_time=0)
 
@@ -94,6 +116,6 @@ class Focus:
 
     def _least_measured(self, metrics: list[Metric], trials: dict[Metric, int]) -> Attention:
         benchmarks = list(dict.fromkeys(metric.benchmark for metric in sorted(metrics, key=trials.__getitem__)))
-        chosen = set(benchmarks[:_MOST_IN_A_TRIAL])
+        chosen = set(benchmarks[: self._most_in_a_trial])
         share = len(chosen) / max(1, len(benchmarks))
         return Attention(tuple(metric for metric in metrics if metric.benchmark in chosen), share)

@@ -89,6 +89,7 @@ class Steps:
             attention = self.focus.next(self.overall, unsettled)
             chosen, is_brief = set(attention.metrics), not attention.share_of_time
             unsettled = {question: metrics for question, metrics in unsettled.items() if chosen.intersection(metrics)}
+            unsettled = unsettled or ({self.overall: attention.metrics} if chosen else {})
             manner = replace(manner, metrics=attention.metrics, share_of_time=attention.share_of_time)
             manner = replace(manner, as_built=manner.as_built and not is_brief and len(chosen) <= _FEW_METRICS)
         spans = self._spans_to_halve(everywhere=not unsettled)

@@ -42,13 +42,22 @@ def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
         )
         commands = [each["cmd"] for each in json.loads(declared) if each["cmd"][0] == path]
         name = posixpath.basename(path)
-        programs += [Program(name, path, code, command[1:], bool(commands)) for command in commands or [[path]]]
+        programs += [
+            Program(name, path, code, [_from_the_top(word, checkout) for word in command[1:]], bool(commands))
+            for command in commands or [[path]]
+        ]
     if chosen := native.benchmarks(checkout, programs):
         paths = " ".join(dict.fromkeys(quote(program.path) for program, _ in chosen))
         draft = Draft("meson", "c", f"{setup} &&\n  ninja -C {OUT} -j $ABTEST_JOBS {paths}")
         libraries = [target for target in json.loads(targets) if target["type"] == "shared library"]
         for has_libraries in dict.fromkeys([bool(libraries), False]):  # these programs may need none of them
             yield native.completed(draft, checkout, chosen, has_libraries)
+
+
+def _from_the_top(argument: str, checkout: Checkout) -> str:
+    """meson names a file as it is seen from the build folder."""
+    path = posixpath.normpath(posixpath.join(OUT, argument))
+    return path if path in checkout.paths else argument
 
 
 def _setup(folder: str, *options: str) -> str:

@@ -22,11 +22,10 @@ def may_reach(comparison: Comparison, percent: float) -> bool:
     return not comparison or fmean(comparison.typical) + _ERRORS_TO_RULE_OUT * _error(comparison) > log_ratio(percent)
 
 
-def standing_out(comparisons: Sequence[Comparison], threshold: float) -> list[bool]:
-    """For when each has too few trials to know its own error."""
-    sizes = [abs(fmean(comparison.typical)) if comparison else None for comparison in comparisons]
-    usual = median([size for size in sizes if size is not None] or [0])
-    return [size is not None and size >= max(log_ratio(threshold), _FAR_OUT * usual) for size in sizes]
+def standing_out(estimates: Sequence[float], threshold: float) -> list[bool]:
+    """Of log ratios that have too few trials to know their own errors."""
+    least = max(log_ratio(threshold), _FAR_OUT * median(map(abs, estimates)))
+    return [abs(estimate) >= least for estimate in estimates]
 
 
 def _error(comparison: Comparison) -> float:

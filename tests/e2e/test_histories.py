@@ -92,14 +92,16 @@ def test_a_step_under_the_threshold_names_one_that_narrows_it(project):
     first = project.bisect(f"{commits[0]}..main", threshold=5, **SHELL)
     (note,) = [notice.text for notice in first.warnings if notice.code == "under_threshold"]
     assert f"`abtest resume {first.id} --threshold 2` narrows" in note
-    stored = len(past.trials(first.id))
+    seeds = {trial.seed for trial in past.trials(first.id)}
+    stored = len(seeds)
     second = project.json("resume", "--threshold", "2")
     assert second["scenarios"][0]["findings"][0]["commit"] == commits[2] and second["conditions"]["threshold"] == 2
     assert (
         second["conditions"]["repeat"].endswith(" --threshold 2")
         and "--threshold 5" not in second["conditions"]["repeat"]
     )
-    assert stored > 0 and "trials_not_reused" not in {notice["code"] for notice in second["warnings"]}
+    assert stored > 0 and first.scenarios[0].overall.percent == second["scenarios"][0]["overall"]["percent"]
+    assert len({trial.seed for trial in past.trials(first.id)[stored:]} & seeds) <= 1  # a try-out has an earlier seed
 
 
 def test_history_shows_creep_and_steps_and_a_later_call_extends_it(project):

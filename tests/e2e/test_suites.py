@@ -63,7 +63,7 @@ def test_a_harness_that_ignores_the_choice_is_run_whole(project):
         }
     )
     result = project.compare(project.series({"bench.test": ("A 9 100", "A 9 200")}), budget="1ms")
-    assert past.find(result.id, project.top).plan["scenarios"][0]["asking"] == {"way": 0, "group": 0}
+    assert past.find(result.id, project.top).plan["scenarios"][0]["asking"]["group"] == 0
 
 
 def test_2000_benchmarks_can_be_read(project):
