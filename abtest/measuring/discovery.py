@@ -60,11 +60,15 @@ def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Sc
     for name in asked:
         if not any(name in ("", metric.name) for metric in judged):
             raise _no_benchmark(scenario, harness, name, list(_named(before)))
-    if left_out:
-        names = _listed([metric.name for metric in left_out])
-        text = f"{scenario.name}: new in the series, or zero at both its ends, and left out: {names}."
-        text += " `--bench-from-tip FILE` runs a new one on the old code too."
-        notices.append(Notice("metrics_left_out", text))
+    if new := [metric.name for metric in left_out if not _has_number(before.get(metric.source))]:
+        text = f"{scenario.name}: new in the series, and left out: {_listed(new)}."
+        notices.append(
+            Notice("metrics_left_out", f"{text} `--bench-from-tip FILE` runs a new one on the old code too.")
+        )
+    if zero := [metric.name for metric in left_out if metric.name not in new]:
+        notices.append(
+            Notice("metrics_left_out", f"{scenario.name}: zero at both ends, and left out: {_listed(zero)}.")
+        )
     if unjudged:
         text = (
             f"{scenario.name}: with the series, the harness gives no number for {_listed([m.name for m in unjudged])}."

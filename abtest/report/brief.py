@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from abtest.report import notes, sentences, suite, tables, text, words
-from abtest.report.columns import clipped, command, table, wrapped
+from abtest.report.columns import clipped, command, table, table_of_names, wrapped
 from abtest.result import Result
 
 _ROWS, _DIFF_LINES = 6, 10
@@ -29,7 +29,7 @@ def _blocks(result: Result) -> Iterator[str]:
     first, *others = result.scenarios
     if others:
         overview, rest = suite.overview(result, _ROWS)
-        yield f"{table(overview)}\n{wrapped(rest)}".rstrip()
+        yield f"{table_of_names(overview)}\n{wrapped(rest)}".rstrip()
         yield "\n".join(map(wrapped, list(suite.flips(result))[:1]))
     elif not first.error:
         yield table(tables.steps(first))

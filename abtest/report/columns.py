@@ -4,6 +4,7 @@ import re
 import shlex
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tabulate import tabulate
 
@@ -44,11 +45,28 @@ def table(content: Table) -> str:
     titles = [clipped(title, 26) for title in content.headers]
     widths = [max(len(title) + 2, *(len(row[i]) for row in cells)) for i, title in enumerate(titles)]
     while sum(widths) + 2 * (len(widths) - 1) > WIDTH:
-        # A name wraps before the numbers beside it do.
-        widths[0 if widths[0] > _SHORTEST_NAME + 6 and not titles[0] else widths.index(max(widths))] -= 1
+        widths[widths.index(max(widths))] -= 1
     folded = [[_folded(cell, width) for cell, width in zip(row, widths, strict=True)] for row in cells]
     align = ["right" if index in content.right else "left" for index in range(len(titles))]
     return tabulate(folded, titles, colalign=align, disable_numparse=True)
+
+
+def table_of_names(content: Table) -> str:
+    """A name that is too long for the first column has a line of its own, so that it can be searched for."""
+    rest = [
+        len(max([title + "  ", *column], key=len)) + 2
+        for title, *column in zip(content.headers, *content.rows, strict=True)
+    ]
+    room = WIDTH - sum(rest[1:])
+    names = [printable(row[0]) for row in content.rows]
+    rows = [[name * (len(name) <= room), *row[1:]] for name, row in zip(names, content.rows, strict=True)]
+    lines = table(replace(content, rows=rows)).split("\n")
+    if len(lines) != len(rows) + 2:  # the numbers alone are too wide
+        return table(content)
+    for index in reversed(range(len(rows))):
+        if len(names[index]) > room:
+            lines.insert(index + 2, shortened(names[index]))
+    return "\n".join(lines)
 
 
 def _folded(cell: str, width: int) -> str:

@@ -1,12 +1,13 @@
-"""Warnings as a report lists them: those of one kind as one."""
+"""Warnings as a report lists them: those that differ only in a scenario or in their numbers, as one."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from abtest.result import Result
 
 _NAMES_SHOWN = 3
-_MOST_OF_A_KIND = 2
+_MOST_OF_A_KIND = 3
 
 
 def merged(result: Result) -> Iterator[str]:
@@ -16,10 +17,11 @@ def merged(result: Result) -> Iterator[str]:
         label, _, text = notice.text.partition(": ")
         by_code[notice.code][text if label in labels else notice.text] += [label] * (label in labels)
     for texts in by_code.values():
-        shown = list(texts) if len(texts) <= _MOST_OF_A_KIND else list(texts)[:1]
-        for text in shown:
-            more = len(texts) - len(shown)
-            yield _prefix(texts[text]) + text + f" The JSON has {more:,} more notes of this kind." * bool(more)
+        unlike = list({re.sub(r"\b[\da-f]*\d\w*", "", text): text for text in reversed(texts)}.values())[::-1]
+        *others, last = unlike[:_MOST_OF_A_KIND]
+        more = len(texts) - len(others) - 1
+        yield from (_prefix(texts[text]) + text for text in others)
+        yield _prefix(texts[last]) + last + f" The JSON has {more:,} more like it." * bool(more)
 
 
 def _prefix(labels: list[str]) -> str:

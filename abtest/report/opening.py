@@ -83,6 +83,8 @@ def _how_sure(result: Result, scenario: ScenarioResult) -> str:
         return "There was nothing to measure."
     if scenario.status == Status.UNDECIDED:
         return f"Undecided after {counted(effect.trials, 'trial')}, at a threshold of {result.conditions.threshold:g}%."
+    if scenario.layouts and scenario.layouts.fixed and not effect.exact:
+        return f"From {counted(effect.trials, 'trial')}. Code placement is not excluded."
     return _certainty(effect)
 
 

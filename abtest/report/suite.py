@@ -98,6 +98,7 @@ def _row(scenario: ScenarioResult, name: str) -> list[str]:
     verdict = scenario.claim.verdict if scenario.claim else effect.verdict
     base = words.amount(effect.before, scenario.metric)
     change = f"to {words.amount(effect.after, scenario.metric)}" if effect.from_zero else words.change(effect)
+    name = name.removesuffix(f" {scenario.metric.unit}") if base else name
     return [name, base, change, "failed" if scenario.status == Status.ERROR else verdict]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from abtest.explanation import Explanation
 from abtest.model import Hunk
 from abtest.report import bars, explanations, notes, opening, sentences, suite, tables, words
-from abtest.report.columns import clipped, command, shortened, table, wrapped
+from abtest.report.columns import clipped, command, shortened, table, table_of_names, wrapped
 from abtest.report.words import change, counted
 from abtest.result import Diagnosis, Finding, Listing, Result, ScenarioResult
 
@@ -20,7 +20,7 @@ def render(result: Result) -> str:
     blocks = [opening_lines(result)]
     if len(result.scenarios) > 1:
         overview, rest = suite.overview(result, _ROWS_SHOWN)
-        blocks += [table(overview), wrapped(rest), *map(wrapped, list(suite.flips(result))[:_NAMES_SHOWN])]
+        blocks += [table_of_names(overview), wrapped(rest), *map(wrapped, list(suite.flips(result))[:_NAMES_SHOWN])]
     blocks += [of_scenario(result, scenario) for scenario in suite.in_detail(result)]
     blocks += map(wrapped, sentences.how_to_read(result))
     blocks += map(table, tables.replay(result))

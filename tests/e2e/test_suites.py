@@ -6,6 +6,7 @@ import pytest
 
 from abtest.commands.shared import past
 from abtest.errors import AbtestError
+from abtest.model import Notice
 from abtest.report import formats
 from tests.project import SPACER, codes, config, ids
 
@@ -71,7 +72,7 @@ def test_2000_benchmarks_can_be_read(project):
     result = project.compare(project.series(costs(2, B0=1500, B1=1500)))
     first = result.scenarios[0]
     many = [replace(first, metric=replace(first.metric, name=f"Benchmark{'Long' * 20}{n}")) for n in range(2000)]
-    warnings = [replace(result.warnings[0], text=f"main: note {n}") for n in range(2000)] if result.warnings else []
+    warnings = [Notice("trend", f"main: B{n} drifts by {n}%.") for n in range(2000)]
     result = replace(result, scenarios=many, warnings=warnings)
     text = formats.render(result, "text")
     assert text.count("\n") < 250 and "And 1,960 more: 1,960 slower." in text
