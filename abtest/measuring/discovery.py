@@ -43,7 +43,7 @@ def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Sc
     on_tip = run(context.executor, _job(context, patient, harness, tip, variants.trees[-1]))
     before, after = everything.by_source, _checked(tip, on_tip).by_source
     offered = _named({**before, **{source: reading for source, reading in after.items() if source not in before}})
-    judged, unjudged, left_out = [], [], []
+    judged, unjudged, left_out, failing = [], [], [], []
     for name, reading in offered.items():
         if name not in asked and "" not in asked:
             continue
@@ -51,7 +51,9 @@ def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Sc
         first, last = before.get(reading.source), after.get(reading.source)
         if last and last.error is not None and not (first and first.error is not None):
             raise fatal(tip, Untestable("run", f"reported an error in {name}: {last.error}", ""))
-        if not _has_number(last):
+        if not (_has_number(first) or _has_number(last)):
+            failing.append(name)
+        elif not _has_number(last):
             unjudged.append(metric)
         elif not _has_number(first) or (first and last and first.value == last.value == 0 and name not in asked):
             left_out.append(metric)
@@ -69,6 +71,9 @@ def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Sc
         notices.append(
             Notice("metrics_left_out", f"{scenario.name}: zero at both ends, and left out: {_listed(zero)}.")
         )
+    if failing:  # as one for another processor does
+        text = f"{scenario.name}: no number at either end, and left out: {_listed(failing)}."
+        notices.append(Notice("metrics_left_out", text))
     if unjudged:
         text = (
             f"{scenario.name}: with the series, the harness gives no number for {_listed([m.name for m in unjudged])}."

@@ -41,7 +41,7 @@ def worst_first(scenarios: Sequence[ScenarioResult]) -> list[ScenarioResult]:
             return 0, 0
         if effect.verdict in _MOVED:
             return 1 + _MOVED.index(effect.verdict), -abs(effect.percent)
-        return 3 if effect.basis == "unmeasured" else 4, -effect.percent
+        return 4 if effect.basis == "unmeasured" else 3, -effect.percent
 
     return sorted(scenarios, key=badness)
 

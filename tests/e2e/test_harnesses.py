@@ -138,6 +138,12 @@ def test_a_benchmark_that_the_patch_breaks_is_an_error_with_its_message(project)
         compared(project, google("a", Get=9, Put=9), google("a", Get=9, Put=broken), "google-benchmark")
 
 
+def test_a_benchmark_that_runs_at_neither_end_does_not_stand_in_the_way_of_a_pass(project):
+    absent = {"error_occurred": True, "error_message": "CPU does not support avx512"}
+    result = compared(project, *(google("a", Get=cost, Wide=absent) for cost in (9, 8)), "google-benchmark")
+    assert (result.status, percents(result)) == (0, {"Get": -11}) and "metrics_left_out" in codes(result)
+
+
 def test_a_benchmark_that_the_patch_removes_is_no_pass(project):
     result = compared(project, google("a", Get=9, Put=9), google("a", Get=9), "google-benchmark")
     assert [(s.metric.name, s.status) for s in result.scenarios] == [("Get", 0), ("Put", 3)]
