@@ -1,6 +1,6 @@
 # Each target makes the virtualenv that it needs.
 PYTHON ?= python3
-EXTRAS = test,lint
+EXTRAS = cluster,test,lint
 # Where Python is told to write no byte code, every start would compile these anew.
 COMPILE_WHAT_IS_USED = import abtest.cli.main, abtest.commands.measure, abtest.report.formats, abtest.runners.container
 

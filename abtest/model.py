@@ -158,6 +158,7 @@ class Recipe:
     shm: str = "1g"
     memory: str = "8g"
     layouts: bool = True
+    is_native: bool = False  # its flags depend on the processor that builds
 
 
 @dataclass(frozen=True)
@@ -212,6 +213,8 @@ class Trial:
     rebuilt: bool = False  # each arm had a build of its own
     turns: int = 0  # of a resident scenario: in each run, whose values are their averages
     host: str = ""  # the machine that ran it
+    machine: str = ""  # the kind of that, in a cluster
+    cpus: tuple[int, ...] = ()  # those of its lane
 
 
 @dataclass(frozen=True)

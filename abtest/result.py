@@ -34,6 +34,16 @@ class Rival:
 
 
 @dataclass(frozen=True)
+class MachineEffect:
+    """On one kind of machine."""
+
+    kind: str
+    overall: Effect
+    status: int | None = None  # of a scenario
+    error: str | None = None
+
+
+@dataclass(frozen=True)
 class Finding:
     patch: int
     kind: Literal["single", "interaction", "inseparable"]
@@ -48,6 +58,7 @@ class Finding:
     explanation: Explanation | None = None
     title: str = ""  # of that commit or patch
     merge: str | None = None  # the commit of `patch`, if `commit` is one that it brings
+    machines: list[MachineEffect] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -166,6 +177,9 @@ class ScenarioResult:
     explanation: Explanation | None = None  # of the series, where there is no finding
     hidden: list[LookInside] = field(default_factory=list)
     params: dict[str, str] = field(default_factory=dict)  # its values in a sweep
+    machines: list[MachineEffect] = field(default_factory=list)  # `status` is the worst of theirs
+    machine: str | None = None  # the kind of which all else here speaks
+    lanes: int = 1  # on one host, at most
 
     @property
     def label(self) -> str:

@@ -129,6 +129,27 @@ class PutBlobs(AgentRequest[None]):
 
 
 @dataclass(frozen=True)
+class GetBlobs(AgentRequest[Dict[str, str]]):
+    """The reply has them in base64: the first ones, up to about so many bytes."""
+
+    names: list[str]
+    most: int
+
+
+@dataclass(frozen=True)
+class GetManifest(AgentRequest[Dict[str, Any]]):
+    """All that is recorded of a build."""
+
+    key: str
+
+
+@dataclass(frozen=True)
+class PutManifest(AgentRequest[None]):
+    key: str
+    manifest: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class ShrinkCache(AgentRequest[Tuple[int, int]]):
     """The reply is its bytes before and after."""
 
@@ -260,6 +281,7 @@ class OpenTrial(AgentRequest[None]):
     settings: dict[str, str]  # the config's `env`
     files: PlainFiles
     watched: list[str]  # artifacts of the first arm
+    confined: bool = False  # other lanes are timing, so even the set-up keeps to `cpus`
 
 
 class WarmedUp(TypedDict):

@@ -30,7 +30,8 @@ Handlers = Dict[type, Callable[[Any], object]]
 
 
 def main() -> None:
-    area = Area(sys.argv[1], scratch=sys.argv[2], guest="guest" in sys.argv[3:])
+    root, scratch, lane, *marks = sys.argv[1:]
+    area = Area(root, scratch, "guest" in marks, int(lane), "portable" in marks)
     processes.adopt_orphans()
     gc.set_threshold(100_000)  # a layout makes some tuples for each function, and no cycles
     signal.signal(signal.SIGTERM, processes.exit_on_signal)
@@ -38,7 +39,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=(lines,), daemon=True).start()
     stage = Stage(area)
     handlers = _handlers(area, Workspace(area), stage)
-    with open(os.path.join(area.root, "lock"), "a") as lock:
+    with open(area.lock, "a") as lock:
         if not area.guest:  # a guest works while the agent that holds the lock waits for it
             fcntl.flock(lock, fcntl.LOCK_EX)
             processes.kill_strays(area.run, (f"ABTEST_STATE={area.scratch}/", f"CCACHE_TEMPDIR={area.run}/"))
@@ -59,6 +60,16 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         for name, content in request.blobs.items():
             area.blobs.put(base64.b64decode(content), name)
 
+    def get(request: protocol.GetBlobs) -> dict[str, str]:
+        blobs: dict[str, str] = {}
+        size = 0
+        for name in request.names:
+            blobs[name] = base64.b64encode(area.blobs.get(name)).decode()
+            size += len(blobs[name])
+            if size > request.most:
+                break
+        return blobs
+
     def compare_code(request: protocol.CompareCode) -> protocol.CodeDifference:
         return differences.between(area.read("builds", request.first), area.read("builds", request.second), area.blobs)
 
@@ -73,6 +84,9 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         protocol.DigestInstalled: lambda request: host.installed(request.programs),
         protocol.FindMissingBlobs: lambda request: area.blobs.missing(request.names),
         protocol.PutBlobs: put,
+        protocol.GetBlobs: get,
+        protocol.GetManifest: lambda request: area.read("builds", request.key),
+        protocol.PutManifest: lambda request: workspace.adopt(request.key, request.manifest),
         protocol.ShrinkCache: lambda request: collection.collect(area, request.limit),
         protocol.FindBuild: lambda request: workspace.find(request.key),
         protocol.MakeBuild: lambda request: workspace.build(request.keys, request.inputs),

@@ -8,7 +8,8 @@ import typer
 
 from abtest.cli import exits, progress
 from abtest.cli.delivery import deliver
-from abtest.cli.options import EXPERIMENT, OUTPUT, PLACE, REPORT, SERIES, keywords, percent, taking
+from abtest.cli.options import CLUSTER, EXPERIMENT, OUTPUT, PLACE, REPORT, SECURITY, SERIES, keywords, percent, taking
+from abtest.errors import AbtestError
 from abtest.planning.request import Request
 from abtest.status import Status
 
@@ -50,6 +51,10 @@ def _measure(command: str, options: dict[str, Any]) -> None:
 
 def _request(options: dict[str, Any]) -> Request:
     return Request(**keywords(options))
+
+
+def _where(options: dict[str, Any]) -> Request:
+    return _request({name: options[name] for name in CLUSTER})
 
 
 def _stored(options: dict[str, Any]) -> Any:
@@ -103,31 +108,44 @@ def hunks(**options: Any) -> None:
 
 
 @app.command()
-@taking("id", "repo", *REPORT)
+@taking("ids", "merge", "repo", *REPORT)
 def report(**options: Any) -> None:
     """Show an experiment's report again."""
     from abtest.commands.shared import past
 
-    sys.exit(deliver(options, lambda listener: past.result_of(_stored(options))).status)
+    ids = options["ids"] or []
+    if options["merge"]:
+        from abtest.commands import merge
+
+        sys.exit(deliver(options, lambda listener: merge.run(ids, Path(options["repo"] or "."))).status)
+    if len(ids) > 1:
+        raise AbtestError("A report is of one experiment.", "--merge joins several.")
+    sys.exit(
+        deliver(options, lambda listener: past.result_of(_stored({**options, "id": next(iter(ids), None)}))).status
+    )
 
 
 @app.command()
-@taking("id", "repo", *REPORT)
+@taking("id", "repo", *CLUSTER, *REPORT)
 def explain(**options: Any) -> None:
     """Say why an experiment's findings, or else its series, moved the number."""
     from abtest.commands.explain import run
 
-    sys.exit(deliver(options, lambda listener: run(_stored(options), listener)).status)
+    sys.exit(deliver(options, lambda listener: run(_stored(options), _where(options), listener)).status)
 
 
 @app.command()
-@taking("id", "repo", "budget", "threshold", *REPORT)
+@taking("id", "repo", "budget", "threshold", *CLUSTER, *REPORT)
 def resume(**options: Any) -> None:
     """Go on with an experiment that was cut short, or with a larger --budget in all, or another --threshold."""
     from abtest.commands.resume import run
 
     threshold = None if options["threshold"] is None else percent("threshold", options["threshold"])
-    sys.exit(deliver(options, lambda listener: run(_stored(options), listener, options["budget"], threshold)).status)
+    sys.exit(
+        deliver(
+            options, lambda listener: run(_stored(options), _where(options), listener, options["budget"], threshold)
+        ).status
+    )
 
 
 @app.command()
@@ -143,7 +161,7 @@ def export(**options: Any) -> None:
 
 
 @app.command()
-@taking("bundle", "repo", *PLACE, "budget", *REPORT)
+@taking("bundle", "repo", *PLACE, "lanes", *CLUSTER, "budget", *REPORT)
 def replay(bundle: str, **options: Any) -> None:
     """Repeat an exported experiment here, in Docker unless told otherwise."""
     from abtest.commands.replay import run
@@ -224,7 +242,7 @@ def init(**options: Any) -> None:
 
 
 @app.command()
-@taking(*PLACE, *OUTPUT)
+@taking(*PLACE, *CLUSTER, *OUTPUT)
 def doctor(**options: Any) -> None:
     """Check this machine, and say what it can resolve."""
     from abtest.commands.doctor import run
@@ -239,6 +257,40 @@ def demo(**options: Any) -> None:
     from abtest.commands.demo import run
 
     deliver(options, lambda listener: run(_request(options), listener))
+
+
+@app.command()
+@taking("address", "label", "lanes", "cpus", "runner", *SECURITY)
+def worker(address: str, label: str | None, **options: Any) -> None:
+    """Offer this host's lanes to a cluster, until interrupted."""
+    from abtest.commands import cluster
+
+    cluster.worker(_request({**options, "cluster": address, "lanes": options["lanes"] or "auto"}), label, _say)
+
+
+_cluster = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Set up a cluster.")
+app.add_typer(_cluster, name="cluster")
+
+
+@_cluster.command("init")
+def cluster_init(folder: Annotated[str | None, typer.Argument(metavar="[DIR]", show_default=False)] = None) -> None:
+    """Write the certificates that every host of a cluster needs."""
+    from abtest.commands import cluster
+
+    print(cluster.init(folder))
+
+
+@_cluster.command("start")
+@taking("listen", *SECURITY)
+def cluster_start(listen: str, **options: Any) -> None:
+    """Run a Dask scheduler, until interrupted."""
+    from abtest.commands import cluster
+
+    cluster.start(_request({**options, "cluster": listen}), _say)
+
+
+def _say(line: str) -> None:
+    print(line, flush=True)
 
 
 def main() -> None:

@@ -57,6 +57,26 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "runner": _option(_ONE, None, _WHERE, "docker|local", "Default: docker when an image is named, and for replay."),
     "image": _option(_ONE, None, _WHERE, "NAME", "A bundled image, a folder with a Dockerfile, or a reference."),
     "cpus": _option(_ONE, None, _WHERE, "LIST", "Cores to pin to, such as 2,3. Default: the quietest."),
+    "lanes": _option(
+        _ONE, None, _WHERE, "N|auto", "Trials side by side, on cores of their own. Default: 1; auto for a worker."
+    ),
+    "cluster": _option(_ONE, None, _WHERE, "ADDRESS", "A Dask scheduler, whose workers do the building and measuring."),
+    "tls": _option(_ONE, None, _WHERE, "DIR", "A cluster's certificates. Default: where `cluster init` writes them."),
+    "insecure": _flag(
+        "--let-anyone-run-code",
+        _WHERE,
+        "Allow a cluster beyond loopback with no TLS. Whoever reaches it can run code on its hosts.",
+    ),
+    "address": (Annotated[str, Argument(help="The scheduler's.", show_default=False)], ...),
+    "listen": (Annotated[str, Argument(metavar="[ADDRESS]", help="To listen at.")], "127.0.0.1:8786"),
+    "label": _option(_ONE, None, _WHERE, "KIND", "Hosts of one label are pooled. Default: by processor and tools."),
+    "ids": (
+        Annotated[
+            _MANY, Argument(metavar="[ID]", help="Or a name. Default: this repository's latest.", show_default=False)
+        ],
+        None,
+    ),
+    "merge": _flag("--merge", _OUT, "One table by machine, of several bundles or experiments."),
     "threshold": _option(_ONE, None, _HOW, "PCT", "The smallest change that matters. Default: 1."),
     "precision": _option(_ONE, None, _HOW, "PCT", "Go on until intervals are within this many points."),
     "budget": _option(_ONE, None, _HOW, "TIME", "A limit on measuring time. Default: 10m; 60m for bisect."),
@@ -78,10 +98,14 @@ OUTPUT = ("format", "output")
 REPORT = (*OUTPUT, "brief")
 SERIES = ("series", "repo", "base", "on", "squash", "series_version")
 PLACE = ("runner", "image", "cpus")
+SECURITY = ("tls", "insecure")
+CLUSTER = ("cluster", *SECURITY)
 EXPERIMENT = (
     *SERIES,
     *("vs", "alone", "config", "scenario", "setup_script", "build", "run", "metric", "set", "sweep", "bench_from_tip"),
     *PLACE,
+    "lanes",
+    *CLUSTER,
     *("threshold", "precision", "budget", "seed", "no_layouts", "no_together", "gate"),
     "name",
     *REPORT,

@@ -9,14 +9,15 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from abtest.commands.shared import experiment, sample_repository
+from abtest.cluster import access
+from abtest.commands.shared import experiment, sample_repository, stations
 from abtest.errors import AbtestError, OutOfBudget
 from abtest.execution.jobs import BuildJob
 from abtest.measuring.budget import Budget
 from abtest.measuring.context import Context
 from abtest.measuring.sampler import Manner, Sampler
 from abtest.measuring.tally import Side, Tally
-from abtest.model import Effect
+from abtest.model import UNMEASURED, Effect
 from abtest.planning import plan
 from abtest.planning.request import Request
 from abtest.progress import Listener, TrialStarted
@@ -32,15 +33,20 @@ _SECONDS = 8
 
 
 def run(request: Request, listener: Listener) -> Diagnosis:
+    if cluster := access.of(request):
+        from abtest.cluster import survey  # Dask may not be installed
+
+        return Diagnosis(survey.checks(cluster), UNMEASURED, 0)
     with sample_repository.repository(None) as folder:
         git = Git(folder).text("--version")
         (folder / "new.diff").write_text("--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+new\n")
         request = replace(request, series=folder / "new.diff", repo=folder, run=_PROGRAM)
         with (
             experiment.begun(folder, partial(plan.make, "doctor", request)) as begun,
-            experiment.working(begun, listener) as (context, _, site),
+            stations.opened(begun, listener) as found,
         ):
-            against_itself, resolved = _against_itself(context)
+            against_itself, resolved = _against_itself(found.first.context)
+    site = found.first.site
     checks = [_engine(), *tool_checks(git, site.tools, site.present, site.host), *host_checks(site.host)]
     return Diagnosis(checks, against_itself, resolved)
 

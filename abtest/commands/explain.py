@@ -2,17 +2,22 @@
 
 from pydantic import TypeAdapter
 
-from abtest.commands.shared import experiment, past
+from abtest.cluster import access
+from abtest.commands.shared import carrying_out, experiment, past, stations
 from abtest.planning.plan import Plan
+from abtest.planning.request import Request
 from abtest.progress import Listener
 from abtest.result import Result
 from abtest.store.database import Stored
 
 
-def run(stored: Stored, listener: Listener) -> Result:
+def run(stored: Stored, where: Request, listener: Listener) -> Result:
     result, plan = past.result_of(stored), TypeAdapter(Plan).validate_python(stored.plan)
-    with experiment.reopened(stored.id, plan) as reopened, experiment.working(reopened, listener) as (context, _, _):
-        result = experiment.explained(reopened, context, result)
+    with (
+        experiment.reopened(stored.id, plan, access.of(where, plan.cluster)) as reopened,
+        stations.opened(reopened, listener) as found,
+    ):
+        result = carrying_out.explained(reopened, found, result)
     if not any(s.explanation or any(finding.explanation for finding in s.findings) for s in result.scenarios):
-        experiment.require_profiles(result)
+        carrying_out.require_profiles(result)
     return result

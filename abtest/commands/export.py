@@ -18,4 +18,4 @@ def run(stored: Stored, path: Path) -> None:
         repo = reopened.repo
         patches = {name: repo.diff(before, after) for name, before, after in trees.as_patches(repo, plan)}
     trials = [asdict(trial) for trial in past.trials(stored.id)]
-    bundle.write(path, bundle.Bundle(asdict(replace(plan, repo="")), asdict(result), trials, patches))
+    bundle.write(path, bundle.Bundle(asdict(replace(plan, repo="", cluster=None)), asdict(result), trials, patches))

@@ -3,7 +3,9 @@
 from functools import partial
 from pathlib import Path
 
+from abtest.cluster import access
 from abtest.commands.shared import experiment, extending
+from abtest.commands.shared.carrying_out import carry_out
 from abtest.planning import plan
 from abtest.planning.request import Request
 from abtest.progress import Listener
@@ -12,8 +14,8 @@ from abtest.series.git.private import Private
 
 
 def run(command: str, request: Request, listener: Listener) -> Result:
-    with experiment.begun(Path(request.repo), partial(_plan, command, request)) as begun:
-        return experiment.carry_out(begun, listener)
+    with experiment.begun(Path(request.repo), partial(_plan, command, request), access.of(request)) as begun:
+        return carry_out(begun, listener)
 
 
 def _plan(command: str, request: Request, repo: Private) -> plan.Plan:

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from abtest.cluster import access
 from abtest.commands.shared import experiment
+from abtest.commands.shared.carrying_out import carry_out
 from abtest.errors import AbtestError
 from abtest.planning import quantities, suite, trees
 from abtest.planning.plan import Plan
@@ -22,8 +24,8 @@ from abtest.store import bundle
 
 
 def run(path: Path, request: Request, listener: Listener) -> Result:
-    with experiment.begun(Path(request.repo), partial(_plan, path, request)) as begun:
-        return experiment.carry_out(begun, listener)
+    with experiment.begun(Path(request.repo), partial(_plan, path, request), access.of(request)) as begun:
+        return carry_out(begun, listener)
 
 
 def _plan(path: Path, request: Request, repo: Private) -> Plan:
@@ -54,7 +56,7 @@ def _plan(path: Path, request: Request, repo: Private) -> Plan:
             )
     where = [
         word
-        for key in ("runner", "image", "cpus", "budget")
+        for key in ("runner", "image", "cpus", "budget", "cluster")
         if getattr(request, key)
         for word in (f"--{key}", str(getattr(request, key)))
     ]
@@ -68,6 +70,7 @@ def _plan(path: Path, request: Request, repo: Private) -> Plan:
         repeat=shlex.join(["abtest", "replay", os.fspath(path), *where]),
         name=None,
         extends=None,
+        lanes=quantities.lanes(request.lanes),
         original=replace(original, replay=None),
     )
 

@@ -5,16 +5,21 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
+from abtest.cluster import access
 from abtest.commands.shared import experiment, past
+from abtest.commands.shared.carrying_out import carry_out
 from abtest.planning import quantities
 from abtest.planning.plan import Plan
+from abtest.planning.request import Request
 from abtest.progress import Listener
 from abtest.result import Result
 from abtest.status import Status
 from abtest.store.database import Stored
 
 
-def run(stored: Stored, listener: Listener, budget: str | None = None, threshold: float | None = None) -> Result:
+def run(
+    stored: Stored, where: Request, listener: Listener, budget: str | None = None, threshold: float | None = None
+) -> Result:
     """A trial says nothing of the threshold, so each that is asked for again serves under another."""
     quantities.check_percent("threshold", threshold)
     has_ended = stored.result and stored.result["status"] not in (Status.ERROR, Status.INTERRUPTED)
@@ -30,5 +35,5 @@ def run(stored: Stored, listener: Listener, budget: str | None = None, threshold
         is_replay = repeat[1:2] == ["replay"]  # which has no such option
         repeat += [] if is_replay else ["--threshold", f"{threshold:g}"]
         plan = replace(plan, threshold=threshold, repeat=shlex.join(repeat))
-    with experiment.reopened(stored.id, plan) as reopened:
-        return experiment.carry_out(reopened, listener)
+    with experiment.reopened(stored.id, plan, access.of(where, plan.cluster)) as reopened:
+        return carry_out(reopened, listener)

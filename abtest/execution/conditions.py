@@ -46,7 +46,7 @@ def refuse_changes(before: dict[str, Any], now: dict[str, Any]) -> None:
 def differences(before: dict[str, Any], now: dict[str, Any]) -> list[Difference]:
     """Between two experiments' conditions, but for the load of the moment."""
     was, is_ = (
-        {"runner": c["runner"], "image id": c["image_id"], **c["host"], **c["tools"], "load": 0}
+        {"runner": c["runner"], "image id": c["image_id"], **c["host"], **c["tools"], "load": 0, "core_kinds": 0}
         | {f"package {name}": version for name, version in c["packages"].items()}
         for c in (before, now)
     )

@@ -27,6 +27,10 @@ class Project:
     checkout: str  # the user's
     logs: str  # a folder
     image_id: str | None = None  # in which the experiment began, if it is being taken up again
+    lanes: int = 1  # 0 for as many as fit
+    lane_cores: int = 1  # that the widest scenario asks for
+    cpus: tuple[int, ...] = ()  # to choose lanes from, if not all
+    machine: str = ""  # the kind, on a worker
 
 
 OpenExecutor = Callable[[Project, Private, Listener], AbstractContextManager[Executor]]

@@ -50,11 +50,25 @@ class Site:
     present: list[str]  # of the tools for profiles
     host: dict[str, Any]
     idleness: list[tuple[int, float]]  # of each core
+    lanes: tuple[tuple[int, ...], ...] = ()  # the cores of each, if the executor chooses them
 
 
 @dataclass(frozen=True)
 class SiteJob(Job[Site]):
     watch_seconds: float  # for idle cores
+
+
+@dataclass(frozen=True)
+class Width:
+    lanes: int  # that are at hand now, on all hosts
+
+
+@dataclass(frozen=True)
+class WidthJob(Job[Width]):
+    """Workers come and go. The answer is kept, so that a resumed experiment asks for the same trials."""
+
+    scenario: str
+    number: int
 
 
 @dataclass(frozen=True)
@@ -98,6 +112,7 @@ class TrialJob(Job[Trial | Failure | Unmovable]):
     pause_idle: bool = False  # stop each arm's processes while another runs
     in_detail: bool = False  # instructions are counted for each address, with simulated misses
     rebuilds: tuple[BuildJob, ...] = ()  # one for each arm, whose build it replaces
+    alone: bool = False  # the host's other lanes stand still meanwhile
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ the journal answers in the executor's place for as long as it can.
 """
 
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any, cast
@@ -13,7 +14,18 @@ from typing import Any, cast
 from abtest.errors import AbtestError
 from abtest.execution.building.toolchain import digest
 from abtest.execution.executor import Executor, finished
-from abtest.execution.jobs import BuildJob, Built, CluesJob, Failure, Job, JobResult, TrialJob, Unmovable
+from abtest.execution.jobs import (
+    BuildJob,
+    Built,
+    CluesJob,
+    Failure,
+    Job,
+    JobResult,
+    TrialJob,
+    Unmovable,
+    Width,
+    WidthJob,
+)
 from abtest.model import Clues, Scenario, Trial
 from abtest.store.database import ADOPTED, Store
 
@@ -21,7 +33,9 @@ from abtest.store.database import ADOPTED, Store
 class Journal:
     """It is itself an executor, in front of another."""
 
-    def __init__(self, executor: Executor, store: Store, experiment: str) -> None:
+    def __init__(self, executor: Executor, store: Store, experiment: str, machine: str = "") -> None:
+        """In a cluster, each kind of machine has a journal of its own."""
+        self._machine = machine
         self._executor = executor
         self._store = store
         self._experiment = experiment
@@ -35,12 +49,15 @@ class Journal:
         key = _key(job)
         if key is None:
             return self._executor.submit(job)
+        key = digest(self._machine, key) if self._machine else key
         if known := self._known(key):
             self._unused.discard(key)
             self._note_order(key, known)
             return finished(cast(JobResult, known))
         recorded: Future[JobResult] = Future()
-        self._executor.submit(job).add_done_callback(partial(self._pass_on, key, job, recorded))
+        under_way = self._executor.submit(job)
+        under_way.add_done_callback(partial(self._pass_on, key, job, recorded))
+        recorded.add_done_callback(lambda _: under_way.cancel())  # if it was cancelled, and has not begun
         return recorded
 
     def unused_trials(self) -> int:
@@ -52,10 +69,12 @@ class Journal:
         for key in self._latest_failures:
             self._store.drop_record(self._experiment, key)
 
-    def _known(self, key: str) -> Trial | Failure | Unmovable | Clues | None:
+    def _known(self, key: str) -> Trial | Failure | Unmovable | Clues | Width | None:
         record = self._records.get(key, {})
         if "phase" in record:
             return Failure(**record)
+        if "lanes" in record:
+            return Width(**record)
         if "samples" in record:
             return Clues(**record)
         return Unmovable(**record) if "reason" in record else self._trials.get(key)
@@ -64,15 +83,16 @@ class Journal:
         try:
             with self._writing:
                 self._record(key, job, done.result())
-        except Exception as error:
-            recorded.set_exception(error)
-        else:
-            recorded.set_result(done.result())
+            settle = partial(recorded.set_result, done.result())
+        except BaseException as error:
+            settle = partial(recorded.set_exception, error)
+        with suppress(InvalidStateError):  # nobody waits for it any more
+            settle()
 
-    def _record(self, key: str, job: Job[Any], result: Trial | Built | Failure | Unmovable | Clues) -> None:
+    def _record(self, key: str, job: Job[Any], result: Trial | Built | Failure | Unmovable | Clues | Width) -> None:
         if isinstance(result, Trial):
-            self._trials[key] = result
-            self._store.add_trial(self._experiment, key, result)
+            if self._trials.setdefault(key, result) is result:  # else it was given up, asked for again, and came twice
+                self._store.add_trial(self._experiment, key, result)
         elif isinstance(job, BuildJob) and isinstance(result, Built):
             self._refuse_another_build(key, job, result)
             self._write(key, {"digest": result.build.digest})
@@ -105,6 +125,8 @@ def _key(job: Job[Any]) -> str | None:
     """What makes it the same job, whatever the budget. None for a job that is simply done again."""
     if isinstance(job, BuildJob):
         return digest("build", job.tree, job.clean, job.copy, job.attempt)
+    if isinstance(job, WidthJob):
+        return digest("width", job.scenario, job.number)
     if isinstance(job, CluesJob):
         return digest("clues", job.scenario.name, job.before.digest, job.after.digest, *_chosen(job.scenario))
     if isinstance(job, TrialJob):

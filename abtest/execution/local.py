@@ -14,7 +14,7 @@ from abtest.evidence import Evidence
 from abtest.execution import jobs
 from abtest.execution.building import toolchain
 from abtest.execution.building.builder import Builder
-from abtest.execution.building.sources import Sources
+from abtest.execution.building.sources import Library, Sources
 from abtest.execution.executor import Executor, Project
 from abtest.execution.jobs import Failure, Job, JobResult, TrialJob
 from abtest.execution.running import clues, profiles
@@ -32,12 +32,12 @@ _OUTPUT_KEPT = 100_000  # characters of a failure's
 @contextmanager
 def opened(project: Project, repo: Private, listener: Listener) -> Iterator[Executor]:
     with ExitStack() as sessions:
-        yield LocalExecutor(_runner(project, listener), sessions, project, Contents(repo), listener)
+        yield LocalExecutor(runner_for(project, listener), sessions, project, Contents(repo), listener)
 
 
-def _runner(project: Project, listener: Listener) -> Runner:
+def runner_for(project: Project, listener: Listener, portable: bool = False) -> Runner:
     if project.recipe.image is None:
-        return local.runner()
+        return local.runner(portable)
     from abtest.runners import container  # the Docker SDK takes a while to import
 
     return container.runner(project.recipe, listener, project.image_id)
@@ -45,12 +45,13 @@ def _runner(project: Project, listener: Listener) -> Runner:
 
 class LocalExecutor:
     def __init__(
-        self, runner: Runner, sessions: ExitStack, project: Project, contents: Contents, listener: Listener
+        self, runner: Runner, sessions: ExitStack, project: Project, library: Library, listener: Listener, lane: int = 0
     ) -> None:
         self.runner = runner
         self.sessions = sessions
         self.project = project
-        self.contents = contents
+        self.library = library
+        self.lane = lane
         self.listener = listener
         self._start("measure")
 
@@ -59,11 +60,12 @@ class LocalExecutor:
         runner, project = self.runner, self.project
         self.sessions.close()
         self.use = use
-        self.session = self.sessions.enter_context(runner.start(use))
+        self.session = self.sessions.enter_context(runner.start(use, self.lane))
         self.toolchain = toolchain.inspect(runner, self.session, project.recipe)
-        sources = Sources(self.session, self.contents.files, self.contents.blob)
-        self.builder = Builder(runner, self.session, sources, self.toolchain, project, self.listener)
-        self.trials = Trials(self.session, project, sources.send(self.contents.files(project.files)), runner.host)
+        self.sources = Sources(self.session, self.library)
+        self.builder = Builder(runner, self.session, self.sources, self.toolchain, project, self.listener, self.lane)
+        files = self.sources.send(self.library.files(project.files))
+        self.trials = Trials(self.session, project, files, runner.host)
         self.handlers: dict[type, Callable[[Any], Any]] = {
             jobs.SiteJob: self._site,
             jobs.BuildJob: self.builder.build,
@@ -78,12 +80,12 @@ class LocalExecutor:
         """The job is done by the time that this returns."""
         future: Future[JobResult] = Future()
         try:
-            future.set_result(self._carry_out(job))
+            future.set_result(self.carry_out(job))
         except AbtestError as error:
             future.set_exception(error)
         return future
 
-    def _carry_out(self, job: Job[Any]) -> Any:
+    def carry_out(self, job: Job[Any]) -> Any:
         start = time.monotonic()
         try:
             return self.handlers[type(job)](job)
@@ -123,9 +125,9 @@ class LocalExecutor:
 
     def _rebuilt(self, arm: Arm, rebuild: jobs.BuildJob) -> Arm:
         """The new build keeps the digest, which stands for the variant. It gets two tries."""
-        built = self._carry_out(rebuild)
+        built = self.carry_out(rebuild)
         if isinstance(built, Failure):
-            built = self._carry_out(rebuild)
+            built = self.carry_out(rebuild)
         if isinstance(built, Failure):
             raise replace(built, build=arm.build.digest).error()
         return replace(arm, build=replace(built.build, digest=arm.build.digest))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-_ARM_FOLDER = re.compile(r"""(?<![^\s'"=])/[^\s'"]*/run/a\d{4}/""")
+_ARM_FOLDER = re.compile(r"""(?<![^\s'"=])/[^\s'"]*/r\w\w/a\d{4}/""")
 
 
 def each(output: str, first_keys: str = "context|machine_info|benchmarks") -> Iterator[Any]:

@@ -9,7 +9,7 @@ from abtest.harnesses import commands, documents
 from abtest.harnesses.reading import Reading
 
 _NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
-_ARM_FOLDER = re.compile(r"^(.*/run/a\d{4}|\.)/")
+_ARM_FOLDER = re.compile(r"^(.*/r\w\w/a\d{4}|\.)/")
 
 
 def read(output: str) -> Iterator[Reading]:

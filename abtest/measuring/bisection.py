@@ -21,6 +21,7 @@ from abtest.model import UNMEASURED, Effect, Metric, Span, Subset
 from abtest.result import FileShare
 from abtest.search import priors
 from abtest.search.confirming import Culprit
+from abtest.search.dividing import Dividing
 from abtest.search.halving import Halving
 from abtest.search.hidden import HiddenSearch
 from abtest.search.ledger import hunks_of
@@ -134,7 +135,8 @@ class Bisection:
         metric, effect = self.moved()[span]
         ends, target = self._ends(span), self._target(span, metric, effect)
         builds, oracle, subsets = self._tools("search", span, target)
-        strategy = Halving(oracle, subsets, self._priors(span, metric, effect, sought=effect.percent))
+        likely = self._priors(span, metric, effect, sought=effect.percent)
+        strategy = Dividing(oracle, subsets, likely, self._sampler.pipeline.width)
         search = StepSearch(oracle, subsets, strategy, ends, effect, self._plan.threshold)
         step = self.searched[span] = SearchedStep(
             span, self.hunks_of(span), effect, target, builds, oracle, subsets, search

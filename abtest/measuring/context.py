@@ -22,6 +22,7 @@ class Context:
     cpus: dict[str, tuple[int, ...]]  # by scenario
     confirmation_alpha: ConfirmationAlpha = field(default_factory=ConfirmationAlpha)
     earlier_trials: tuple[Trial, ...] = ()  # of the history that this one extends
+    has_lanes: bool = False  # on some host, trials run side by side
 
     @classmethod
     def of(cls, plan: Plan, executor: Executor, listener: Listener, cpus: dict[str, tuple[int, ...]]) -> "Context":

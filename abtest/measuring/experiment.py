@@ -22,6 +22,8 @@ def measure(context: Context, split: Split) -> Measured:
         _share_out(plan.budget, scenarios, scenarios, at_least=1e-3)  # each gets one trial, come what may
         # Comparisons then take up what the others did not need.
         _share_out(plan.budget, scenarios, [s for s in scenarios if s.out_of_budget and not s.bisection], at_least=0)
+        for scenario in scenarios:
+            scenario.check_lanes()
     except KeyboardInterrupt:
         return Measured(scenarios, interrupted=True)
     if scenarios[0].error and all(scenario.error for scenario in scenarios):

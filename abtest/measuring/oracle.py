@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 
 from abtest.errors import OutOfBudget, Untestable
 from abtest.measuring.budget import SEARCH_SHARE
@@ -70,6 +70,22 @@ class MeasuringOracle:
             if guesses.split_is_clear(first, second, size, self._threshold, self._care):
                 break
         return first, second
+
+    def divide(self, chain: Sequence[Subset], size: float) -> list[Estimate]:
+        digests = [build.digest for build in self._builds.of(chain)]
+        changes = [before != after for before, after in pairwise(digests)]
+        if sum(changes) < 2:
+            return [Estimate(size * does) for does in changes]
+        parts, doing = (
+            [[link] for link in pairwise(chain)],
+            f"dividing {len(chain[-1] - chain[0])} hunks in {len(changes)}",
+        )
+        for comparisons in self._trials(parts, "halve", doing, size, fresh=False, apart=True):
+            estimates = list(map(self._estimate, comparisons))
+            first, second, *_ = sorted((each for each in estimates if each.trials), key=lambda each: -each.size * size)
+            if guesses.split_is_clear(first, second, size, self._threshold, self._care):
+                break
+        return estimates
 
     def estimate(self, pair: Pair, size: float) -> Estimate:
         for (comparison,) in self._trials([[pair]], "weigh", "measuring what a suspect costs", size, fresh=False):
@@ -145,11 +161,18 @@ class MeasuringOracle:
         return Estimate(size, error, len(comparison), comparison.is_exact(self._goal.threshold))
 
     def _trials(
-        self, sums: Sequence[Sequence[Pair]], purpose: Purpose, doing: str, size: float = 0, fresh: bool = True
+        self,
+        sums: Sequence[Sequence[Pair]],
+        purpose: Purpose,
+        doing: str,
+        size: float = 0,
+        fresh: bool = True,
+        apart: bool = False,
     ) -> Iterator[list[Comparison | None]]:
         """Yields after each trial, for each sum of pairs. None stands for one with identical artifacts.
 
-        Trials that are not `fresh` are guesses, and may use builds again that do not repeat.
+        Trials that are not `fresh` are guesses, and may use builds again that do not repeat. With `apart`, each
+        sum has trials of its own.
         """
         subsets = list(dict.fromkeys(subset for pairs in sums for pair in pairs for subset in pair))
         builds = dict(zip(subsets, self._builds.of(subsets, purpose == "confirm"), strict=True))
@@ -170,9 +193,10 @@ class MeasuringOracle:
                 sought=abs(size) / 100,
                 fresh_builds=self._target.doubts_builds and (fresh or self._misled),
                 metrics=(self._target.metric,),
+                measurement=place,
             )
             try:
-                self._sampler.sample((*place, number), wanted, manner)
+                (self._sampler.sample_apart if apart else self._sampler.sample)((*place, number), wanted, manner)
             except Untestable as error:
                 if error.build in failed_once:
                     raise Broke(next(s for s, build in builds.items() if build.digest == error.build)) from None

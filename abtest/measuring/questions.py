@@ -42,7 +42,7 @@ class Questions:
         self._padding: dict[str, Tally] = {}  # each build, unpadded against padded
         self._twins: Twins | None = None  # sought when the first trial is due
         self._effects: dict[tuple[Question, str], Effect] = {}  # each is kept until its metric's next trial
-        self._turn = 0
+        self._turn = self._trials_seen = 0
         self.accidents: dict[str, float] = {}  # by metric: how far apart two builds of one tree may be
 
     def ask(self, before: Build, after: Build) -> None:
@@ -87,14 +87,14 @@ class Questions:
 
     def measure(self, waiting: Sequence[Question], ends: tuple[Build, Build], manner: Manner) -> None:
         """One trial, for as many of these as fit; the least measured first. Arms that share a core may need more."""
-        manner = replace(manner, number=self._turn)
+        manner = replace(manner, number=self._turn, measurement=("steps", len(self._asked)))
         self._turn += 1
         self._twins = self._twins or twins.find(self._context, self._sampler.scenario, ends)
         try:
             for number, tallies in enumerate(self._next_trials(waiting, ends, self._twins, manner)):
                 self._sampler.sample(("steps", self._turn, number), tallies, manner, others=self._tallies())
         finally:
-            self._allow_for(self._twins, self._sampler.scenario.only(manner.metrics).metrics)
+            self._allow_for(self._twins)
 
     def _next_trials(
         self, waiting: Sequence[Question], ends: tuple[Build, Build], twins: Twins, manner: Manner
@@ -132,9 +132,9 @@ class Questions:
         metrics = self._sampler.scenario.only([metric]).metrics
         while self._twins and self._twins.may_yet_prove_alike(metrics):
             self._turn += 1
-            manner = Manner(patient=True, share=share, metrics=metrics)
+            manner = Manner(patient=True, share=share, metrics=metrics, measurement=("twins",))
             self._sampler.sample(("twins", self._turn), self._twins.tallies, manner)
-            self._allow_for(self._twins, metrics)
+            self._allow_for(self._twins)
 
     def doubts_builds(self, metric: Metric) -> bool:
         """One build of a subset might not stand for all."""
@@ -144,9 +144,10 @@ class Questions:
         differing = [question for question in self.all() if not question.identical]
         return [*(tally for q in differing for tally in (q.across, q.as_built)), *self._padding.values()]
 
-    def _allow_for(self, twins: Twins, measured: Sequence[Metric]) -> None:
-        """After a trial."""
-        names = {metric.name for metric in measured}
+    def _allow_for(self, twins: Twins) -> None:
+        """After some trials."""
+        names = {name for trial in self._sampler.trials[self._trials_seen :] for name in trial.values}
+        self._trials_seen = len(self._sampler.trials)
         self._effects = {key: effect for key, effect in self._effects.items() if key[1] not in names}
         self.accidents = twins.distances()
         if twins.shown_to_differ():  # then all that was measured so far holds each build's own accident

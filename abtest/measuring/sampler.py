@@ -11,6 +11,7 @@ from abtest.harnesses import units
 from abtest.measuring.budget import Budget
 from abtest.measuring.context import Context
 from abtest.measuring.layouts import widest_gap
+from abtest.measuring.pipeline import Flight, Pipeline
 from abtest.measuring.tally import Side, Tally
 from abtest.model import CPU, Arm, Build, Clues, Metric, Scenario, Trial
 from abtest.stats import diagnostics
@@ -37,6 +38,8 @@ class Manner:
     metrics: tuple[Metric, ...] = ()  # those that are wanted, if not all are
     share_of_time: float = 1.0  # of what one trial may take. With 0 it has the fewest rounds
     as_built: bool = True  # the unpadded builds may join it
+    measurement: Place = ()  # where there are lanes, further trials of this one are begun ahead
+    alone: bool = False
 
 
 class Sampler:
@@ -50,6 +53,9 @@ class Sampler:
         self._pace = Pace(context.plan.threshold)
         self._budget = budget
         self._clues: dict[tuple[str, str, str], Clues] = {}
+        self._is_parallel = context.plan.is_parallel
+        self._trying: dict[tuple[int, str, tuple[Metric, ...]], Flight] = {}
+        self.pipeline = Pipeline(context.executor, scenario.name, self._is_parallel)
         self.cpus = context.cpus[scenario.name]
         self.scenario = scenario
         self.together = context.plan.together and scenario.metrics == (CPU,)
@@ -62,15 +68,55 @@ class Sampler:
         self.fresh_builds = True
 
     def sample(self, place: Place, wanted: Sequence[Tally], manner: Manner, others: Iterable[Tally] = ()) -> None:
-        """One trial with the sides of `wanted`. Those of `others` whose sides are in it gain by it too."""
-        sides = list(dict.fromkeys(side for tally in wanted for side in tally.sides))
-        seconds, trial = self._budget.left(manner.share), None
-        while trial is None:
-            trial = self._attempt(self._job(place, sides, manner, seconds))
+        """A trial with the sides of `wanted`, or one for each lane. Any of `others` with its sides in it gains too."""
+        seconds, others = self._budget.left(manner.share), list(others)
+
+        def launch(extra: int, number: int) -> Flight:
+            own = (*place, "lane", extra) if extra else place
+            return self._launch(own, wanted, replace(manner, number=number), seconds)
+
+        while True:
+            if manner.measurement and self._is_parallel:
+                flights, width = self.pipeline.next(manner.measurement, launch)
+            else:
+                self.pipeline.drop()
+                flights, width = [self._launch(place, wanted, manner, seconds)], 1
+            if self._use(flights, width, others):
+                return
             place = (*place, "again")
-        self._hand_out(trial, sides, [*wanted, *others])
-        padded = [tally for tally in wanted if tally.sides[0].padded]
-        self._pace.learn(trial, [comparison for tally in padded for comparison in tally.measured_in(trial)])
+
+    def sample_apart(self, place: Place, wanted: Sequence[Tally], manner: Manner) -> None:
+        """Each in trials of its own, all at once."""
+        seconds, width = self._budget.left(manner.share), self.pipeline.width
+        self.pipeline.drop()
+        repeats = max(1, width // len(wanted))
+        flights = [
+            self._launch(
+                (*place, index, repeat), [tally], replace(manner, number=manner.number * repeats + repeat), seconds
+            )
+            for repeat in range(repeats)
+            for index, tally in enumerate(wanted)
+        ]
+        self._use(flights, width, ())
+
+    def _use(self, flights: Sequence[Flight], width: int, others: Sequence[Tally]) -> bool:
+        """False if each has shown that it must be run in another way."""
+        is_used = False
+        try:
+            for flight in flights:
+                if trial := self._attempt(
+                    flight, share_of_time=1 / min(width, len(flights) if len(flights) > 1 else width)
+                ):
+                    is_used = True
+                    self._hand_out(trial, list(flight.sides), [*flight.wanted, *others])
+                    padded = [tally for tally in flight.wanted if tally.sides[0].padded]
+                    self._pace.learn(trial, [comparison for tally in padded for comparison in tally.measured_in(trial)])
+        finally:
+            for flight in flights:
+                flight.future.cancel()
+            if not is_used:
+                self.pipeline.drop()
+        return is_used
 
     def adopt(self, trial: Trial, builds: Sequence[Build], tallies: Iterable[Tally]) -> None:
         """One of an earlier experiment. Only the first arm of each build counts, and not an unpadded one beside it."""
@@ -97,7 +143,19 @@ class Sampler:
 
     def try_out(self, seed: int, build: Build, patient: bool, metrics: Sequence[Metric] = ()) -> Trial:
         """Raises Untestable unless it gets through set-up, a run and the check."""
-        return self._run(TrialJob(self.scenario.only(metrics), (Arm(build),), self.cpus, seed, patient=patient))
+        self.begin_try_out(seed, build, patient, metrics)
+        share_of_time = 1 / min(len(self._trying), self.pipeline.width)
+        return self._finished(
+            self._trying.pop((seed, build.digest, self.scenario.only(metrics).metrics)), share_of_time
+        )
+
+    def begin_try_out(self, seed: int, build: Build, patient: bool, metrics: Sequence[Metric]) -> None:
+        """So that several go side by side."""
+        scenario = self.scenario.only(metrics)
+        if (seed, build.digest, scenario.metrics) not in self._trying:
+            self.pipeline.drop()
+            job = TrialJob(scenario, (Arm(build),), self.cpus, seed, patient=patient)
+            self._trying[seed, build.digest, scenario.metrics] = self._submit(job)
 
     def clues(self, before: Build, after: Build, metric: Metric) -> Clues:
         """A search does without them if they cannot be had."""
@@ -111,10 +169,11 @@ class Sampler:
     def seed_of(self, place: Place) -> int:
         return random.Random(repr((self._seed, self.scenario.name, *place))).randrange(1, 2**31)
 
-    def _attempt(self, job: TrialJob) -> Trial | None:
+    def _attempt(self, flight: Flight, share_of_time: float) -> Trial | None:
         """None if the trial shows that it must be run in another way."""
+        job = flight.job
         try:
-            trial = self._run(job)
+            trial = self._finished(flight, share_of_time)
         except Untestable:
             if not job.together:
                 raise
@@ -123,10 +182,11 @@ class Sampler:
         distorted = trial.together and diagnostics.distorted_by_sharing(trial)
         if job.together and (distorted or not trial.together):
             self.together = False
-        if not trial.paused and diagnostics.worked_while_idle(trial):
+        if not trial.paused and (self.pause_idle or diagnostics.worked_while_idle(trial)):
             self.pause_idle = True
             return None
-        return None if distorted else trial
+        is_outdated = self.fresh_builds and not job.rebuilds  # it was begun before the twins were shown to differ
+        return None if distorted or is_outdated else trial
 
     def _job(self, place: Place, sides: list[Side], manner: Manner, seconds: float) -> TrialJob:
         seed = self.seed_of(place)
@@ -146,18 +206,26 @@ class Sampler:
             together=self.together and len(arms) <= MOST_TOGETHER,
             patient=manner.patient,
             pause_idle=self.pause_idle,
+            alone=manner.alone,
             rebuilds=tuple(self._builds.job_for_copy(side.build, seed) for side in rebuilt),
         )
 
-    def _run(self, job: TrialJob) -> Trial:
+    def _launch(self, place: Place, wanted: Sequence[Tally], manner: Manner, seconds: float) -> Flight:
+        sides = list(dict.fromkeys(side for tally in wanted for side in tally.sides))
+        return replace(self._submit(self._job(place, sides, manner, seconds)), sides=sides, wanted=wanted)
+
+    def _submit(self, job: TrialJob) -> Flight:
         builds = [arm.build for arm in job.arms]
-        while True:
-            paths = self._layouts.varying(builds)
-            result = run(self._executor, replace(job, padded=tuple(paths), widest=widest_gap(builds, paths)))
-            if not isinstance(result, Unmovable):
-                break
+        paths = self._layouts.varying(builds)
+        job = replace(job, padded=tuple(paths), widest=widest_gap(builds, paths))
+        return Flight(job, self._executor.submit(job))
+
+    def _finished(self, flight: Flight, share_of_time: float = 1) -> Trial:
+        builds = [arm.build for arm in flight.job.arms]
+        while isinstance(result := flight.future.result(), Unmovable):
             self._layouts.note_unmovable(result.path, result.reason)
-        self._budget.spend(result.seconds)
+            flight = self._submit(flight.job)
+        self._budget.spend(result.seconds * share_of_time)
         if isinstance(result, Failure):
             raise result.error()
         self._layouts.note_trial(builds)

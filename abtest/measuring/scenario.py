@@ -1,7 +1,9 @@
 """The measuring of one scenario: its steps, then its search."""
 
+import math
+
 from abtest.errors import AbtestError, OutOfBudget, SeriesFails
-from abtest.measuring import outputs
+from abtest.measuring import lane_check, outputs
 from abtest.measuring.bisection import Bisection
 from abtest.measuring.budget import Budget
 from abtest.measuring.context import Context
@@ -9,7 +11,7 @@ from abtest.measuring.questions import Questions
 from abtest.measuring.sampler import Sampler
 from abtest.measuring.steps import Steps, alpha_per_interval
 from abtest.measuring.variants import BuiltVariants
-from abtest.model import Scenario
+from abtest.model import Metric, Scenario
 from abtest.series.hunks.series_hunks import Split
 
 
@@ -28,6 +30,7 @@ class ScenarioMeasurement:
         self.error: AbtestError | None = None
         self.out_of_budget = False
         self.output_changed = False
+        self.distorted: list[tuple[Metric, float]] | None = None  # by lanes; None until that has been checked
 
     @property
     def scenario(self) -> Scenario:
@@ -55,5 +58,14 @@ class ScenarioMeasurement:
             kind = SeriesFails if isinstance(error, SeriesFails) else AbtestError
             self.error = kind(f"Scenario {self.scenario.name}: {error.cause}", error.advice)
             self.out_of_budget = False
+        self.sampler.pipeline.drop()
         if self.scenario.compare_output and not self.error:
             self.output_changed = outputs.changed(self.sampler, self.variants.base, self.variants.tip)
+
+    def check_lanes(self) -> None:
+        """On top of the budget."""
+        if self._context.has_lanes and not self.error and self.distorted is None:
+            self._budget.allow(math.inf)
+            self.distorted = list(
+                lane_check.distortions(self.sampler, self.steps.overall, self._context.plan.threshold)
+            )

@@ -32,7 +32,7 @@ _FEW_METRICS = 8
 def alpha_per_interval(plan: Plan) -> float:
     variants, metrics = plan.variants, sum(len(scenario.metrics) for scenario in plan.scenarios)
     return alpha.per_interval(
-        len(variants.patches), _is_halved(plan), len(variants.rivals), len(variants.alone), metrics
+        len(variants.patches), _is_halved(plan), len(variants.rivals), len(variants.alone), metrics * plan.alpha_shares
     )
 
 

@@ -63,6 +63,12 @@ class SubsetBuilds:
         self._working.add(build.digest)
         return None
 
+    def prepare(self, subsets: Sequence[Subset]) -> None:
+        self._budget.left(SEARCH_SHARE)
+        for build in self._builds.get_all([self._job(subset) for subset in subsets]):
+            if not isinstance(build, Failure) and build.digest not in self._working:
+                self._sampler.begin_try_out(self._seed(build, 0), build, self._target.patient, [self._target.metric])
+
     def of(self, subsets: Sequence[Subset], confirming: bool = False) -> list[Build]:
         """Of subsets that have worked."""
         clean = confirming and self._target.confirm_on_clean_builds
@@ -81,12 +87,19 @@ class SubsetBuilds:
         label += " after the earlier patches" * bool(earlier)
         return BuildJob(self._tree(subset), f"{label} (clean)" if clean else label, clean, attempt=attempt)
 
+    def _seed(self, build: Build, attempt: int) -> int:
+        outputs = self._target.outputs
+        return (
+            outputs[attempt % len(outputs)].seed
+            if outputs
+            else self._sampler.seed_of(("try-out", build.digest, attempt))
+        )
+
     def _prints_as_expected(self, subset: Subset, build: Build, attempt: int) -> bool:
         """Raises Untestable if it does not even run."""
         target = self._target
         expected = target.outputs[attempt % len(target.outputs)] if target.outputs else None
-        seed = expected.seed if expected else self._sampler.seed_of(("try-out", build.digest, attempt))
-        trial = self._sampler.try_out(seed, build, target.patient, [target.metric])
+        trial = self._sampler.try_out(self._seed(build, attempt), build, target.patient, [target.metric])
         return expected is None or expected.fits(trial, with_earlier_patches=subset >= target.start)
 
 

@@ -10,8 +10,8 @@ from typing import Literal
 
 from abtest.errors import AbtestError
 from abtest.model import Notice, Recipe, Scenario
-from abtest.planning import quantities, suite, sweeps, tools, variants
-from abtest.planning.request import Request, several
+from abtest.planning import native_flags, quantities, suite, sweeps, tools, variants
+from abtest.planning.request import Request, address_of, several
 from abtest.planning.variants import Variants
 from abtest.result import Result
 from abtest.series.git.lfs import Contents
@@ -47,6 +47,13 @@ class Plan:
     points: tuple[int, ...] = ()  # of a history: the patches after which it is measured at first
     extends: str | None = None  # the earlier history whose trials it takes over
     tools: tuple[str, ...] | None = None  # those of the machine's that the project uses
+    lanes: int = 1  # 0 for as many as fit
+    cluster: str | None = None  # its scheduler's address
+    alpha_shares: float = 1  # the report's chance of error is divided among so many plans like this one
+
+    @property
+    def is_parallel(self) -> bool:
+        return self.lanes != 1 or self.cluster is not None
 
     @property
     def sought(self) -> tuple[str, ...]:
@@ -84,7 +91,7 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         command,
         str(repo.origin.top),
         found,
-        chosen.recipe,
+        replace(chosen.recipe, is_native=native_flags.are_used(repo, chosen.recipe, [found.start, found.trees[-1]])),
         chosen.scenarios,
         files,
         request.threshold,
@@ -105,6 +112,7 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         until=request.until,
         explain=request.explain,
         name=request.name,
+        lanes=quantities.lanes(request.lanes),
         tools=tools.used(repo.entries(found.trees[-1]), chosen.recipe, chosen.scenarios),
     )
 
@@ -120,7 +128,7 @@ def _command_line(command: str, request: Request) -> str:
     words = ["abtest", command, *several(request.series)]
     for field in fields(request):
         value, option = getattr(request, field.name), "--" + field.name.replace("_", "-")
-        if field.name in ("series", "progress", "set_twice") or (
+        if field.name in ("series", "progress", "set_twice", "tls", "insecure") or (
             field.default is not MISSING and value == field.default
         ):
             continue
@@ -128,6 +136,8 @@ def _command_line(command: str, request: Request) -> str:
             words.append(option if value else "--no-" + option[2:])
         elif field.name == "set":
             words += [word for name, setting in value.items() for word in (option, f"{name}={setting}")]
+        elif field.name == "cluster":
+            words += [option, address_of(value)]
         elif field.name == "sweep":
             words += [word for name, each in value.items() for word in (option, f"{name}={','.join(map(str, each))}")]
         elif isinstance(value, int | float):

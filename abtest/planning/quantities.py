@@ -44,3 +44,10 @@ def cores(text: str) -> tuple[int, ...]:
 def check_percent(option: str, number: float | None) -> None:
     if number is not None and not (math.isfinite(number) and number > 0):
         raise AbtestError(f"--{option} must be a number of percent above zero, not {number:g}.")
+
+
+def lanes(text: int | str) -> int:
+    """`auto` is 0."""
+    if not re.fullmatch(r"auto|[1-9]\d{0,3}", str(text)):
+        raise AbtestError(f"--lanes {text!r} is not a number of lanes.", "Write it as 4, or as auto.")
+    return 0 if text == "auto" else int(text)

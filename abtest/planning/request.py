@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike, fspath
-from typing import Literal
+from typing import Any, Literal
 
 from abtest.model import Progress
 
@@ -38,6 +38,10 @@ class Request:
     runner: Literal["docker", "local"] | None = None
     image: str | None = None
     cpus: str | None = None
+    lanes: int | Literal["auto"] = 1
+    cluster: Any = None  # a scheduler's address, or a `distributed.Client`
+    tls: Path | None = None
+    insecure: bool = False  # on the command line, --let-anyone-run-code
     threshold: float = 1.0
     precision: float | None = None
     budget: str | float | None = None
@@ -56,3 +60,7 @@ class Request:
 
 def several(value: Path | Sequence[Path]) -> list[str]:
     return [fspath(value)] if isinstance(value, str | PathLike) else [fspath(item) for item in value]
+
+
+def address_of(cluster: Any) -> str:
+    return cluster if isinstance(cluster, str) else str(cluster.scheduler.address)

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from abtest.report import notes, sentences, suite, tables, text, words
+from abtest.report import machines, notes, sentences, suite, tables, text, words
 from abtest.report.columns import clipped, command, table, table_of_names, wrapped
 from abtest.result import Result
 
@@ -32,6 +32,7 @@ def _blocks(result: Result) -> Iterator[str]:
         yield f"{table_of_names(overview)}\n{wrapped(rest)}".rstrip()
         yield "\n".join(map(wrapped, list(suite.flips(result))[:1]))
     elif not first.error:
+        yield from map(table_of_names, machines.table(first.machines, first.metric))
         yield table(tables.steps(first))
         yield wrapped(first.explanation.text, "Why: ", "") if first.explanation else ""
     yield clipped(dict(sentences.facts(result))["Host"])

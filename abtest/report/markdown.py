@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from abtest.explanation import Explanation
 from abtest.model import Hunk
-from abtest.report import explanations, notes, opening, sentences, suite, tables, words
+from abtest.report import explanations, machines, notes, opening, sentences, suite, tables, words
 from abtest.report.tables import Table
 from abtest.result import Result, ScenarioResult
 
@@ -37,6 +37,8 @@ def render(result: Result) -> str:
 
 def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
     yield f"### {_text(sentences.heading(scenario))}"
+    yield from map(_table, machines.table(scenario.machines, scenario.metric))
+    yield from map(_text, machines.remarks(scenario))
     if scenario.error:
         yield _code(scenario.error)
         return
@@ -50,6 +52,7 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
         for hunk in finding.hunks:
             yield from (_places([hunk]), _diff(hunk.diff))
         yield from (f"{title} {_places(hunks)}" for title, hunks in sentences.company(finding))
+        yield from map(_table, machines.table(finding.machines, scenario.metric))
         if finding.explanation:
             yield from _explanation(finding.explanation)
     for remainder in scenario.remainders:

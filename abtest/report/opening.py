@@ -1,7 +1,7 @@
 """A report's first three lines: who, how much, and how sure."""
 
 from abtest.model import NO_HIGH, Effect
-from abtest.report import sentences, suite, words
+from abtest.report import machines, sentences, suite, words
 from abtest.report.words import change, counted
 from abtest.result import Finding, Result, ScenarioResult, Step
 from abtest.status import Status, rank
@@ -12,11 +12,19 @@ def lines(result: Result) -> list[str]:
     name = suite.names(result)[id(worst)] if len(result.scenarios) > 1 else ""
     if worst.error:
         return [f"The scenario {worst.label} failed.", worst.error.partition("\n")[0]]
+    for row in (row for row in worst.machines if row.error):
+        return [f"The scenario {worst.label} failed on {row.kind}.", str(row.error).partition("\n")[0]]
     if worst.status == Status.ERROR:
         return [sentences.failing(worst.overall)]
     if worst.findings and not worst.claim:
-        return _of_finding(result, worst, worst.findings[0], name)
-    return [_who(result, worst), _how_much(worst, name), _how_sure(result, worst)]
+        who, how_much, how_sure = _of_finding(result, worst, worst.findings[0], name)
+    else:
+        who, how_much, how_sure = _who(result, worst), _how_much(worst, name), _how_sure(result, worst)
+    if len(worst.machines) > 1:
+        effect = worst.findings[0].effect if worst.findings and not worst.claim else worst.overall
+        how_much = f"{change(effect)} on {worst.machine}" + f" in {name}" * bool(name)
+        how_sure = machines.disagreement(worst.machines) or how_sure
+    return [who, how_much, how_sure]
 
 
 def _deciding(result: Result) -> ScenarioResult:

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from abtest.model import Trial
-from abtest.report import explanations, flame_graph, notes, opening, plots, sentences, suite, tables, words
+from abtest.report import explanations, flame_graph, machines, notes, opening, plots, sentences, suite, tables, words
 from abtest.result import Result
 
 
@@ -29,6 +29,7 @@ def render(result: Result, trials: Sequence[Trial]) -> str:
         sentences=sentences,
         explanations=explanations,
         flame_graph=flame_graph,
+        machines=machines,
         notes=notes,
         opening=opening,
         suite=suite,

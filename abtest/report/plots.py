@@ -68,7 +68,9 @@ def runs(scenario: ScenarioResult, trials: Sequence[Trial], labels: Mapping[str,
     """Of the base and the last patch."""
     points: dict[str, list[tuple[float, float]]] = {build: [] for build in scenario.ends}
     clock = 0.0
-    for trial in (trial for trial in trials if trial.scenario == scenario.label):
+    for trial in (
+        trial for trial in trials if (trial.scenario, trial.machine) == (scenario.label, scenario.machine or "")
+    ):
         first = min((start for row in trial.starts for start in row), default=0)
         for build, starts, values in zip(
             trial.builds, trial.starts, trial.values.get(scenario.metric.name, []), strict=False

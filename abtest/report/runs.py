@@ -14,8 +14,10 @@ _HEADERS = ("scenario", "trial", "seed", "variant", "build", "layout", "round", 
 def render(result: Result, trials: Sequence[Trial]) -> str:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(_HEADERS)
+    has_machines = any(trial.machine for trial in trials)
+    writer.writerow((*_HEADERS, *("machine", "host") * has_machines))
     for number, trial in enumerate(trials, 1):
+        where = (_text(trial.machine), _text(trial.host)) * has_machines
         first = min((start for row in trial.starts for start in row), default=0)
         for arm, (build, layout) in enumerate(zip(trial.builds, trial.layouts, strict=True)):
             about = (
@@ -28,7 +30,7 @@ def render(result: Result, trials: Sequence[Trial]) -> str:
             )
             for turn, start in enumerate(trial.starts[arm]):
                 for name, table in trial.values.items():
-                    writer.writerow((*about, turn + 1, round(start - first, 6), _text(name), table[arm][turn]))
+                    writer.writerow((*about, turn + 1, round(start - first, 6), _text(name), table[arm][turn], *where))
     return out.getvalue()
 
 

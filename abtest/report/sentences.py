@@ -92,6 +92,8 @@ def how_to_read(result: Result) -> Iterator[str]:
         how = "at once on" if scenario.method == "together" else "in turn on"
         cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
         yield f"Percentages are cost: + is worse. {_confidence(result)} Builds ran {how} {cpus}."
+        if scenario.lanes > 1:
+            yield f"Trials ran side by side in {scenario.lanes} lanes, which share their host's caches and memory."
 
 
 def _confidence(result: Result) -> str:

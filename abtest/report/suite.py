@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from abtest.model import Effect
-from abtest.report import words
+from abtest.report import machines, words
 from abtest.report.tables import Table
 from abtest.result import Result, ScenarioResult
 from abtest.status import Status
@@ -99,6 +99,7 @@ def _row(scenario: ScenarioResult, name: str) -> list[str]:
     base = words.amount(effect.before, scenario.metric)
     change = f"to {words.amount(effect.after, scenario.metric)}" if effect.from_zero else words.change(effect)
     name = name.removesuffix(f" {scenario.metric.unit}") if base else name
+    name += f" on {scenario.machine}" * (len(scenario.machines) > 1)
     return [name, base, change, "failed" if scenario.status == Status.ERROR else verdict]
 
 
@@ -120,7 +121,9 @@ def in_detail(result: Result) -> list[ScenarioResult]:
 
 def _has_more(scenario: ScenarioResult) -> bool:
     effects = [effect for _, effect in words.named(scenario)]
-    if scenario.remainders or any(effect.placement or effect.mean or effect.failures[1] for effect in effects):
+    if scenario.remainders or machines.disagreement(scenario.machines) or any(row.error for row in scenario.machines):
+        return True
+    if any(effect.placement or effect.mean or effect.failures[1] for effect in effects):
         return True
     return len(effects) > 1 and any(effect.verdict in _MOVED for effect in effects)
 

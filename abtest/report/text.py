@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from abtest.explanation import Explanation
 from abtest.model import Hunk
-from abtest.report import bars, explanations, notes, opening, sentences, suite, tables, words
+from abtest.report import bars, explanations, machines, notes, opening, sentences, suite, tables, words
 from abtest.report.columns import clipped, command, shortened, table, table_of_names, wrapped
 from abtest.report.words import change, counted
 from abtest.result import Diagnosis, Finding, Listing, Result, ScenarioResult
@@ -41,6 +41,8 @@ def of_scenario(result: Result, scenario: ScenarioResult) -> str:
 def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
     title = clipped(sentences.heading(scenario))
     yield f"{title}\n{'=' * len(title)}"
+    yield from map(table_of_names, machines.table(scenario.machines, scenario.metric))
+    yield from map(wrapped, machines.remarks(scenario))
     if scenario.error:
         yield "\n".join(wrapped(line) for line in scenario.error.splitlines())
         return
@@ -53,6 +55,7 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
     yield from map(wrapped, sentences.remarks(scenario))
     for finding in scenario.findings:
         yield from _finding(finding)
+        yield from map(table_of_names, machines.table(finding.machines, scenario.metric))
     for remainder in scenario.remainders:
         yield from map(wrapped, sentences.remainder(remainder, scenario))
         yield from map(table, tables.spread(remainder))
@@ -124,4 +127,4 @@ def render_diagnosis(diagnosis: Diagnosis) -> str:
         f"A program against itself, in {effect.trials} trials: {change(effect)}. In a minute this machine resolves an "
         f"effect of about {diagnosis.resolves_in_a_minute:.2g}%. Layouts add their own spread for native code."
     )
-    return "\n".join([*lines, "", wrapped(summary)]) + "\n"
+    return "\n".join([*lines, *["", wrapped(summary)] * bool(effect.trials)]) + "\n"

@@ -127,7 +127,9 @@ def _cost(context: Context, measured: Measured) -> Cost:
         builds=len({job.tree for job, _ in builds}),
         trials=sum(any(trial.values["wall"]) or bool(trial.timed_out) for trial in trials),
         runs=sum(len(row) for trial in trials for row in trial.values["wall"]),
-        seconds=sum(trial.seconds for trial in trials),
+        seconds=sum(scenario.spent for scenario in measured.scenarios)
+        if context.plan.is_parallel
+        else sum(trial.seconds for trial in trials),
         compiled=sum(not job.copy for job, _ in compiled),
         build_seconds=sum(built.seconds for _, built in compiled),
         repeated=sum(bool(job.copy) for job, _ in compiled) + sum(len(t.builds) for t in trials if t.rebuilt),

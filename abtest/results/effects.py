@@ -1,5 +1,6 @@
 """What was measured of one scenario, as results: one for each metric."""
 
+from collections import Counter
 from dataclasses import replace
 
 from abtest.measuring.context import Context
@@ -34,7 +35,10 @@ def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> Scena
         base_size=_size(variants.base),
         method="together" if any(trial.together for trial in sampler.trials) else "alternating",
         ends=[variants.base.digest, variants.tip.digest],
-        cpus=list(sampler.cpus),
+        cpus=sorted({core for trial in sampler.trials for core in trial.cpus} or sampler.cpus),
+        lanes=max(Counter(host for host, _ in {(t.host, tuple(t.cpus)) for t in sampler.trials}).values(), default=1)
+        if context.has_lanes
+        else 1,
         affinity=sorted({core for trial in sampler.trials for core in trial.affinity}),
     )
     if claim and steps.is_claimed(metric):

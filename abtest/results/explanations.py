@@ -2,6 +2,7 @@
 
 import collections
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,9 +21,10 @@ from abtest.series.hunks.series_hunks import Split
 _FUNCTIONS_KEPT = 50
 
 
-def added_to(result: Result, context: Context, repo: Private, split: Split, folder: Path) -> Result:
-    """What cannot be explained leaves a warning. Raw profiles go to `folder`."""
-    plan, scenarios = context.plan, list(result.scenarios)
+def added_to(result: Result, contexts: Mapping[str, Context], repo: Private, split: Split, folder: Path) -> Result:
+    """What cannot be explained leaves a warning. Raw profiles go to `folder`. `contexts` are by kind."""
+    first = next(iter(contexts.values()))
+    plan, scenarios = first.plan, list(result.scenarios)
     notices = [notice for notice in result.warnings if notice.code != "no_profile"]
     profiled = set()
     for number, subject in enumerate(subjects.of(result, (plan.variants.start, plan.variants.trees[-1]), split), 1):
@@ -31,7 +33,7 @@ def added_to(result: Result, context: Context, repo: Private, split: Split, fold
             scenarios[subject.scenario] = replace(scenario, explanation=explain.NOTHING_CHANGED)
             continue
         try:
-            evidence = subjects.evidence(context, result, subject)
+            evidence = subjects.evidence(contexts.get(scenario.machine or "", first), result, subject)
         except AbtestError as error:
             notices.append(Notice("no_profile", f"{scenario.name}: profiling {subject.label} failed: {error}"))
             continue
@@ -42,8 +44,8 @@ def added_to(result: Result, context: Context, repo: Private, split: Split, fold
         scenarios[subject.scenario] = _with(scenario, subject.finding, found)
         if plan.profile and scenario.label not in profiled:
             profiled.add(scenario.label)
-            first = next(place for place, each in enumerate(scenarios) if each.label == scenario.label)
-            scenarios[first] = replace(scenarios[first], profile=_profile(subject.label, evidence, found))
+            place = next(place for place, each in enumerate(scenarios) if each.label == scenario.label)
+            scenarios[place] = replace(scenarios[place], profile=_profile(subject.label, evidence, found))
     return replace(result, scenarios=scenarios, warnings=notices)
 
 

@@ -68,7 +68,7 @@ def about_the_end(measured: Measured, experiment: str, budget: float, unused_tri
 
 
 def _of_runs(scenario: Scenario, trials: Sequence[Trial], result: ScenarioResult) -> Iterator[Notice]:
-    cpus = result.cpus
+    cpus = next((trial.cpus for trial in trials if trial.cpus), result.cpus)  # of one lane
     timed = [(t.values["wall"][0], t.values["cpu"][0]) for t in trials if t.values["wall"][0]]
     if not timed:
         return
@@ -91,7 +91,7 @@ def _of_runs(scenario: Scenario, trials: Sequence[Trial], result: ScenarioResult
         yield Notice("few_cores", f"it asks for {scenario.cores} cores and got {len(cpus)}.")
     if not result.affinity:
         yield Notice("unpinned", "this system cannot pin a process to a core, so expect more noise.")
-    elif not set(result.affinity) <= set(cpus):
+    elif any(not set(trial.affinity) <= set(trial.cpus or cpus) for trial in trials):
         yield Notice(
             "unpinned",
             f"its processes were found on cores {result.affinity}, not only {cpus}. Use $ABTEST_CPUS.",
@@ -125,6 +125,9 @@ def _of_accidents(measured: ScenarioMeasurement, results: Sequence[ScenarioResul
             f"two builds of one tree differ in files that it uses, so intervals are up to {accident:.2g} points wider."
         )
         yield Notice("unrepeatable_build", text)
+    for metric, alone in measured.distorted or ():
+        text = f"lanes distort the effect on {metric.name}: on one lane it is about {alone:+.1f}%."
+        yield Notice("lanes_distort", f"{text} They share caches and memory; measure with one lane on each host.")
     if sampler.pause_idle:
         text = "an arm kept working between its runs, so each was stopped while another ran, and paid for its own work."
         yield Notice("idle_work", text)

@@ -68,9 +68,9 @@ def caretaker(image_ids: list[str], listener: Listener) -> Runner | None:
 
 
 @contextmanager
-def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use) -> Iterator[Session]:
+def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use, lane: int) -> Iterator[Session]:
     try:
-        container = _create(client, image, recipe, purpose)
+        container = _create(client, image, recipe, purpose, lane)
     except DockerException as error:
         raise AbtestError(f"The engine refused the container: {error}", "Check `container:` in the config.") from None
     try:
@@ -103,7 +103,7 @@ def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use
             client.api.wait(container, timeout=30, condition="removed")
 
 
-def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use) -> str:
+def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use, lane: int) -> str:
     volume = volume_name()
     client.volumes.create(
         volume, labels={"abtest": "cache", "abtest.client": f"{socket.gethostname()}:{places.cache()}"}
@@ -126,7 +126,7 @@ def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Us
     created = client.api.create_container(
         image,
         entrypoint=["python3"],
-        command=agent_arguments(_CODE, _ROOT, _ROOT, purpose == "fetch"),
+        command=agent_arguments(_CODE, _ROOT, _ROOT, purpose, lane),
         user=f"{_NOBODY}:{_NOBODY}",
         hostname="abtest",
         working_dir="/",

@@ -6,20 +6,23 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from abtest import places
 from abtest.runners.session import AGENT_FOLDER, Runner, Session, Use, agent_arguments
 
 
-def runner() -> Runner:
-    return Runner("local", platform.node(), _start)
+def runner(portable: bool = False) -> Runner:
+    """`portable`: for a worker, whose builds go to other hosts."""
+    return Runner("local", platform.node(), partial(_start, portable))
 
 
 @contextmanager
-def _start(purpose: Use) -> Iterator[Session]:
+def _start(portable: bool, purpose: Use, lane: int) -> Iterator[Session]:
     scratch = str(Path(tempfile.gettempdir()).resolve())
-    arguments = agent_arguments(str(AGENT_FOLDER.parent), str(places.cache()), scratch, purpose == "fetch")
+    root = places.portable_cache() if portable else places.cache()
+    arguments = agent_arguments(str(AGENT_FOLDER.parent), str(root), scratch, purpose, lane, portable)
     with tempfile.TemporaryFile() as errors:
         # In a session of its own, so that it outlives a signal to abtest's group and cleans up.
         agent = subprocess.Popen(

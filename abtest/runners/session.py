@@ -16,10 +16,10 @@ AGENT_FOLDER = Path(agent.__file__).parent
 Use = Literal["measure", "fetch", "profile"]
 
 
-def agent_arguments(parent: str, root: str, scratch: str, guest: bool) -> list[str]:
+def agent_arguments(parent: str, root: str, scratch: str, use: Use, lane: int, portable: bool = False) -> list[str]:
     """For python3, given the folder that holds the agent's package."""
     code = f"import sys; sys.path.append({parent!r}); from agent.serve import main; main()"
-    return ["-I", "-S", "-c", code, root, scratch, *["guest"] * guest]
+    return ["-I", "-S", "-c", code, root, scratch, str(lane), *["guest"] * (use == "fetch"), *["portable"] * portable]
 
 
 class Session:
@@ -62,7 +62,7 @@ class Runner:
 
     name: str
     host: str  # the name of the machine that it runs on
-    start: Callable[[Use], AbstractContextManager[Session]]
+    start: Callable[[Use, int], AbstractContextManager[Session]]  # for a lane
     image: str | None = None
     image_id: str | None = None
     engine: str | None = None

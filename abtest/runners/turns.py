@@ -4,26 +4,48 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Literal, TextIO
 
 from abtest.progress import Listener, Preparing
 
+Activity = Literal["building", "timing", "alone"]
+
 
 @contextmanager
-def turn(who: str, listener: Listener) -> Iterator[None]:
-    # Not under ABTEST_HOME or TMPDIR: other users' measurements use the same cores.
-    path = os.environ.get("ABTEST_LOCK", "/tmp/abtest.lock")
-    with suppress(FileExistsError):
-        created = os.open(path, os.O_CREAT | os.O_EXCL)
-        os.fchmod(created, 0o666)
-        os.close(created)
-    with open(os.open(path, os.O_RDWR | os.O_NOFOLLOW), "r+", encoding="utf-8", errors="replace") as lock:
+def turn(who: str, listener: Listener, shared: bool = False) -> Iterator[None]:
+    """Workers have `shared` turns: several may divide a host's cores among them."""
+    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    with _opened("") as lock:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, kind | fcntl.LOCK_NB)
         except BlockingIOError:
             listener(Preparing(f"{who} is waiting for {lock.read(200) or 'another abtest'} to finish measuring"))
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            fcntl.flock(lock, kind)
         lock.seek(0)
         lock.truncate()
         lock.write(f"{who} (process {os.getpid()})")
         lock.flush()
         yield
+
+
+@contextmanager
+def doing(activity: Activity) -> Iterator[None]:
+    """Among all lanes and workers of a host, builds go side by side, and so do trials, but never the two together."""
+    with _opened(".door") as door, _opened(".building") as building, _opened(".timing") as timing:
+        fcntl.flock(door, fcntl.LOCK_EX)  # whoever waits holds up all who come later, and so is not passed for ever
+        for name, lock in (("building", building), ("timing", timing)):
+            fcntl.flock(lock, fcntl.LOCK_SH if name == activity else fcntl.LOCK_EX)
+            if activity not in (name, "alone"):
+                fcntl.flock(lock, fcntl.LOCK_UN)
+        fcntl.flock(door, fcntl.LOCK_UN)
+        yield
+
+
+def _opened(suffix: str) -> TextIO:
+    # Not under ABTEST_HOME or TMPDIR: other users' measurements use the same cores.
+    path = os.environ.get("ABTEST_LOCK", "/tmp/abtest.lock") + suffix
+    with suppress(FileExistsError):
+        created = os.open(path, os.O_CREAT | os.O_EXCL)
+        os.fchmod(created, 0o666)
+        os.close(created)
+    return open(os.open(path, os.O_RDWR | os.O_NOFOLLOW), "r+", encoding="utf-8", errors="replace")

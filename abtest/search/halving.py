@@ -29,20 +29,26 @@ class Halving:
         # Invariant: both ends work, and the step from `low` to `high` has about `size`.
         while len(high - low) > 1:
             self._window = high - low
-            middle = self.subsets.between(low, high, self.priors)
-            if middle is None:
+            part = self._part(low, high, size)
+            if part is None:
                 break
-            first, second = self.estimator.split(low, middle, high, size)
-            if self._prefers_first(first, second, size, (middle - low, high - middle)):
-                high, size = middle, first.size
-            else:
-                low, size = middle, second.size
+            low, high, size = part
             if sign * size < _LENIENCE * least:
                 raise Faded
         self._window = high - low
         if sign * size < least and (low, high) != step:
             raise Faded
         return Suspect(high - low, low, size)
+
+    def _part(self, low: Subset, high: Subset, size: float) -> tuple[Subset, Subset, float] | None:
+        """The ends and the size of the one to follow. None if the step does not come apart."""
+        middle = self.subsets.between(low, high, self.priors)
+        if middle is None:
+            return None
+        first, second = self.estimator.split(low, middle, high, size)
+        if self._prefers_first(first, second, size, (middle - low, high - middle)):
+            return low, middle, first.size
+        return middle, high, second.size
 
     def _prefers_first(self, first: Estimate, second: Estimate, size: float, halves: Pair) -> bool:
         """By the log odds that it holds all of `size`, times the variance. Priors count as far as errors are large."""

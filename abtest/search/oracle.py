@@ -22,12 +22,18 @@ class Tester(Protocol):
     def failure(self, subset: Subset, attempt: int = 0) -> frozenset[str] | None:
         """None if it builds and runs; else the identifiers that the error names."""
 
+    def prepare(self, subsets: Sequence[Subset]) -> None:
+        """These are about to be asked for, and may be built and tried side by side."""
+
 
 class Estimator(Protocol):
     """All that a strategy may ask."""
 
     def split(self, low: Subset, middle: Subset, high: Subset, size: float) -> tuple[Estimate, Estimate]:
         """Both steps, well enough to guess which has more of `size`, to which they add up."""
+
+    def divide(self, chain: Sequence[Subset], size: float) -> list[Estimate]:
+        """Each step of a chain of subsets, well enough to guess which has most of `size`."""
 
     def estimate(self, pair: Pair, size: float) -> Estimate:
         """Well enough to guess whether it is about `size` or about nothing."""

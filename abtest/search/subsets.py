@@ -125,6 +125,21 @@ class Subsets:
         candidates = (subset for subset in self._candidates(low, high, weights or {}) if low < subset < high)
         return next(filter(self.works, candidates), None)
 
+    def cuts(self, low: Subset, high: Subset, parts: int, weights: Weights) -> list[Subset]:
+        """Working subsets strictly between two, each within the next, that leave parts of about equal weight."""
+        groups = [free for commit in self.commits if (free := commit & high - low)]
+        if len(groups) < 2:
+            groups = [frozenset([unit]) for unit in sorted(self.ordered(high - low), key=lambda u: -weights.get(u, 1))]
+        share, grown, weight = weight_of(high - low, weights) / parts, low, 0.0
+        cuts: list[Subset] = []
+        for group in groups:
+            before, grown = grown, self.plus(grown, group, high)
+            weight += weight_of(grown - before, weights)
+            if weight >= share * (len(cuts) + 1) and before != grown != high:
+                cuts.append(grown)
+        self.oracle.prepare([cut for cut in cuts if cut not in self.known])
+        return list(filter(self.works, cuts))
+
     def _candidates(self, low: Subset, high: Subset, weights: Weights) -> Iterator[Subset]:
         free = self.ordered(high - low)
         yield from self._whole_commits(low, high)

@@ -8,7 +8,7 @@ _ALPHA_OF_FINDINGS = 0.01
 MOST_POINTS = 128
 
 
-def per_interval(patches: int, halved: bool, rivals: int, alone: int, metrics: int) -> float:
+def per_interval(patches: int, halved: bool, rivals: int, alone: int, metrics: float) -> float:
     """An equal share for every interval that the report can hold."""
     if halved:  # which points are built depends on earlier trials, but each new pair has only later ones
         patches = min(patches, MOST_POINTS)

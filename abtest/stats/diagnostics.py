@@ -17,6 +17,7 @@ _IDLE_SHARE, _IDLE_SECONDS = 0.01, 0.01
 # The unpadded builds decide no verdict, so they join only one trial in so many.
 _AS_BUILT_OFTEN, _AS_BUILT_SELDOM = 2, 8
 _AS_BUILT_FIRST = 3
+_ERRORS_OF_LANES = 3
 
 
 def trend(trials: Sequence[Trial], metric: Metric) -> float | None:
@@ -60,6 +61,16 @@ def distorted_by_sharing(trial: Trial) -> bool:
     """Of arms that shared a core: the effect is too large for that, or they fought over a port or a file."""
     levels = [median(row) for row in trial.values["cpu"] if row]
     return any(trial.failures) or bool(trial.timed_out) or not levels or max(levels) / min(levels) > _MOST_SHARED
+
+
+def distorted_by_lanes(with_lanes: Comparison, alone: Comparison, threshold: float) -> float | None:
+    """The percent on one lane, if it differs by enough to matter and beyond chance."""
+    if len(alone) < 2:
+        return None
+    spread = max(with_lanes.spread(), alone.spread())
+    difference = abs(fmean(alone.typical) - fmean(with_lanes.typical))
+    error = spread * math.sqrt(1 / len(alone) + 1 / len(with_lanes))
+    return percent(fmean(alone.typical)) if difference > max(threshold / 200, _ERRORS_OF_LANES * error) else None
 
 
 def worked_while_idle(trial: Trial) -> bool:

@@ -1,10 +1,12 @@
 """In Docker: the figures of docs/performance.md, and the cases of docs/postgres.md."""
 
 import argparse
+from contextlib import closing
 from pathlib import Path
 
 from benchmarks import earlier
-from benchmarks.common import show
+from benchmarks.cluster.hosts import Hosts
+from benchmarks.common import WORK, show
 from benchmarks.postgres import breakdown, cold, series, source
 
 _FILES = {
@@ -20,6 +22,7 @@ _CASES = {
     # The times of these two are true once for each cache, which then holds their builds.
     "main": [_MAIN],
     "hundred": [["bisect", "hundred/", "--scenario", "wal_insert"]],
+    "cluster": [],  # `main`, through a scheduler and two workers on this host
     "why": [_MAIN, ["explain"]],
     "sooner": [],  # the first release against today's code
     "two-percent": [],
@@ -58,6 +61,10 @@ def main() -> None:
         earlier.seconds_to_one_percent(repo, options, arguments.repeats, arguments.only)
     if arguments.case == "two-percent":
         _two_percent(repo, arguments.repeats, others)
+    if arguments.case == "cluster":
+        with closing(Hosts(WORK / "hosts")) as hosts:
+            hosts.add("--runner", "docker", count=2)
+            show(repo, *_MAIN, "--cluster", hosts.address, *others)
     if arguments.case == "cold":
         for place in ("the host", "Docker"):
             print(f"A cold build on {place}: {cold.seconds(repo, place == 'Docker'):.0f} s", flush=True)

@@ -11,8 +11,8 @@ from benchmarks.simulation import audit, judge, searches, suites, verdicts
 _TRIES = {"verdicts": 1000, "searches": 200, "worlds": 5000, "suites": 200}
 
 
-def _worlds(pool: ProcessPoolExecutor, seeds: range, find: str) -> bool:
-    audits = list(pool.map(partial(audit.of_seed, find=find), seeds, chunksize=10))
+def _worlds(pool: ProcessPoolExecutor, seeds: range, find: str, lanes: int) -> bool:
+    audits = list(pool.map(partial(audit.of_seed, find=find, lanes=lanes), seeds, chunksize=10))
     counts = {}
     for ruling in (*judge.FAULTS, judge.HIDDEN, judge.MISTAKEN, judge.UNSEEN_MOVE):
         failing = [each.seed for each in audits if ruling in each.rulings]
@@ -44,13 +44,14 @@ def main() -> None:
     )
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--find", choices=("slower", "hidden"), default="slower", help="for worlds")
+    parser.add_argument("--lanes", type=int, default=1, help="for worlds")
     arguments = parser.parse_args()
     tries = arguments.tries or _TRIES[arguments.table]
     seeds = range(arguments.first_seed, arguments.first_seed + tries)
     met = []
     with ProcessPoolExecutor() as pool:
         if arguments.table == "worlds":
-            met.append(_worlds(pool, seeds, arguments.find))
+            met.append(_worlds(pool, seeds, arguments.find, arguments.lanes))
         if arguments.table == "suites":
             met.append(_suites(pool, seeds))
         for row in verdicts.ROWS if arguments.table == "verdicts" else ():

@@ -53,9 +53,10 @@ def _by_first(pairs: list[tuple[str, str]]) -> dict[str, frozenset[str]]:
     return {key: frozenset(value for other, value in pairs if other == key) for key, _ in pairs}
 
 
-def of_world(world: World, seed: int, find: str = "slower") -> Audit:
+def of_world(world: World, seed: int, find: str = "slower", lanes: int = 1) -> Audit:
     patch = _Patch(world)
     machine = Machine(seed, patch.programs.__getitem__, world.offsets, quirks=world.quirks)
+    machine.lanes = lanes
     ends = [patch.tree(frozenset()), patch.tree(frozenset(world.hunks))]
     bisection = machine.measured(ends, patch, budget=1800, find=find).bisection
     findings = results.findings(bisection, WALL, write=lambda name, before, after: name)
@@ -63,5 +64,5 @@ def of_world(world: World, seed: int, find: str = "slower") -> Audit:
     return Audit(seed, judge.judge(world, findings, remainders), findings, remainders, len(machine.tried))
 
 
-def of_seed(seed: int, find: str = "slower") -> Audit:
-    return of_world(worlds.generate(seed), seed, find)
+def of_seed(seed: int, find: str = "slower", lanes: int = 1) -> Audit:
+    return of_world(worlds.generate(seed), seed, find, lanes)

@@ -14,7 +14,7 @@ import numpy as np
 
 from abtest import progress
 from abtest.execution.executor import finished
-from abtest.execution.jobs import BuildJob, Built, CluesJob, Failure, TrialJob, TwinDifference, TwinJob
+from abtest.execution.jobs import BuildJob, Built, CluesJob, Failure, TrialJob, TwinDifference, TwinJob, Width, WidthJob
 from abtest.execution.running import order
 from abtest.measuring.context import Context
 from abtest.measuring.scenario import ScenarioMeasurement
@@ -72,6 +72,7 @@ class Machine:
         self.rng = np.random.default_rng(seed)
         self.clock = int(self.rng.integers(len(_RECORDED)))
         self.clues = Clues()
+        self.lanes = 1
         self.scenario = Scenario("simulated", "")
         self.tried: set[str] = set()
         self.built: set[str] = set()
@@ -83,7 +84,17 @@ class Machine:
         command = "bisect" if hunks else "compare"
         patches = tuple(Patch(number, "", tree) for number, tree in enumerate(trees[1:], 1))
         scenario, variants = self.scenario, Variants("", trees[0], "", patches)
-        plan = Plan(command, "", variants, Recipe(build="simulated"), (scenario,), "", seed=self.seed, **options)
+        plan = Plan(
+            command,
+            "",
+            variants,
+            Recipe(build="simulated"),
+            (scenario,),
+            "",
+            seed=self.seed,
+            lanes=self.lanes,
+            **options,
+        )
         context = Context.of(plan, self, progress.ignore, {scenario.name: (0,)})
         measurement = ScenarioMeasurement(context, scenario, lambda span: hunks)
         self.built.update((trees[0], trees[-1]))  # a failure of either is an error, not a wrong answer
@@ -92,6 +103,8 @@ class Machine:
         return measurement
 
     def submit(self, job: BuildJob | TwinJob | CluesJob | TrialJob) -> Future:
+        if isinstance(job, WidthJob):
+            return finished(Width(self.lanes))
         if isinstance(job, CluesJob):
             return finished(self.clues)
         if isinstance(job, TwinJob):
@@ -110,6 +123,9 @@ class Machine:
 
     def _trial(self, job: TrialJob) -> Trial:
         arms, overhead = len(job.arms), len(job.arms) * (_SETUP + _RUN)
+        # Each lane is at a place of its own in the recorded noise, and trials take from a third to thrice as long.
+        delay = 3 ** self.rng.uniform(-1, 1) if self.lanes > 1 else 1
+        self.clock += int(self.rng.integers(len(_RECORDED))) if self.lanes > 1 else 0
         count = (self.rounds or job.rounds.count(_RUN, overhead)) if job.rounds else 0
         schedule = np.array(order.rounds(list(range(arms)), count, random.Random(job.seed)), int).reshape(-1, arms)
         turns = self.clock + arms * np.arange(count)[:, None] + schedule.argsort(axis=1)
@@ -136,7 +152,7 @@ class Machine:
             tuple(arm.build.digest for arm in job.arms),
             tuple(arm.layout for arm in job.arms),
             dict.fromkeys(("wall", "cpu"), times.tolist()),
-            seconds=overhead + float(times.sum()),
+            seconds=(overhead + float(times.sum())) * delay,
             overhead=overhead,
             resolutions={"wall": [step] * arms},
         )

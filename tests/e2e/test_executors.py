@@ -7,6 +7,7 @@ from functools import partial
 
 from abtest import progress
 from abtest.commands.shared import experiment, past
+from abtest.commands.shared.carrying_out import carry_out
 from abtest.execution import jobs
 from abtest.planning import plan
 from abtest.planning.request import Request
@@ -52,11 +53,12 @@ def test_jobs_done_out_of_order_in_another_process_give_the_same_report(project,
     elsewhere, results = OtherProcess(), []
     for executor in ([elsewhere.opened], []):
         with experiment.begun(project.top, partial(plan.make, "bisect", request)) as begun:
-            results.append(experiment.carry_out(begun, progress.ignore, *executor))
+            results.append(carry_out(begun, progress.ignore, *executor))
     assert elsewhere.finished != elsewhere.submitted
     assert {type(job) for job in elsewhere.finished} == set(jobs.Job.__subclasses__()) - {
         jobs.ProfileJob,
         jobs.CluesJob,
+        jobs.WidthJob,
     }
     out_of_order, in_order = (lasting(asdict(result)) for result in results)
     for report in (out_of_order, in_order):  # the second finds its builds in the cache

@@ -29,7 +29,7 @@ def of_build(area: Area, inputs: BuildInputs, fetch: str | None) -> dict[str, st
     )
     env.update(of_dependencies(area, fetch))
     if inputs["files"]:
-        Folder(area.files, area.blobs, area.build).become(listing_of(inputs["files"]))
+        Folder(area.files, area.blobs, area.stored_build).become(listing_of(inputs["files"]))
         env["ABTEST_FILES"] = area.files
     return with_settings(env, inputs["env"])
 

@@ -44,6 +44,10 @@ class Workspace:
         os.utime(os.path.join(self.area.root, "builds", key + ".json"))  # `abtest gc` drops the longest unused
         return _record(key, manifest)
 
+    def adopt(self, key: str, manifest: dict[str, Any]) -> None:
+        """One that another host has made. Its blobs are here already."""
+        self.area.write("builds", key, manifest)
+
     def differing(self, first: str, second: str) -> list[str]:
         """The paths at which two builds' artifacts differ in more than a time of day."""
         one, other = (self.area.read("builds", key)["files"] for key in (first, second))
@@ -66,7 +70,7 @@ class Workspace:
 
     def fetch(self, key: str, inputs: BuildInputs) -> None:
         """Dependencies go to ABTEST_DEPS, or into the tree, from where they join every build's."""
-        folder = Folder(self.area.slot("f", 0), self.area.blobs, self.area.build)
+        folder = Folder(self.area.slot("f", 0), self.area.blobs, self.area.stored_build)
         folder.become(listing_of(inputs["sources"]))
         remove(self.area.folder("deps", key))
         self._run(inputs["fetch"] or "", folder.path, environment.of_build(self.area, inputs, key))
@@ -81,7 +85,7 @@ class Workspace:
         parked, links = os.path.join(home, "tree"), os.path.join(home, "links")
         fetched = listing_of(area.read("fetches", keys["fetch"])) if keys["fetch"] else {}
         listing = {**fetched, **listing_of(inputs["sources"])}
-        folder = self.folders.setdefault(keys["recipe"], Folder(area.build, area.blobs, area.build))
+        folder = self.folders.setdefault(keys["recipe"], Folder(area.build, area.blobs, area.stored_build))
         os.makedirs(area.run, exist_ok=True)
         # A build that is cut short never parks its tree, so its half-made files are never built upon.
         left = area.read(home, _SIZES)
@@ -154,14 +158,15 @@ class Workspace:
             data = self.area.blobs.get(entry.blob)
             if not elf.is_native(data):
                 continue
-            record = self.area.read(links, elf.identity(data))
+            as_linked = data.replace(os.fsencode(self.area.stored_build), os.fsencode(self.area.build))
+            record = self.area.read(links, elf.identity(as_linked))
             if record is None:
                 record = {"fixed": "it was not linked through a gcc or clang on PATH", "functions": 0}
             elif len(data) > record["size"] + 4096:
                 record["fixed"] = "something was added to it after linking"
             elif not record["functions"]:
                 record["fixed"] = record["fixed"] or "its functions have no sections of their own"
-            records[path] = {**record, "search_path": os.fsdecode(elf.search_path(data)[1])}
+            records[path] = {**record, "tree": self.area.build, "search_path": os.fsdecode(elf.search_path(data)[1])}
             binaries[path] = {
                 "content": entry.blob,
                 "size": len(data),

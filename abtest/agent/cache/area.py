@@ -15,17 +15,23 @@ class Area:
     """`root` outlives the agent, but for `root/run`.
 
     The build path and every arm's path have the same length, so that one can be written over the
-    other inside any file.
+    other inside any file. Each lane has a `run` folder of its own. What is stored names only `stored_build`.
     """
 
-    def __init__(self, root: str, scratch: str, guest: bool = False) -> None:
+    def __init__(self, root: str, scratch: str, guest: bool = False, lane: int = 0, portable: bool = False) -> None:
+        """`portable`: its builds go to other hosts, whose roots have other names of the same length."""
         self.root = root
         self.guest = guest
-        self.run = os.path.join(root, "aux" if guest else "run")
+        own = f"r{lane:02x}" if lane else "run"
+        self.run = os.path.join(root, (f"a{lane:02x}" if lane else "aux") if guest else own)
+        self.lock = os.path.join(root, f"lock-{own}" if lane else "lock")
         # Short, because servers put their sockets here and a socket's path holds about 100 bytes.
         tag = hashlib.sha256(os.fsencode(self.run)).hexdigest()[:10]
         self.scratch = os.path.join(scratch, "abtest-" + tag)
-        self.build = os.path.join(root, "run", "build")
+        self.build = os.path.join(root, own, "build")
+        self.stored_build = os.path.join(
+            "/abtest".ljust(len(os.fsencode(root)), "_") if portable else root, "run", "build"
+        )
         self.files = os.path.join(self.run, "files")
         self.blobs = Blobs(self.folder("blobs"))
 
@@ -51,6 +57,6 @@ class Area:
     def write(self, kind: str, key: str, value: Any) -> None:
         """A record appears whole or not at all."""
         path = os.path.join(self.folder(kind), key + ".json")
-        with open(f"{path}.{os.getpid()}", "w", encoding="ascii") as file:
+        with open(f"{path}.{os.urandom(4).hex()}", "w", encoding="ascii") as file:
             file.write(json.dumps(value))
         os.replace(file.name, path)

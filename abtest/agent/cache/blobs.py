@@ -42,7 +42,7 @@ class Blobs:
         path = self.path(name)
         if not self._whole(name):
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(f"{path}.{os.getpid()}", "wb") as file:
+            with open(f"{path}.{os.urandom(4).hex()}", "wb") as file:
                 file.write(content)
             os.replace(file.name, path)
             self.checked[name] = _stamp(path)

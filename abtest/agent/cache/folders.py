@@ -152,4 +152,5 @@ class Folder:
         else:
             with open(full, "rb") as file:
                 mode, data = status.st_mode, file.read()
-        return FileEntry(mode, self.blobs.put(data), status.st_mtime_ns, os.fsencode(self.path) in data)
+        own = os.fsencode(self.path)
+        return FileEntry(mode, self.blobs.put(data.replace(own, self.build_path)), status.st_mtime_ns, own in data)

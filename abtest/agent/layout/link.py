@@ -57,7 +57,8 @@ class RecordedLink:
         self._write_inputs(folder, paddings)
         cwd, output = os.path.join(folder, self.record["cwd"]), os.path.join(folder, ".abtest-linked")
         os.makedirs(cwd, exist_ok=True)
-        arguments = [argument.replace(self.area.build, folder) for argument in self.record["arguments"]]
+        tree = self.record.get("tree", self.area.stored_build)  # in which it was first linked
+        arguments = [argument.replace(tree, folder) for argument in self.record["arguments"]]
         for argument in arguments:  # `sub/../x.o` opens only if sub exists
             path = os.path.join(cwd, argument[2:] if argument.startswith("-L") else argument)
             if "/../" in path and os.path.normpath(path).startswith(folder):
@@ -71,7 +72,9 @@ class RecordedLink:
         if done.returncode:
             raise RelinkFailed("linking it again failed: " + done.stderr.decode(errors="replace").strip()[-300:])
         with open(output, "rb") as linked:
-            data = linked.read().replace(os.fsencode(folder), os.fsencode(self.area.build))
+            data = linked.read()
+        for path in (folder, tree):
+            data = data.replace(os.fsencode(path), os.fsencode(self.area.stored_build))
         remove(output)
         if address is not None:
             data = elf.at_its_own_address(data)

@@ -30,7 +30,7 @@ class WorkCounter:
         arm.counter.take_dumps()
         self._run(arm, line if arm.resident else arm.counter.around(line))
         texts = arm.counter.take_dumps()
-        dumps = self.latest[request.arm] = Dumps(texts, ArmSymbols(arm.folder, stage.area.build))
+        dumps = self.latest[request.arm] = Dumps(texts, ArmSymbols(arm.folder, stage.area.stored_build))
         work, calls = (
             {name: {key: count / request.turns for key, count in counts.items()} for name, counts in table.items()}
             for table in (dumps.by_function(), dumps.calls())

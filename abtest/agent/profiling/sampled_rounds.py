@@ -31,7 +31,7 @@ def sample(stage: Stage, request: SampleRounds) -> list[ArmSampled]:
         samples = perfs[index].samples() if perfs else []
         if not stage.scenario["resident"]:
             samples = _within(runs[index], samples)
-        reply = _summary(runs[index], turns, samples, ArmSymbols(arm.folder, stage.area.build))
+        reply = _summary(runs[index], turns, samples, ArmSymbols(arm.folder, stage.area.stored_build))
         if request.py_spy:
             reply["stacks"] = python_frames.stacks(stage, index, _installed(stage, request.py_spy), request.seconds)
         replies.append(reply)

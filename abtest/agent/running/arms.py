@@ -70,7 +70,7 @@ class Placer:
         of speed, from trial to trial.
         """
         area = self.area
-        folder = self.folders.setdefault(slot, Folder(area.slot("a", slot), area.blobs, area.build))
+        folder = self.folders.setdefault(slot, Folder(area.slot("a", slot), area.blobs, area.stored_build))
         for path in fresh.intersection(artifacts.links):
             folder.written.pop(path, None)
         folder.become({path: entry for path, entry in artifacts.files.items() if path not in padded})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import Sequence
 
 from ..building import environment
@@ -44,7 +45,7 @@ class Stage:
     def __init__(self, area: Area) -> None:
         self.area = area
         self.placer = Placer(area)
-        self.files = Folder(area.files, area.blobs, area.build)
+        self.files = Folder(area.files, area.blobs, area.stored_build)
         self.known: dict[str, Artifacts] = {}
         self.templates: dict[str, Templates] = {}  # by scenario
         self.uses_own_code: set[tuple[str, str]] = set()  # a scenario and a build
@@ -55,9 +56,11 @@ class Stage:
         self.differing: set[str] = set()  # the paths at which its builds differ
         self.watch = OpenWatch(())
         self.pipes_break = False
+        self.confinement = ExitStack()
 
     def open(self, request: OpenTrial) -> None:
         self.abort()
+        self.confinement.enter_context(turns.on_cores(request.cpus if request.confined else ()))
         self.scenario, self.cpus, self.pipes_break = request.scenario, request.cpus, False
         self.templates.setdefault(self.scenario["name"], Templates(self.area.run, self.scenario))
         self.files.become(listing_of(request.files))
@@ -305,3 +308,4 @@ class Stage:
             if arm.resident:
                 arm.resident.close()
         remove(self.area.scratch)
+        self.confinement.close()

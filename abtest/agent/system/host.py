@@ -45,9 +45,23 @@ def describe(root: str = "") -> dict[str, Any]:
         "turbo_switch": cpu + ("/intel_pstate/no_turbo" if no_turbo else "/cpufreq/boost"),
         "governors": sorted({value(f"{cpu}/cpu{n}/cpufreq/scaling_governor") for n in numbers} - {""}),
         "siblings": sorted(group for group in siblings if "," in group or "-" in group),
+        "core_kinds": _core_kinds([f"{root}{cpu}/cpu{n}" for n in numbers], value("/sys/devices/cpu_atom/cpus")),
         "load": float((value("/proc/loadavg") or "0").split()[0]),
         "perf_event_paranoid": value("/proc/sys/kernel/perf_event_paranoid"),
     }
+
+
+def _core_kinds(folders: list[str], efficient: str) -> list[list[int]]:
+    """The cores of each kind, the fastest first; nothing if all are alike. `efficient` lists Intel's slower ones."""
+    slower = {
+        n for low, high in re.findall(r"(\d+)(?:-(\d+))?", efficient) for n in range(int(low), int(high or low) + 1)
+    }
+    kinds: dict[int, list[int]] = {}
+    for folder in folders:
+        number = int(folder.rpartition("/cpu")[2])
+        capacity = int(number not in slower) if slower else int(read(folder + "/cpu_capacity") or 0)  # as on Arm
+        kinds.setdefault(capacity, []).append(number)
+    return [kinds[capacity] for capacity in sorted(kinds, reverse=True)] if len(kinds) > 1 else []
 
 
 def tools(names: list[str], variables: str) -> Tools:

@@ -1,5 +1,6 @@
 """Build a tree, or find it built."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from abtest.progress import BuildFailed, Building, Listener, Preparing
 from abtest.runners.session import Runner, Session
 
 _COMPILED = (".c", ".cc", ".cpp", ".cxx")
+_FETCHING = threading.Lock()  # lanes share what is fetched
 
 
 class Builder:
@@ -30,9 +32,11 @@ class Builder:
         toolchain: Toolchain,
         project: Project,
         listener: Listener,
+        lane: int,
     ) -> None:
         self.runner = runner
         self.session = session
+        self.lane = lane
         self.sources = sources
         self.toolchain = toolchain
         self.recipe = recipe = project.recipe
@@ -70,11 +74,7 @@ class Builder:
             if key and (found := self.session.call(protocol.FindBuild(key))):
                 return Built(_from_record(found))
         start, inputs, fetch = time.monotonic(), self._inputs(files, newer), keys["fetch"]
-        if fetch and not self.session.call(protocol.IsFetched(fetch)):
-            log = self._log("fetch", job.tree)
-            self.listener(Preparing(f"fetching the dependencies of {job.label}; log: {log}"))
-            with self.runner.start("fetch") as online, self._failures_of("fetch", job.tree):
-                online.call(protocol.Fetch(fetch, inputs), log)
+        self.fetch(fetch, job.tree, job.label)
         log, kind = self._log("build", job.tree), "incremental" if keys["incremental"] and self.has_built else "clean"
         self.listener(Building(job.label, job.copy == 1, str(log), self.last_seconds.get(kind)))
         if on_the_base and self._has_returned_to_the_base():
@@ -89,6 +89,15 @@ class Builder:
         self.last_seconds[kind] = time.monotonic() - start
         return Built(_from_record(record), compiled=True, seconds=self.last_seconds[kind])
 
+    def fetch(self, key: str | None, tree: str, label: str) -> None:
+        """Unless that has been done."""
+        with _FETCHING:
+            if key and not self.session.call(protocol.IsFetched(key)):
+                log, files = self._log("fetch", tree), self.sources.files(tree)
+                self.listener(Preparing(f"fetching the dependencies of {label}; log: {log}"))
+                with self.runner.start("fetch", self.lane) as online, self._failures_of("fetch", tree):
+                    online.call(protocol.Fetch(key, self._inputs(files, self._newer(files))), log)
+
     def _log(self, phase: str, tree: str) -> Path:
         self.logs.mkdir(parents=True, exist_ok=True)
         return self.logs / f"{phase}-{tree[:12]}.log"
@@ -98,7 +107,7 @@ class Builder:
         clean_key = digest(self.key, job.tree, sorted(newer), fetch, job.copy)
         return protocol.BuildKeys(
             toolchain=self.toolchain.key,
-            recipe=self.key,
+            recipe=digest(self.key, self.lane) if self.lane else self.key,  # each lane builds in a tree of its own
             fetch=fetch,
             clean=clean_key,
             is_copy=bool(job.copy),

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from abtest import places
-from abtest.agent.protocol import DigestInstalled, ListTools
+from abtest.agent.protocol import DescribeHost, DigestInstalled, ListTools
 from abtest.model import Recipe
 from abtest.runners.session import Runner, Session
 
@@ -40,13 +40,14 @@ def digest(*parts: object) -> str:
 
 
 def inspect(runner: Runner, session: Session, recipe: Recipe) -> Toolchain:
+    cpu = [session.call(DescribeHost())["cpu"]] if recipe.is_native else []
     names = ["cc", "ccache", "python3"]
     if recipe.build or recipe.fetch:
         names += ["c++", "clang", "ld", "make", "rustc", "go"]
         names += [name for name in ("cmake", "meson") if name in (recipe.build or "")]  # slow to ask
     if runner.image_id:
         found = session.call(ListTools(names, ".*"))
-        key = digest(_CACHE_FORMAT, runner.image_id)
+        key = digest(_CACHE_FORMAT, runner.image_id, *cpu)
         return Toolchain(key, found["versions"], found["packages"], found["present"], sorted(found["env"]))
     text = " ".join([recipe.build or "", recipe.fetch or "", *recipe.env.values()])
     named = set(re.findall(r"\$[{(]?(\w+)", text)) - {"PWD"}
@@ -54,7 +55,7 @@ def inspect(runner: Runner, session: Session, recipe: Recipe) -> Toolchain:
     found = session.call(ListTools(names, f"{affecting}|{_HARMLESS}"))
     env = {name: value for name, value in found["env"].items() if re.fullmatch(affecting, name)}
     installed = session.call(DigestInstalled(_programs(recipe, env))) if recipe.build or recipe.fetch else None
-    key = digest(_CACHE_FORMAT, str(places.cache()), found["versions"], found["packages_digest"], installed, env)
+    key = digest(_CACHE_FORMAT, str(places.cache()), found["versions"], found["packages_digest"], installed, env, *cpu)
     packages = {name: version for name, version in found["packages"].items() if _NOTABLE.fullmatch(name)}
     return Toolchain(key, found["versions"], packages, found["present"], sorted(found["env"]))
 

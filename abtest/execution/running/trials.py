@@ -87,7 +87,8 @@ class Trials:
             starts=runs.table("start"),
             together=together,
             timed_out=tuple(index for index in range(len(job.arms)) if index not in runs.alive),
-            timeout=parts.as_run(first_part.scenario).timeout,
+            # Of a whole run, whose other parts have taken their usual time.
+            timeout=parts.as_run(first_part.scenario).timeout + pattern.run_seconds * (1 - 1 / len(scenarios)),
             failures=tuple(runs.failures),
             threads=threads,
             servers=servers,
@@ -102,6 +103,8 @@ class Trials:
             rebuilt=bool(job.rebuilds),
             turns=pattern.turns if job.scenario.resident else 0,
             host=self.host,
+            machine=self.project.machine,
+            cpus=job.cpus,
         )
 
     def discover(self, job: DiscoveryJob) -> Benchmarks:
@@ -159,7 +162,17 @@ class Trials:
             phase=job.cycle[1],
             draws_addresses="instructions" not in spec["wanted"],  # valgrind has an address space of its own
         )
-        return protocol.OpenTrial(arms, layout, spec, list(job.cpus), env, self.project.recipe.env, self.files, watched)
+        return protocol.OpenTrial(
+            arms,
+            layout,
+            spec,
+            list(job.cpus),
+            env,
+            self.project.recipe.env,
+            self.files,
+            watched,
+            confined=self.project.lanes != 1,
+        )
 
     def _warm_up_all(self, job: TrialJob, runs: Runs, rng: random.Random) -> list[WarmedUp]:
         """In a random order, and returned in the arms'."""

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 from pathlib import Path
 
 from abtest.errors import AbtestError
@@ -18,6 +19,7 @@ class Git:
         except ImportError:  # GitPython looks for the program as it is imported
             raise AbtestError("git was not found.", "Install git 2.32 or later.") from None
         self._git = git.Git(folder)
+        self._reading = threading.Lock()  # lanes share one `git cat-file`
         self._git.update_environment(LC_ALL="C", GIT_OPTIONAL_LOCKS="0", **(env or {}))
 
     def __call__(self, *arguments: str, stdin: bytes = b"") -> bytes:
@@ -47,7 +49,8 @@ class Git:
 
     def blob(self, name: str) -> bytes:
         try:
-            return self._git.get_object_data(name)[3]
+            with self._reading:
+                return self._git.get_object_data(name)[3]
         except ValueError:
             raise AbtestError(
                 f"The repository lacks the object {name}.",

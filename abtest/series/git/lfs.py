@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from abtest.errors import AbtestError
@@ -19,7 +20,7 @@ class Contents:
     def __init__(self, repo: Private) -> None:
         self.repo = repo
         self.pointers: dict[str, str | None] = {}  # by blob: the SHA-256 that it points to
-        self.blobs: dict[str, str | None] = {}  # by SHA-256: the name of its content, if that is here
+        self.names: dict[str, str | None] = {}  # by SHA-256: the name of its content, if that is here
         self.stored: dict[str, Path] = {}  # by such a name
         self.absent: dict[str, str] = {}  # by path: a SHA-256 whose content is not here
 
@@ -47,6 +48,9 @@ class Contents:
     def blob(self, name: str) -> bytes:
         return self.stored[name].read_bytes() if name in self.stored else self.repo.git.blob(name)
 
+    def blobs(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        return ((name, self.blob(name)) for name in names)
+
     def notices(self, trees: list[str]) -> list[Notice]:
         for tree in trees:
             self.files(tree)
@@ -65,13 +69,13 @@ class Contents:
         return {path: sha256 for path, (_, blob) in files.items() if (sha256 := self.pointers[blob])}
 
     def _content(self, sha256: str) -> str | None:
-        if sha256 not in self.blobs:
-            self.blobs[sha256] = None
+        if sha256 not in self.names:
+            self.names[sha256] = None
             for path in self._places(sha256):
                 if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == sha256:
-                    name = self.blobs[sha256] = self.repo.git.text("hash-object", "--no-filters", str(path))
+                    name = self.names[sha256] = self.repo.git.text("hash-object", "--no-filters", str(path))
                     self.stored[name] = path
-        return self.blobs[sha256]
+        return self.names[sha256]
 
     def _places(self, sha256: str) -> list[Path]:
         origin = self.repo.origin

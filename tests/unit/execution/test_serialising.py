@@ -16,6 +16,7 @@ BUILD_JOB = jobs.BuildJob("tree", "the base", clean=True, copy=2)
 SAMPLES = Samples([0.2], [0.1], 0.1, [([Frame("f", "a.c", 3, True)], 7)], [("f", "app", 7)], {"f": 2.0})
 JOBS = [
     jobs.SiteJob(0.1),
+    jobs.WidthJob("main", 1),
     BUILD_JOB,
     jobs.TrialJob(SCENARIO, (Arm(BUILD, 7),), (1,), 5, RoundsRule(2, 9.5, within=0.1), rebuilds=(BUILD_JOB,)),
     jobs.TwinJob(SCENARIO, (1,), BUILD, BUILD),
@@ -27,6 +28,7 @@ RESULTS = [
     jobs.Site("local", None, None, None, {"cc": "12"}, {}, ["perf"], {"cores": [0, 1]}, [(0, 0.5)]),
     jobs.Built(BUILD, True, 1.5),
     jobs.Failure("run", "failed", "words", timed_out=True),
+    jobs.Width(8),
     jobs.Unmovable("app", "why"),
     jobs.TwinDifference(True),
     jobs.Benchmarks({"p.A": Reading("A", 1.5, "ns", origin="p")}),

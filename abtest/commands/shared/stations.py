@@ -1,0 +1,128 @@
+"""Open the executors of an experiment: one on this host, or one for each kind of machine in a cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+
+from abtest.cluster.access import Access
+from abtest.commands.shared.experiment import Experiment
+from abtest.errors import AbtestError
+from abtest.execution import conditions, lanes, local
+from abtest.execution.executor import OpenExecutor, Project, run
+from abtest.execution.jobs import Site, SiteJob
+from abtest.execution.journal import Journal
+from abtest.execution.running import cores
+from abtest.measuring.context import Context
+from abtest.model import Notice
+from abtest.progress import Listener, TrialStarted
+from abtest.runners.turns import turn
+
+_SECONDS_TO_FIND_IDLE_CORES = 0.08
+THIS_HOST = ""
+
+
+@dataclass(frozen=True)
+class Station:
+    context: Context
+    journal: Journal
+    site: Site
+
+
+@dataclass(frozen=True)
+class Stations:
+    by_kind: dict[str, Station]
+    notices: Callable[[], Iterable[Notice]] = tuple
+    stop: Callable[[BaseException], None] = lambda reason: None  # all jobs under way then raise it
+
+    @property
+    def first(self) -> Station:
+        return next(iter(self.by_kind.values()))
+
+
+@contextmanager
+def opened(experiment: Experiment, listener: Listener, open_executor: OpenExecutor | None = None) -> Iterator[Stations]:
+    plan, access = experiment.plan, experiment.cluster
+    open_executor = open_executor or (lanes.opened if plan.is_parallel else local.opened)
+    with _in_a_cluster(experiment, access, listener) if access else _here(experiment, open_executor, listener) as found:
+        try:
+            yield found
+        except AbtestError as error:
+            for station in found.by_kind.values():
+                station.journal.forget_latest_failures()
+            for notice in plan.notices:
+                if notice.code == "lfs_absent":  # the likeliest cause of a missing file
+                    raise AbtestError(error.cause, notice.text) from None
+            raise
+
+
+def _project(experiment: Experiment) -> Project:
+    plan, logs = experiment.plan, str(experiment.store.folder_of(experiment.id))
+    widest = max(scenario.cores for scenario in plan.scenarios)
+    return Project(plan.recipe, plan.variants.start, plan.files, plan.repo, logs, None, plan.lanes, widest, plan.cpus)
+
+
+@contextmanager
+def _here(experiment: Experiment, open_executor: OpenExecutor, listener: Listener) -> Iterator[Stations]:
+    """It waits for the machine."""
+    plan = experiment.plan
+    (stored,) = experiment.store.experiments(prefix=experiment.id)
+    project = replace(_project(experiment), image_id=stored.conditions and stored.conditions["image_id"])
+    with (
+        turn(f"abtest {plan.command} {experiment.id}", listener),
+        open_executor(project, experiment.repo, listener) as executor,
+    ):
+        site = run(executor, SiteJob(0 if plan.cpus else _SECONDS_TO_FIND_IDLE_CORES))
+        conditions.require_tools(plan, site)
+        journal = Journal(executor, experiment.store, experiment.id)
+        context = Context.of(plan, journal, listener, _cpus(experiment, site))
+        yield Stations({THIS_HOST: Station(replace(context, has_lanes=len(site.lanes) > 1), journal, site)})
+
+
+def _cpus(experiment: Experiment, site: Site) -> dict[str, tuple[int, ...]]:
+    """By scenario. A resumed experiment keeps its cores, and must find the conditions that it left."""
+    plan, store, idleness = experiment.plan, experiment.store, dict(site.idleness)
+    now = asdict(conditions.of(plan, site))
+    cpus = {s.name: cores.choose(s.cores, plan.cpus, idleness, site.host["siblings"]) for s in plan.scenarios}
+    if site.lanes:  # each trial gets those of its own lane in their place
+        cpus = {s.name: list(site.lanes[0][: s.cores]) for s in plan.scenarios}
+    (stored,) = store.experiments(prefix=experiment.id)
+    if stored.conditions:
+        conditions.refuse_changes(stored.conditions, now)
+        cpus = stored.conditions["cpus"]
+    else:
+        store.set_conditions(experiment.id, {**now, "cpus": cpus})
+    return {name: tuple(chosen) for name, chosen in cpus.items()}
+
+
+@contextmanager
+def _in_a_cluster(experiment: Experiment, access: Access, listener: Listener) -> Iterator[Stations]:
+    """A resumed experiment keeps its kinds, each of which must be as it was."""
+    from abtest.cluster import opening  # Dask takes a while to import, and may not be installed
+    from abtest.cluster.messages import Opening
+
+    plan, store = experiment.plan, experiment.store
+    (stored,) = store.experiments(prefix=experiment.id)
+    earlier = (stored.conditions or {}).get("kinds", {})
+    about = Opening(experiment.id, _project(experiment), plan.image_files)
+    cpus = {scenario.name: tuple(range(scenario.cores)) for scenario in plan.scenarios}  # only their number counts
+    with opening.opened(access, about, experiment.repo, list(earlier), listener) as cluster:
+        stations = {}
+        for kind, executor in cluster.executors.items():
+            site, journal = run(executor, SiteJob(0)), Journal(executor, store, experiment.id, kind)
+            conditions.require_tools(plan, site)
+            if earlier.get(kind, site.tools) != site.tools:
+                raise AbtestError(f"The tools of the kind {kind} have changed.", "Start the experiment anew.")
+            context = Context.of(
+                plan, journal, _naming(kind, listener) if len(cluster.executors) > 1 else listener, cpus
+            )
+            stations[kind] = Station(replace(context, has_lanes=cluster.has_lanes(kind)), journal, site)
+        found = Stations(stations, cluster.notices, cluster.members.end)
+        if not earlier:
+            kinds = {kind: station.site.tools for kind, station in stations.items()}
+            first = stored.conditions or {**asdict(conditions.of(plan, found.first.site)), "cpus": cpus}
+            store.set_conditions(experiment.id, {**first, "kinds": kinds})
+        yield found
+
+
+def _naming(kind: str, listener: Listener) -> Listener:
+    return lambda e: listener(replace(e, scenario=f"{e.scenario} on {kind}") if isinstance(e, TrialStarted) else e)

@@ -1,0 +1,1 @@
+"""Lanes and clusters: how they scale, and what they survive."""
