@@ -41,10 +41,13 @@ def _attempt(slow: int, benchtime: str, with_all: bool) -> None:
         commit(repo, "Start", files)
         commit(repo, "One more call", {"m_test.go": _SUITE % (slow, 1)})
         result = abtest.compare("HEAD", repo=repo, budget="1h")
-        print(*formats.render(result, "text").splitlines()[:3], sep="\n")
+        print(*formats.render(result, "text").splitlines()[:3], sep="\n", flush=True)
         effect = next(s.overall for s in result.scenarios if s.metric.benchmark == f"BenchmarkWork/{slow}")
         runs, precision = sum(s.overall.runs for s in result.scenarios), (effect.high - effect.low) / 2
-        print(f"{result.cost.seconds:.0f} s; {runs / (200 * effect.runs):.2f} of its {effect.runs} runs for all 200")
+        print(
+            f"{result.cost.seconds:.0f} s; {runs / (200 * effect.runs):.2f} of its {effect.runs} runs for all 200",
+            flush=True,
+        )
         if with_all:  # with a threshold at which precision alone decides when to stop
             every = abtest.compare("HEAD", repo=repo, budget="1h", precision=precision, threshold=50)
             usual = median(s.overall.runs for s in every.scenarios)

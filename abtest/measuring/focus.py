@@ -21,7 +21,7 @@ _A_SUITE = 8
 _A_LARGE_SUITE = 50
 # A trial has at most so many benchmarks, and one run of them all takes about these seconds at most.
 _MOST_IN_A_TRIAL, _LONGEST_RUN = 100, 10
-# One that lies near the threshold is not put first for more trials than this.
+# A weak hint is not put first for more trials than this.
 _MOST_TO_FOLLOW = 40
 
 Unsettled = Mapping[Question, Sequence[Metric]]
@@ -53,12 +53,10 @@ class Focus:
         if overall.identical or not trials:
             return self._least_measured(list(trials), trials)
         slowest = self._slowest(overall)
-        if self._benchmarks >= _A_SUITE:
+        if self._benchmarks >= _A_SUITE and not (self._plan.gate and slowest):
             if unseen := [metric for metric in trials if len(overall.comparison(metric)) < MIN_TRIALS]:
                 return self._while_screening(overall, unseen, trials)
-            hinted = [
-                m for m in trials if trials[m] < _MOST_TO_FOLLOW and self._is_worth_following(overall, m, slowest)
-            ]
+            hinted = self._to_follow(overall, trials, slowest)
             # Most hints are chance, and fade after a few more brief looks.
             if new := [metric for metric in hinted if len(overall.comparison(metric)) < 2 * MIN_TRIALS]:
                 return Attention(self._least_measured(new, trials).metrics, share_of_time=0)
@@ -107,6 +105,17 @@ class Focus:
         unseen.sort(key=lambda metric: -abs(estimates[metric]))
         seen = {metric: len(overall.comparison(metric)) for metric in unseen}
         return Attention(self._least_measured(unseen, seen).metrics, share_of_time=0)
+
+    def _to_follow(self, overall: Question, trials: dict[Metric, int], slowest: float | None) -> list[Metric]:
+        """On a noisy machine a true change takes many trials. Strong hints may have a quarter of all there have been."""
+        hinted = [metric for metric in trials if self._is_worth_following(overall, metric, slowest)]
+        strong = [metric for metric in hinted if screening.is_strong(overall.comparison(metric), self._plan.threshold)]
+        so_far = sum(len(overall.comparison(metric)) for metric in self._scenario.metrics)
+        return [
+            metric
+            for metric in hinted
+            if trials[metric] < _MOST_TO_FOLLOW or (metric in strong and 4 * len(strong) * trials[metric] < so_far)
+        ]
 
     def _is_worth_following(self, overall: Question, metric: Metric, slowest: float | None) -> bool:
         comparisons = [question.comparison(metric) for question in self._questions.all()]

@@ -7,9 +7,9 @@ from statistics import fmean, median
 from abtest.stats.comparison import Comparison, log_ratio
 
 _ERRORS_OF_A_HINT = 2
-_ERRORS_TO_RULE_OUT = 3
-# Five standard deviations of the suite's estimates, in medians of their sizes.
-_FAR_OUT = 7.5
+_SURE = 3  # standard errors
+# In medians of the sizes of a suite's estimates. One in fifty gets so far by chance, and costs one brief trial.
+_FAR_OUT = 3.5
 
 
 def hints_at_a_change(comparison: Comparison, threshold: float) -> bool:
@@ -18,8 +18,12 @@ def hints_at_a_change(comparison: Comparison, threshold: float) -> bool:
     return abs(fmean(comparison.typical)) >= max(log_ratio(threshold), _ERRORS_OF_A_HINT * _error(comparison))
 
 
+def is_strong(comparison: Comparison, threshold: float) -> bool:
+    return hints_at_a_change(comparison, threshold) and abs(fmean(comparison.typical)) > _SURE * _error(comparison)
+
+
 def may_reach(comparison: Comparison, percent: float) -> bool:
-    return not comparison or fmean(comparison.typical) + _ERRORS_TO_RULE_OUT * _error(comparison) > log_ratio(percent)
+    return not comparison or fmean(comparison.typical) + _SURE * _error(comparison) > log_ratio(percent)
 
 
 def standing_out(estimates: Sequence[float], threshold: float) -> list[bool]:

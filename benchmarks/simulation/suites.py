@@ -16,10 +16,10 @@ from benchmarks.simulation.machine import Machine, Program
 class _SuiteMachine(Machine):
     """Each benchmark has a noise of its own, and a tenth of a percent in each trial is common to all."""
 
-    def __init__(self, seed: int, percents: Sequence[float]) -> None:
+    def __init__(self, seed: int, percents: Sequence[float], noise: float) -> None:
         super().__init__(seed, lambda tree: Program(), offsets=0)
         self.percents = percents
-        self.noises = np.exp(self.rng.uniform(math.log(0.01), math.log(0.05), len(percents)))
+        self.noises = noise * np.exp(self.rng.uniform(math.log(0.01), math.log(0.05), len(percents)))
         metrics = tuple(Metric(str(n), "ns", format="go", benchmark=str(n)) for n in range(len(percents)))
         self.scenario = Scenario("simulated", "", metrics, asking=Asking(0, 1))
 
@@ -44,8 +44,8 @@ class Suite:
     seconds: float
 
 
-def measured(seed: int, percents: Sequence[float], **options: object) -> Suite:
-    machine = _SuiteMachine(seed, percents)
+def measured(seed: int, percents: Sequence[float], noise: float = 1, **options: object) -> Suite:
+    machine = _SuiteMachine(seed, percents, noise)
     found = machine.measured(["base", "tip"], **options)
     overall = found.steps.overall
     parts = [(found.questions.effect(overall, metric), overall.comparison(metric)) for metric in found.scenario.metrics]

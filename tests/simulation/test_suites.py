@@ -11,6 +11,12 @@ def test_one_slow_benchmark_among_200_is_found_without_settling_the_rest(seed):
     assert is_right and mean_holds and share < 0.25
 
 
+def test_on_a_very_noisy_machine_a_true_change_is_followed_to_its_end():
+    suite = suites.measured(2, [5] + [0] * 59, noise=5, budget=3600)
+    slow, *others = suite.effects
+    assert slow.verdict == "slower" and slow.runs > 5 * sum(effect.runs for effect in others) / len(others)
+
+
 def test_the_larger_of_two_is_not_left_unsettled():
     effects = suites.measured(1, [0] * 58 + [4, 9], budget=3600).effects
     assert [number for number, effect in enumerate(effects) if effect.verdict == "slower"] == [58, 59]
