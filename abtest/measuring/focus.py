@@ -5,7 +5,6 @@ A suite gets a brief look at every benchmark. Those that seem to have moved are 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 from abtest.measuring.questions import Question, Questions
 from abtest.model import Asking, Metric, Scenario
@@ -89,9 +88,10 @@ class Focus:
 
     def _while_screening(self, overall: Question, unseen: list[Metric], trials: dict[Metric, int]) -> Attention:
         """A large change need not wait until all others have been seen, which the budget may not allow."""
+        comparisons = {metric: overall.comparison(metric) for metric in self._scenario.metrics}
         estimates = {
-            metric: fmean(overall.comparison(metric).typical or [self._asking.first_looks.get(metric.name, 0)])
-            for metric in self._scenario.metrics
+            metric: comparison.at_a_glance()[0] if comparison else self._asking.first_looks.get(metric.name, 0)
+            for metric, comparison in comparisons.items()
         }
         far_out = screening.standing_out(list(estimates.values()), self._plan.threshold)
         standing_out = [
@@ -107,7 +107,7 @@ class Focus:
         return Attention(self._least_measured(unseen, seen).metrics, share_of_time=0)
 
     def _to_follow(self, overall: Question, trials: dict[Metric, int], slowest: float | None) -> list[Metric]:
-        """On a noisy machine a true change takes many trials. Strong hints may have a quarter of all there have been."""
+        """On a noisy machine a true change takes many trials. Strong hints may have a quarter of all so far."""
         hinted = [metric for metric in trials if self._is_worth_following(overall, metric, slowest)]
         strong = [metric for metric in hinted if screening.is_strong(overall.comparison(metric), self._plan.threshold)]
         so_far = sum(len(overall.comparison(metric)) for metric in self._scenario.metrics)

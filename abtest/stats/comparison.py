@@ -23,6 +23,8 @@ _ERRORS_SHOWN = 3.5  # standard errors between the mean and the typical run; as 
 _ERRORS_FEARED = 3
 # A count is exact if all its rounds give one ratio, to within this share of the threshold or of 1%.
 _EXACT_WITHIN, _TRIALS_OF_AN_EXACT_COUNT = 0.05, 2
+# Normal values spread 1.48 times their median deviation, and their median errs 1.25 times as much as their mean.
+_ERRORS_PER_DEVIATION = 1.48 * 1.25
 
 
 def percent(log_ratio: float) -> float:
@@ -49,6 +51,11 @@ def robust_mean(values: Sequence[float]) -> tuple[float, float]:
     kept = ordered[cut : len(ordered) - cut]
     winsorised = kept + [kept[0], kept[-1]] * cut
     return fmean(kept), variance(winsorised) * (len(values) - 1) / max(1, len(kept) * (len(kept) - 1))
+
+
+def _error_of_median(values: Sequence[float]) -> float:
+    middle = median(values)
+    return _ERRORS_PER_DEVIATION * median(abs(value - middle) for value in values) / math.sqrt(len(values))
 
 
 def verdict(estimate: float, low: float, high: float, threshold: float, tail_checked: bool) -> Verdict:
@@ -91,11 +98,12 @@ class Comparison:
         self._seconds = 0.0
         self._from_zero = False
         self._spread: float | None = None
+        self._at_a_glance: tuple[float, float] | None = None
 
     def add(self, trial: Trial, *pairs: tuple[int, int]) -> None:
         """Each pair is an arm before and an arm after. The effects of several pairs are added up."""
         befores, afters = zip(*pairs, strict=True)
-        self._spread = None
+        self._spread = self._at_a_glance = None
         if trial.failures:
             failed = [sum(trial.failures[arm] for arm in arms) for arms in (befores, afters)]
             self._failures = self._failures[0] + failed[0], self._failures[1] + failed[1]
@@ -169,6 +177,13 @@ class Comparison:
         if self._spread is None:
             self._spread = math.sqrt(max(variance(self.typical), median(self.errors)))
         return self._spread
+
+    def at_a_glance(self) -> tuple[float, float]:
+        """The log ratio and its standard error, by medians: one hiccup can spoil a whole trial of two rounds."""
+        if self._at_a_glance is None:
+            rounds = np.concatenate([np.log(trial.after / trial.before) for trial in self._trials]).tolist()
+            self._at_a_glance = median(rounds), max(_error_of_median(rounds), _error_of_median(self.typical))
+        return self._at_a_glance
 
     def estimate(self, threshold: float) -> float:
         """The log ratio."""

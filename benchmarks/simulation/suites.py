@@ -12,13 +12,16 @@ from abtest.model import WALL, Asking, Effect, Metric, Scenario, Trial
 from abtest.stats import geometric_mean
 from benchmarks.simulation.machine import Machine, Program
 
+_HICCUPS = 0.06  # of all runs
+
 
 class _SuiteMachine(Machine):
     """Each benchmark has a noise of its own, and a tenth of a percent in each trial is common to all."""
 
-    def __init__(self, seed: int, percents: Sequence[float], noise: float) -> None:
+    def __init__(self, seed: int, percents: Sequence[float], noise: float, hiccups: float) -> None:
         super().__init__(seed, lambda tree: Program(), offsets=0)
         self.percents = percents
+        self.hiccups = hiccups  # the most that one slows a run, as a log ratio
         self.noises = noise * np.exp(self.rng.uniform(math.log(0.01), math.log(0.05), len(percents)))
         metrics = tuple(Metric(str(n), "ns", format="go", benchmark=str(n)) for n in range(len(percents)))
         self.scenario = Scenario("simulated", "", metrics, asking=Asking(0, 1))
@@ -32,6 +35,7 @@ class _SuiteMachine(Machine):
             number = int(metric.name)
             levels = np.array([[1 + self.percents[number] / 100 * (arm.build.digest == "tip")] for arm in job.arms])
             noise = self.noises[number] * self.rng.standard_t(5, (arms, rounds))
+            noise += self.hiccups * (self.rng.random((arms, rounds)) < _HICCUPS) * self.rng.random((arms, rounds))
             values[metric.name] = (levels * np.exp(common + noise)).tolist()
         digests, layouts = tuple(arm.build.digest for arm in job.arms), tuple(arm.layout for arm in job.arms)
         return Trial("simulated", job.seed, digests, layouts, values, 0.1 + arms * rounds * run, 0.1)
@@ -44,8 +48,8 @@ class Suite:
     seconds: float
 
 
-def measured(seed: int, percents: Sequence[float], noise: float = 1, **options: object) -> Suite:
-    machine = _SuiteMachine(seed, percents, noise)
+def measured(seed: int, percents: Sequence[float], noise: float = 1, hiccups: float = 0, **options: object) -> Suite:
+    machine = _SuiteMachine(seed, percents, noise, hiccups)
     found = machine.measured(["base", "tip"], **options)
     overall = found.steps.overall
     parts = [(found.questions.effect(overall, metric), overall.comparison(metric)) for metric in found.scenario.metrics]

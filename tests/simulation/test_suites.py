@@ -17,6 +17,13 @@ def test_on_a_very_noisy_machine_a_true_change_is_followed_to_its_end():
     assert slow.verdict == "slower" and slow.runs > 5 * sum(effect.runs for effect in others) / len(others)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_hiccups_in_the_first_looks_do_not_hide_a_change(seed):
+    suite = suites.measured(seed, [5] + [0] * 59, hiccups=0.6, budget=3600)
+    slow, *others = suite.effects
+    assert slow.verdict == "slower" and sorted(effect.trials for effect in others)[len(others) // 2] == 5
+
+
 def test_the_larger_of_two_is_not_left_unsettled():
     effects = suites.measured(1, [0] * 58 + [4, 9], budget=3600).effects
     assert [number for number, effect in enumerate(effects) if effect.verdict == "slower"] == [58, 59]
