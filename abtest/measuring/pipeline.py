@@ -15,6 +15,8 @@ from abtest.model import Trial
 
 # Most measurements end within so many waves. Trials that were begun ahead would then only be in the next one's way.
 _WAVES = 2
+# To judge all trials so far takes time too. For each so many lanes, one more trial is used between two looks.
+_LANES_FOR_A_LOOK = 10
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Pipeline:
         for number in range((width if is_wave else width + width // 2) - len(self._flights)):
             self._flights.append(launch(number, self._launched))
             self._launched += 1
-        used = [self._flights.popleft() for _ in range(width if is_wave else 1)]
+        used = [self._flights.popleft() for _ in range(width if is_wave else 1 + width // _LANES_FOR_A_LOOK)]
         self._until_asking -= len(used)
         return used, width
 

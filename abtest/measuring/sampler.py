@@ -97,16 +97,14 @@ class Sampler:
             for repeat in range(repeats)
             for index, tally in enumerate(wanted)
         ]
-        self._use(flights, width, ())
+        self._use(flights, min(width, len(flights)), ())
 
-    def _use(self, flights: Sequence[Flight], width: int, others: Sequence[Tally]) -> bool:
+    def _use(self, flights: Sequence[Flight], at_once: int, others: Sequence[Tally]) -> bool:
         """False if each has shown that it must be run in another way."""
         is_used = False
         try:
             for flight in flights:
-                if trial := self._attempt(
-                    flight, share_of_time=1 / min(width, len(flights) if len(flights) > 1 else width)
-                ):
+                if trial := self._attempt(flight, share_of_time=1 / at_once):
                     is_used = True
                     self._hand_out(trial, list(flight.sides), [*flight.wanted, *others])
                     padded = [tally for tally in flight.wanted if tally.sides[0].padded]
