@@ -55,6 +55,10 @@ class Steps:
         self.claim = claims.parse(self._plan.claim) if self._plan.claim else None
 
     def build(self) -> None:
+        # On one host, or on top of each other, later builds gain more from the first than from going beside it.
+        recipe = self._plan.recipe
+        if self._plan.cluster and recipe.build and not recipe.incremental and self._sampler.pipeline.width >= 4:
+            self._variants.build_ends_at_once()
         self._variants.build(self._plan.points if _is_halved(self._plan) else range(1, self._variants.last))
         self._ask()
         self._questions.adopt(self._earlier_trials)

@@ -1,6 +1,7 @@
 """The builds that a scenario compares: the series after each patch, its rivals, and each patch alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from abtest.errors import AbtestError, SeriesFails, TimedOut, Untestable
 from abtest.execution.jobs import BuildJob, Failure
@@ -51,6 +52,11 @@ class BuiltVariants:
                 self._drop_alone(number, result.error())
             else:
                 self.alone[number] = result
+
+    def build_ends_at_once(self) -> None:
+        """And their twins. Whatever fails here is reported when it is asked for again."""
+        ends = [BuildJob(self._variants.trees[number], label(number)) for number in (0, self.last)]
+        self._builds.get_all([*ends, *(replace(job, clean=True, copy=1) for job in ends)])
 
     def _add_end(self, number: int) -> None:
         try:

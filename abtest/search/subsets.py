@@ -63,9 +63,17 @@ class Subsets:
     def ordered(self, units: Iterable[HunkId]) -> list[HunkId]:
         return sorted(units, key=self.place.__getitem__)
 
+    def prepare(self, subsets: Sequence[Subset]) -> None:
+        """Build them side by side, since they will be asked about."""
+        unknown = [subset for subset in dict.fromkeys(subsets) if subset not in self.known]
+        self.oracle.prepare([subset for subset in unknown if self._can_be_spliced(subset)])
+
+    def _can_be_spliced(self, subset: Subset) -> bool:
+        return all(self.required.get(unit, frozenset()) <= subset for unit in subset)
+
     def works(self, subset: Subset) -> bool:
         if subset not in self.known:
-            if any(not self.required.get(unit, frozenset()) <= subset for unit in subset):
+            if not self._can_be_spliced(subset):
                 return False
             self._record(subset, self.oracle.failure(subset))
         return self.known[subset]
@@ -137,7 +145,7 @@ class Subsets:
             weight += weight_of(grown - before, weights)
             if weight >= share * (len(cuts) + 1) and before != grown != high:
                 cuts.append(grown)
-        self.oracle.prepare([cut for cut in cuts if cut not in self.known])
+        self.prepare(cuts)
         return list(filter(self.works, cuts))
 
     def _candidates(self, low: Subset, high: Subset, weights: Weights) -> Iterator[Subset]:
