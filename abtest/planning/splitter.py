@@ -40,7 +40,7 @@ class Splitter:
     def _portions(self, patch: Patch) -> list[tuple[Portion, str]]:
         """Each with the tree after it."""
         own = merges.Replayed(None, patch.title, patch.tree)
-        is_at_hand = patch.is_merge and patch.commit and self._repo.origin.find(patch.commit + "^2")
+        is_at_hand = patch.is_merge and self._repo.git.attempt("rev-parse", "--verify", f"{patch.commit}^2^{{commit}}")
         brought = merges.replayed(self._repo, patch.commit or "") if is_at_hand else []
         if not brought or brought[-1].tree != patch.tree:
             brought.append(own)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from abtest.planning.plan import Plan
+from abtest.series.git import owning
 from abtest.series.git.private import Private
 from abtest.series.input.loading import MAX_PATCHES
 
@@ -10,6 +11,14 @@ from abtest.series.input.loading import MAX_PATCHES
 def is_by_reference(plan: Plan) -> bool:
     """A very long range is too much to carry, and whoever replays it must have its commits."""
     return len(plan.variants.patches) > MAX_PATCHES
+
+
+def own(repo: Private, plan: Plan) -> None:
+    """Of a range that is too long for a bundle, only the end."""
+    patches = plan.variants.patches[-1:] if is_by_reference(plan) else plan.variants.patches
+    trees = [patches[-1].tree, *(tree for _, _, tree in as_patches(repo, plan))]
+    merges = [patch.commit for patch in patches if patch.is_merge and patch.commit and not is_by_reference(plan)]
+    owning.own(repo, plan.variants.base, trees, merges)
 
 
 def as_patches(repo: Private, plan: Plan) -> Iterator[tuple[str, str, str]]:

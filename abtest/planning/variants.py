@@ -8,7 +8,7 @@ from abtest.errors import AbtestError
 from abtest.model import Notice, Patch
 from abtest.planning.request import Request, several
 from abtest.series.git.private import Private, TreeEntry
-from abtest.series.input import loading
+from abtest.series.input import loading, prerequisites
 from abtest.series.input.applying import DoesNotApply
 
 # Among more commits than this, a hunk is far from the base, and would hardly build there.
@@ -47,6 +47,8 @@ def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bo
     first = under[0] if under and (under[0].base or series.trees) else series
     base = loading.starting_commit(repo, request.base, first if first.base else series, notices)
     start = repo.tree_of(base)
+    if not under and (named := prerequisites.needed(repo, series, base, request.base is not None, notices)):
+        under = [named]
     for prerequisite in under:
         start = loading.applied(repo, prerequisite, start, notices)[-1].tree
     patches = loading.applied(repo, series, start, notices)

@@ -11,6 +11,7 @@ from abtest import places
 from abtest.cluster.access import Access
 from abtest.commands.shared import extending
 from abtest.errors import AbtestError
+from abtest.planning import trees
 from abtest.planning.plan import Plan
 from abtest.series.git.origin import Origin
 from abtest.series.git.private import Private
@@ -40,6 +41,7 @@ def begun(
                     f"The experiment {other.id} is named {plan.name} already.",
                     f"Choose another name, or `abtest rm {plan.name}`.",
                 )
+            trees.own(repo, plan)
         except BaseException:
             shutil.rmtree(store.folder_of(name))
             raise

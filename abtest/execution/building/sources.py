@@ -2,9 +2,9 @@
 
 import base64
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol
+from typing import IO, Protocol
 
-from abtest.agent.protocol import FindMissingBlobs, PlainFiles, PutBlobs
+from abtest.agent.protocol import AddToBlob, FindMissingBlobs, PlainFiles, PutBlobs
 from abtest.runners.session import Session
 
 # Every source file carries this time, so that builds which record times agree. 2020-01-01.
@@ -19,7 +19,7 @@ class Library(Protocol):
 
     def files(self, tree: str) -> Files: ...
 
-    def blobs(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]: ...
+    def blobs(self, names: Sequence[str]) -> Iterator[tuple[str, IO[bytes]]]: ...
 
 
 class Sources:
@@ -42,10 +42,20 @@ class Sources:
         batch: dict[str, str] = {}
         size = 0
         for name, content in self.library.blobs(self.session.call(FindMissingBlobs(wanted))):
-            batch[name] = base64.b64encode(content).decode()
+            piece = content.read(BATCH)
+            if len(piece) == BATCH:
+                self._send_in_pieces(name, piece, content)
+                continue
+            batch[name] = base64.b64encode(piece).decode()
             size += len(batch[name])
             if size > BATCH:
                 self.session.call(PutBlobs(batch))
                 batch, size = {}, 0
         self.session.call(PutBlobs(batch))
         self.sent.update(wanted)
+
+    def _send_in_pieces(self, name: str, piece: bytes, rest: IO[bytes]) -> None:
+        while piece:
+            following = rest.read(BATCH)
+            self.session.call(AddToBlob(name, base64.b64encode(piece).decode(), is_last=not following))
+            piece = following

@@ -1,11 +1,17 @@
 """Call git with bytes in and bytes out."""
 
+import io
 import os
+import subprocess
 import tempfile
 import threading
 from pathlib import Path
+from typing import IO, Any
 
 from abtest.errors import AbtestError
+
+_READER = ["git", "cat-file", "--batch"]
+_PIECE = 1 << 20
 
 
 class GitFailed(AbtestError):
@@ -19,6 +25,7 @@ class Git:
         except ImportError:  # GitPython looks for the program as it is imported
             raise AbtestError("git was not found.", "Install git 2.32 or later.") from None
         self._git = git.Git(folder)
+        self._reader: Any = None
         self._reading = threading.Lock()  # lanes share one `git cat-file`
         self._git.update_environment(LC_ALL="C", GIT_OPTIONAL_LOCKS="0", **(env or {}))
 
@@ -48,14 +55,24 @@ class Git:
             return None
 
     def blob(self, name: str) -> bytes:
-        try:
-            with self._reading:
-                return self._git.get_object_data(name)[3]
-        except ValueError:
-            raise AbtestError(
-                f"The repository lacks the object {name}.",
-                "If it is a partial clone, run `git fetch --refetch --no-filter`.",
-            ) from None
+        content = io.BytesIO()
+        self.copy_blob(name, content)
+        return content.getvalue()
+
+    def copy_blob(self, name: str, target: IO[bytes]) -> None:
+        """GitPython's own reader refuses the names of a SHA-256 repository."""
+        with self._reading:
+            if self._reader is None:
+                self._reader = self._git.execute(_READER, istream=subprocess.PIPE, as_process=True)
+            self._reader.stdin.write(f"{name}\n".encode())
+            self._reader.stdin.flush()
+            header = self._reader.stdout.readline().split()
+            left = int(header[2]) if len(header) == 3 else -1
+            while left > 0 and (piece := self._reader.stdout.read(min(left, _PIECE))):
+                left -= target.write(piece)
+            if left or not self._reader.stdout.read(1):
+                self.close()
+                raise AbtestError(f"The repository lacks the object {name}.", "`git fsck` says what is damaged.")
 
     def close(self) -> None:
-        self._git.clear_cache()  # ends the `git cat-file` behind blob()
+        self._reader = None  # GitPython then ends the process

@@ -4,6 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 from abtest.errors import AbtestError
 from abtest.model import Notice
@@ -11,6 +13,7 @@ from abtest.series.git.private import Private, TreeEntry
 
 _POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:.*\n)*?oid sha256:([0-9a-f]{64})\r?\n")
 _LONGEST_POINTER = 1024
+_IN_MEMORY = 8 << 20
 ADVICE = "`git lfs fetch --all` brings them."
 
 
@@ -48,8 +51,13 @@ class Contents:
     def blob(self, name: str) -> bytes:
         return self.stored[name].read_bytes() if name in self.stored else self.repo.git.blob(name)
 
-    def blobs(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        return ((name, self.blob(name)) for name in names)
+    def blobs(self, names: Sequence[str]) -> Iterator[tuple[str, IO[bytes]]]:
+        for name in names:
+            with self.stored[name].open("rb") if name in self.stored else SpooledTemporaryFile(_IN_MEMORY) as content:
+                if name not in self.stored:
+                    self.repo.git.copy_blob(name, content)
+                    content.seek(0)
+                yield name, content
 
     def notices(self, trees: list[str]) -> list[Notice]:
         for tree in trees:
@@ -72,7 +80,7 @@ class Contents:
         if sha256 not in self.names:
             self.names[sha256] = None
             for path in self._places(sha256):
-                if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == sha256:
+                if path.is_file() and _sha256(path) == sha256:
                     name = self.names[sha256] = self.repo.git.text("hash-object", "--no-filters", str(path))
                     self.stored[name] = path
         return self.names[sha256]
@@ -83,3 +91,8 @@ class Contents:
         if moved := origin.git.attempt("config", "lfs.storage"):
             stores.append(origin.common / moved)
         return [store / "objects" / sha256[:2] / sha256[2:4] / sha256 for store in stores]
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -24,6 +24,9 @@ def replayed(repo: Private, merge: str) -> list[Replayed]:
     state, tree = f"{merge}^", repo.tree_of(f"{merge}^")
     found = []
     for commit in commits if len(commits) <= _MOST_COMMITS else ():
+        if repo.origin.promisor:
+            fork = repo.git.attempt("merge-base", state, commit) or commit
+            repo.complete(tree, repo.tree_of(commit), repo.tree_of(fork))
         merged = repo.git.attempt("merge-tree", "--write-tree", "--allow-unrelated-histories", state, commit)
         if merged is None:  # a conflict. A later commit may resolve it, and then brings this one along
             continue

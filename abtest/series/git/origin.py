@@ -4,6 +4,8 @@ import re
 import shutil
 import tempfile
 from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,8 +35,30 @@ class Origin:
 
     def object_folders(self) -> list[Path]:
         """The submodules' too."""
-        modules = [path.parent for path in (self.common / "modules").glob("**/objects/info")]
+        homes = [self.common / "modules", *self.common.glob("worktrees/*/modules")]
+        modules = [path.parent for home in homes for path in home.glob("**/objects/info")]
         return [self.common / "objects", *modules]
+
+    @cached_property
+    def promisor(self) -> str | None:
+        """Of a partial clone: the remote that has what it lacks."""
+        settings = self.git.attempt("config", "--type=bool", "--get-regexp", r"^remote\..*\.promisor$") or ""
+        named = re.search(r"(?m)^remote\.(.*)\.promisor true$", settings)
+        return named[1] if named else self.git.attempt("config", "extensions.partialClone")
+
+    def fetch(self, names: Sequence[str], objects: Path) -> None:
+        """As git does by itself in a partial clone, but into `objects`."""
+        git = Git(self.top, {"GIT_OBJECT_DIRECTORY": str(objects)})
+        settings = ("-c", "fetch.negotiationAlgorithm=noop", "-c", "core.hooksPath=/dev/null")
+        only_objects = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-write-commit-graph")
+        options = (*only_objects, "--recurse-submodules=no", "--filter=blob:none", "--stdin")
+        try:
+            git(*settings, "fetch", *options, "--", self.promisor or "", stdin="\n".join([*names, ""]).encode())
+        except GitFailed as error:
+            raise AbtestError(
+                f"This partial clone lacks files of the series, and could not get them from {self.promisor}: {error}",
+                "Check that `git fetch` works.",
+            ) from None
 
     def find(self, revision: str) -> str | None:
         return self.git.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}")

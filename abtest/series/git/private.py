@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from abtest.errors import AbtestError
@@ -18,6 +18,7 @@ class Private:
         self.folder = folder
         self.origin = origin
         self.objects = folder / "objects"
+        self._complete: set[str] = set()  # trees
         folder.mkdir(parents=True, exist_ok=True)
         self.git = Git(
             folder,
@@ -43,9 +44,22 @@ class Private:
         (self.objects / "info/alternates").write_bytes(borrowed)
 
     def tree_of(self, commit: str) -> str:
-        return self.git.text("rev-parse", commit + "^{tree}")
+        """A partial clone may lack the tree itself."""
+        return self.git.text("cat-file", "commit", commit).split()[1]
+
+    def complete(self, *trees: str) -> None:
+        """Fetch what a partial clone lacks of these."""
+        for tree in set(trees) - self._complete if self.origin.promisor else ():
+            if self.git.attempt("cat-file", "-e", tree) is None:
+                self.origin.fetch([tree], self.objects)
+            for _ in ("trees", "blobs"):
+                listed = self.git.text("rev-list", "--objects", "--missing=print", "--quiet", tree)
+                if missing := [row[1:] for row in listed.split()]:
+                    self.origin.fetch(missing, self.objects)
+            self._complete.add(tree)
 
     def entries(self, tree: str) -> dict[str, TreeEntry]:
+        self.complete(tree)
         rows = (row.partition("\t") for row in self.git.text("ls-tree", "-r", "-z", tree).split("\0")[:-1])
         return {path: (about.split()[0], about.split()[2]) for about, _, path in rows}
 
@@ -70,12 +84,15 @@ class Private:
                 )
         return files
 
-    def store(self, contents: Iterable[bytes]) -> list[str]:
+    def store(self, contents: Iterable[bytes | Path]) -> list[str]:
         with tempfile.TemporaryDirectory() as folder:
             paths = []
             for number, content in enumerate(contents):
                 paths.append(Path(folder, str(number)))
-                paths[-1].write_bytes(content)
+                if isinstance(content, Path):
+                    paths[-1].symlink_to(content.resolve(strict=True))
+                else:
+                    paths[-1].write_bytes(content)
             listed = b"".join(os.fsencode(path) + b"\n" for path in paths)
             return self.git.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listed).split()
 
@@ -89,15 +106,16 @@ class Private:
         return self.git.text("write-tree")
 
     def patched(self, tree: str, text: bytes, *options: str) -> str:
+        self.complete(tree)
         self.git("read-tree", tree)
         if text:
             self.git("apply", "--cached", "--whitespace=nowarn", *options, stdin=text)
         return self.git.text("write-tree")
 
-    def snapshot(self, files: Mapping[str, Path]) -> str:
-        """A tree of files from the disk."""
+    def snapshot(self, files: Mapping[str, Path], content: Callable[[Path], bytes | Path] = Path) -> str:
+        """A tree of files from the disk. `content` may give a file other bytes."""
         try:
-            blobs = self.store(path.read_bytes() for path in files.values())
+            blobs = self.store(map(content, files.values()))
             modes = ["100755" if path.stat().st_mode & 0o111 else "100644" for path in files.values()]
             return self.edited(None, dict(zip(files, zip(modes, blobs, strict=True), strict=True)))
         except (OSError, GitFailed) as error:
@@ -108,6 +126,7 @@ class Private:
         return self.git.text(*who, "commit-tree", "-m", "merged", *(f"-p{parent}" for parent in parents), tree)
 
     def diff(self, before: str, after: str) -> bytes:
+        self.complete(before, after)
         return self.git("diff-tree", "-r", "-M", "-p", "--binary", "--full-index", before, after)
 
     def close(self) -> None:

@@ -10,8 +10,8 @@ from abtest.errors import AbtestError
 from abtest.model import Notice
 from abtest.series.git.calls import GitFailed
 from abtest.series.git.private import Private, TreeEntry
-from abtest.series.input import difftext
-from abtest.series.input.reading import PatchText
+from abtest.series.input import alterations, difftext
+from abtest.series.input.patch_text import PatchText
 
 
 class DoesNotApply(AbtestError):
@@ -20,9 +20,21 @@ class DoesNotApply(AbtestError):
 
 def apply(repo: Private, tree: str, patch: PatchText, notices: list[Notice] | None) -> str:
     """With no list for `notices`, only an exact fit will do."""
-    text = patch.text
-    if not text:
+    if not patch.text:
         return tree
+    if header := difftext.overrun(patch.text):
+        raise AbtestError(
+            f"{patch.name} is damaged: the hunk {header} has more lines than its header counts.",
+            "If it was edited by hand, correct the counts, or make it anew from `git apply --recount`.",
+        )
+    result = _applied(repo, tree, patch, notices)
+    if notices is not None:
+        notices += alterations.notices(repo, tree, result, patch)
+    return result
+
+
+def _applied(repo: Private, tree: str, patch: PatchText, notices: list[Notice] | None) -> str:
+    text = patch.text
     entries = repo.entries(tree)
     level = difftext.strip_level(text, entries) if patch.level is None else patch.level
     if difftext.is_context(text):
@@ -39,7 +51,7 @@ def apply(repo: Private, tree: str, patch: PatchText, notices: list[Notice] | No
         matched = difftext.with_endings_of_targets(text, level, lambda path: _content(repo, entries.get(path)))
         forms = list(dict.fromkeys([text, matched]))
         complaint = ""
-        for form in forms:
+        for form in dict.fromkeys([*forms, _with_lost_lines(repo, entries, text, level)]):
             try:
                 return repo.patched(tree, form, *options)
             except GitFailed as error:
@@ -57,6 +69,13 @@ def apply(repo: Private, tree: str, patch: PatchText, notices: list[Notice] | No
             notices.append(Notice(code, f"{patch.name} did not apply as it is ({complaint}); applied by {way}."))
             return result
     raise DoesNotApply(f"{patch.name} does not apply: {complaint}.")
+
+
+def _with_lost_lines(repo: Private, entries: dict[str, TreeEntry], text: bytes, level: int) -> bytes:
+    whole = difftext.with_blank_lines_at_its_end(text)
+    if whole == text:
+        return text
+    return difftext.with_endings_of_targets(whole, level, lambda path: _content(repo, entries.get(path)))
 
 
 def _content(repo: Private, entry: TreeEntry | None) -> bytes:

@@ -5,12 +5,16 @@ import os
 import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
 
 _START = re.compile(
     rb"^(diff --git |--- .*\n\+\+\+ .*\n@@ |\*\*\* .*\n--- .*\n\*{15})",
     re.MULTILINE,
 )
-_RANGE = re.compile(rb"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+_RANGE = re.compile(rb"@@ -\d{1,12}(?:,(\d{1,12}))? \+\d{1,12}(?:,(\d{1,12}))? @@")
+_DIFFSTAT = re.compile(rb"^ (\d{1,9}) files? changed", re.MULTILINE)
+_SEPARATOR = re.compile(rb"^--- ?\r?\n", re.MULTILINE)
+_MOST_CONTEXT = 3
 
 
 @dataclass
@@ -19,6 +23,7 @@ class FileDiff:
 
     head: list[bytes] = field(default_factory=list)
     body: list[bytes] = field(default_factory=list)
+    lacking: tuple[int, int] = (0, 0)  # old and new lines that its last hunk counts, and the text ends before
 
 
 def has_diff(text: bytes) -> bool:
@@ -57,7 +62,44 @@ def sections(text: bytes) -> list[FileDiff]:
             found.append(FileDiff([line]))
         else:
             found[-1].head.append(line)
+    found[-1].lacking = old, new
     return found
+
+
+def at_the_separator(text: bytes) -> tuple[bytes, bytes]:
+    """A mail's commit message, which may quote a diff, and all after it."""
+    stat = _DIFFSTAT.search(text)
+    candidates = list(_SEPARATOR.finditer(text, 0, stat.start()))[-1:] if stat else _SEPARATOR.finditer(text)
+    for separator in candidates:
+        message, rest = text[: separator.start()], text[separator.end() :]
+        # Without a diffstat, `---` may also be a hunk's own line, which removes `--`.
+        if has_diff(rest) and (stat or max(sections(message)[-1].lacking) <= 0):
+            return (message, rest) if has_diff(message) else (b"", text)
+        if not has_diff(rest):
+            break
+    return b"", text
+
+
+def overrun(text: bytes) -> str | None:
+    """The header of a hunk that goes on after the lines that it counts. git would drop those in silence."""
+    for section, following in pairwise(sections(text)):
+        for line in takewhile(lambda line: line[:1] in b" +-" and line[:2] != b"--", following.head):
+            if line[:1] != b" " and not line.startswith(b"+++ "):
+                return next(found[0] for row in section.body[::-1] if (found := _RANGE.match(row))).decode()
+    return None
+
+
+def with_blank_lines_at_its_end(text: bytes) -> bytes:
+    """Mail and editors drop them, though they are a hunk's context."""
+    old, new = sections(text)[-1].lacking
+    return text + b" \n" * old if old == new and 0 < old <= _MOST_CONTEXT else text
+
+
+def files_counted(text: bytes) -> int:
+    """By its diffstat, or 0."""
+    first = _START.search(text)
+    stats = _DIFFSTAT.findall(text, 0, first.start() if first else 0)
+    return int(stats[-1]) if stats else 0
 
 
 def has_context(text: bytes) -> bool:

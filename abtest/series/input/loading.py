@@ -10,10 +10,11 @@ from pathlib import Path
 from abtest.errors import AbtestError
 from abtest.model import Notice, Patch
 from abtest.series.git.private import Private
-from abtest.series.input import difftext
+from abtest.series.input import difftext, selection
 from abtest.series.input.applying import DoesNotApply, apply
 from abtest.series.input.ordering import arranged
-from abtest.series.input.reading import PatchText, Reader, natural
+from abtest.series.input.patch_text import PatchText
+from abtest.series.input.reading import Reader, natural
 
 MAX_PATCHES = 2000
 
@@ -29,6 +30,7 @@ class Series:
     commits: tuple[str | None, ...] = ()  # of each patch, unless it is several
     pinned: str | None = None  # the range, by the ids of its ends
     merges: frozenset[str] = frozenset()  # those of `commits`
+    prerequisites: tuple[str, ...] = ()  # the patch ids of what it says must come between `base` and it
 
 
 def read(
@@ -55,17 +57,20 @@ def read(
                 f"{source} does not exist.",
                 "SERIES is a folder, patch files, one commit, or a range such as main..topic.",
             )
-        # Files named one by one are taken as they come.
-        whole = paths == [source] or source == "-"  # a glob may pick a part of a series
-        patches += (
-            arranged(source, found, version, notices, whole) if len(found) > 1 or Path(source).is_dir() else found
-        )
+        is_as_given = (len(found) < 2 and not Path(source).is_dir()) or any(patch.listed for patch in found)
+        if not is_as_given:
+            whole = paths == [source] or source == "-"  # a glob may pick a part of a series
+            found = arranged(source, selection.chosen(source, found, version, notices, reader.left_out), whole)
+        patches += found
+    if reader.left_out:
+        notices.append(Notice("left_out", f"Left out of the series: {'; '.join(reader.left_out)}."))
     if not any(patch.text for patch in patches):
         advice = "In a folder, patch files end in .patch or .diff; name others one by one."
         raise AbtestError(f"{name} holds no diff.", advice)
     check_count(name, len(patches))
-    named = next((patch.base for patch in patches if patch.base), None)
-    return Series(name, named, tuple(patch for patch in patches if patch.text or patch.number))
+    naming = next((patch for patch in patches if patch.base), patches[0])
+    real = tuple(patch for patch in patches if patch.text or patch.number)
+    return Series(name, naming.base, real, prerequisites=naming.prerequisites)
 
 
 def _of_range(repo: Private, name: str, text: str, squash: bool) -> Series:

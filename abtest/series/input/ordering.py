@@ -1,23 +1,17 @@
-"""Pick one version of a series, put it in order, and check that it is whole."""
+"""Put a series in order, and check that it is whole."""
 
 from itertools import pairwise
 
 from abtest.errors import AbtestError
-from abtest.model import Notice
-from abtest.series.input.reading import PatchText
+from abtest.series.input.patch_text import PatchText
 
 
-def arranged(
-    source: str, patches: list[PatchText], version: int | None, notices: list[Notice], whole: bool
-) -> list[PatchText]:
-    """For what came in a folder, an archive or a mailbox. Cover letters stay in, first."""
-    if any(patch.listed for patch in patches):
-        return patches
-    patches = _one_version(source, patches, version, notices)
-    # The same patch may be there as a file and in the mail that it was saved from.
-    patches = list({(patch.number, patch.text.rstrip() or patch.title): patch for patch in patches}.values())
+def arranged(source: str, patches: list[PatchText], whole: bool) -> list[PatchText]:
+    """Cover letters come first."""
     numbered = sorted((patch for patch in patches if patch.number is not None), key=lambda p: p.number or 0)
     loose = [patch for patch in patches if patch.number is None]
+    if all(patch.sent for patch in loose):
+        loose.sort(key=lambda patch: patch.sent or 0)
     advice = "Name the files that you mean, in order, or move the others away."
     real = [patch for patch in numbered if patch.number or patch.text]
     if real and loose:
@@ -28,26 +22,12 @@ def arranged(
     for first, second in pairwise(real):
         if first.number == second.number:
             raise AbtestError(
-                f"{source} holds two series: {_shown(first)} and {_shown(second)} are both number {first.number}.",
+                f"{source} holds two series: {first.shown} and {second.shown} are both number {first.number}.",
                 advice,
             )
     if whole:
         _check_whole(source, real)
     return numbered + loose
-
-
-def _one_version(source: str, patches: list[PatchText], wanted: int | None, notices: list[Notice]) -> list[PatchText]:
-    versions = sorted({patch.version or 1 for patch in patches if patch.text})
-    listed = ", ".join(f"v{version}" for version in versions)
-    if wanted is not None and wanted not in versions:
-        raise AbtestError(f"{source} has no v{wanted}, only {listed}.", "Choose one of those with --series-version.")
-    if len(versions) < 2:
-        return patches
-    chosen = versions[-1] if wanted is None else wanted
-    notices.append(
-        Notice("version_chosen", f"{source} holds {listed}; using v{chosen}. --series-version picks another.")
-    )
-    return [patch for patch in patches if (patch.version or 1) == chosen]
 
 
 def _check_whole(source: str, patches: list[PatchText]) -> None:
@@ -63,7 +43,3 @@ def _check_whole(source: str, patches: list[PatchText]) -> None:
             f"{source} is missing patch {', '.join(f'{number:04}' for number in missing[:10])}.",
             "Add what is missing, or name the files that you mean, in order.",
         )
-
-
-def _shown(patch: PatchText) -> str:
-    return f"{patch.name} ({patch.title!r})"

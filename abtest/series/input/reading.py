@@ -2,37 +2,27 @@
 
 import codecs
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 from abtest.errors import AbtestError
 from abtest.series.input import difftext, mail
+from abtest.series.input.patch_text import PACKED, PatchText, described
+from abtest.series.input.subjects import SubjectLine
 from abtest.series.input.unpack import Unpacker
 
-_PACKED = r"(\.(gz|bz2|xz|txt))*"
-_PATCH_NAME = re.compile(rf"\.(patch|diff|eml|mbox|mbx){_PACKED}$", re.IGNORECASE)
+_PATCH_NAME = re.compile(rf"\.(patch|diff|eml|mbox|mbx){PACKED}$", re.IGNORECASE)
+_MAIL_NAME = re.compile(r"\.(eml|mbox|mbx)|(^|/)(cur|new)/|^\d+\.?$", re.IGNORECASE)
 _ARCHIVE_NAME = re.compile(r"\.(tar|tgz|tbz2?|txz|zip|gz|bz2|xz)$", re.IGNORECASE)
 _LITTER = re.compile(r"(^|/)(\.|__MACOSX/|#)|(~|\.(orig|rej|bak|swp))$")
-_TAG = re.compile(r"\[([^]]*(?:PATCH|RFC)[^]]*)\]\s*", re.IGNORECASE)
-_VERSION = re.compile(r"(?:^|[^a-z0-9]|patch)v(\d+)(?![a-z0-9]|\.\d)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class PatchText:
-    name: str
-    title: str
-    text: bytes  # empty for a cover letter or an empty commit
-    number: int | None = None
-    total: int | None = None
-    version: int | None = None
-    base: str | None = None
-    level: int | None = None  # quilt's -p
-    listed: bool = False  # its place was given by a quilt series file
 
 
 class Reader:
     def __init__(self) -> None:
         self.unpacker = Unpacker()
+        self.left_out: list[str] = []  # diffs that were seen, and are not among what it returns
+        self._replies = count(1)
 
     def path(self, path: Path) -> list[PatchText]:
         try:
@@ -51,6 +41,7 @@ class Reader:
         found = self._content(name, data)
         if not found and not re.search(r"(^|\D)0000\D|cover", name, re.IGNORECASE):
             cause = "is saved as UTF-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "holds no diff"
+            cause += "".join(f" but {each}" for each in self.left_out[-1:] if name in each)
             raise AbtestError(f"{name} {cause}.", "Write it with `git format-patch` or `git diff --output=FILE`.")
         return found
 
@@ -76,19 +67,27 @@ class Reader:
         found = []
         for name in (name for name in names if _PATCH_NAME.search(name)):
             # A reply in a saved thread need not hold a patch.
-            is_mail = re.search(r"\.(eml|mbox|mbx)", name, re.IGNORECASE)
-            found += self._content(name, files[name]) if is_mail else self.file(name, files[name])
+            found += (self._content if _MAIL_NAME.search(name) else self.file)(name, files[name])
         others = [name for name in names if not _PATCH_NAME.search(name)]
+        unnamed = []
         for name in others:
-            data = files[name]
-            if mail.is_mail(data) or re.match(rb"diff |Index: |--- |\*\*\* ", data):
-                found += [p for p in self._content(name, data) if p.number is not None or not _numbered(found)]
-        if not found:  # else an archive is the one that these patches came in, or a benchmark's data
-            found = [p for name in others if _ARCHIVE_NAME.search(name) for p in self._content(name, files[name])]
-        return found
+            if mail.is_mail(files[name]) or re.match(rb"diff |Index: |--- |\*\*\* ", files[name]):
+                unnamed += self._content(name, files[name])
+            elif difftext.has_diff(files[name]):
+                self.left_out.append(f"the diff within {name}")
+        is_numbered = any(patch.number is not None and not patch.reply for patch in found + unnamed)
+        for patch in unnamed:
+            if is_numbered and patch.number is None:
+                self.left_out.append(f"{patch.name}, which has no number")
+            else:
+                found.append(patch)
+        archives = [name for name in others if _ARCHIVE_NAME.search(name)]
+        if found:  # then an archive is the one that these patches came in, or a benchmark's data
+            self.left_out += [f"the archive {name}" for name in archives]
+        return found or [patch for name in archives for patch in self._content(name, files[name])]
 
     def _quilt(self, listing: str, files: dict[str, bytes]) -> list[PatchText]:
-        found = []
+        found, unlisted = [], {name for name in files if _PATCH_NAME.search(name) and not _LITTER.search(name)}
         for line in files[listing].decode("utf-8-sig", "surrogateescape").splitlines():
             entry = re.fullmatch(r"\s*(.+?)(?:\s+-p\s*(\d+))?\s*", re.sub(r"(^|\s)#.*", "", line).strip())
             if entry:
@@ -97,63 +96,45 @@ class Reader:
                     raise AbtestError(f"{listing} lists {entry[1]}, which is not there.", "Add it, or drop the line.")
                 level = int(entry[2]) if entry[2] else None
                 found += [replace(patch, level=level, listed=True) for patch in self.file(name, files[name])]
+                unlisted.discard(name)
+        self.left_out += [f"{name}, which {listing} does not list" for name in sorted(unlisted)]
         return found
 
-    def _content(self, name: str, data: bytes, subject: str = "") -> list[PatchText]:
+    def _content(self, name: str, data: bytes, subject: SubjectLine | None = None) -> list[PatchText]:
+        """`subject` is that of the mail to which it is attached."""
         opened = self.unpacker.opened(name, data)
         if isinstance(opened, dict):
             return self._members(opened)
         opened = opened.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
         if not mail.is_mail(opened):
-            return [_described(name, subject, opened)] if difftext.has_diff(opened) else []
-        found = []
+            return [described(name, subject or SubjectLine(), opened)] if difftext.has_diff(opened) else []
         messages = mail.messages(name, opened)
-        for message in messages:
-            # A lone attachment takes its title and number from the mail.
-            title = message.subject if len(message.attachments) == 1 else ""
-            attached = [p for part in message.attachments for p in self._content(*part, subject=title)]
-            is_reply = re.match(r"(?i)re:", message.subject)
-            if attached:
-                found += attached
-            elif (difftext.has_diff(message.body) and not (is_reply and found)) or (
-                _TAG.match(message.subject) and re.search(r"\d/\d", message.subject)
-            ):
-                found.append(_described(name, message.subject, message.body, named=len(messages) == 1))
-        return found
+        # A saved mail's file is named by the mail program, which may well count them.
+        named = len(messages) == 1 and not _MAIL_NAME.search(name)
+        return [patch for message in messages for patch in self._message(name, message, named)]
+
+    def _message(self, name: str, message: mail.Message, named: bool) -> list[PatchText]:
+        subject, shown = message.subject, f"{name} ({message.subject.title!r})"
+        reply = next(self._replies) if subject.is_reply else None
+        # A lone attachment takes its title and number from the mail, unless those are of the patch that it answers.
+        inherited = subject if len(message.attachments) == 1 and not subject.is_reply else None
+        found = [
+            patch if patch.number is not None or patch.version else replace(patch, reply=reply or patch.reply)
+            for attachment in message.attachments
+            for patch in self._content(*attachment, subject=inherited)
+        ]
+        remarks, body = difftext.at_the_separator(message.body)
+        if difftext.has_diff(remarks):
+            self.left_out.append(f"a diff in the commit message of {shown}")
+        if message.has_diff_as_html:
+            self.left_out.append(f"the diff in {shown}, which is HTML")
+        inline = replace(described(name, subject, body, named), reply=reply)
+        if difftext.has_diff(body) and (found or not inline.text):
+            self.left_out.append(f"the diff in the text of {shown}")
+        if not found and (inline.text or (subject.number is not None and not subject.is_reply)):
+            found = [inline]
+        return [replace(patch, sent=patch.sent or message.sent) for patch in found]
 
 
 def natural(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,9})", name.lower()))]
-
-
-def _numbered(patches: list[PatchText]) -> bool:
-    return any(patch.number is not None for patch in patches)
-
-
-def _described(name: str, subject: str, text: bytes, named: bool = True) -> PatchText:
-    """`named`: the file's name speaks of this patch alone."""
-    path = PurePosixPath(name)
-    stem = re.sub(rf"(?i)(\.(patch|diff))?{_PACKED}$", "", path.name)
-    tag = _TAG.search(subject)
-    counted = re.search(r"(\d{1,5})/(\d{1,5})", tag[1]) if tag else None
-    # Six digits or more are a date or a commit.
-    leading = re.match(r"(?i)(?:v\d+[-_. ]+|.*?[-_ ](?=0\d{3}[-_ ]))?(\d{1,4})(?![\da-z]|-\d\d-\d\d)", stem)
-    versions = [
-        re.match(r"(?i)v(\d+)[-_. ]", stem) if named else None,
-        _VERSION.search(tag[1]) if tag else None,
-        # Further on in the name of a numbered patch, "v2" is a word of its title.
-        _VERSION.search(stem[: leading.start(1)] if leading else stem) if named else None,
-        _VERSION.search(path.parent.name) if named else None,
-    ]
-    base = re.search(rb"^base-commit: ([0-9a-f]{7,64})\s*$", text, re.MULTILINE)
-    number = int(counted[1]) if counted else int(leading[1]) if leading and named else None
-    is_cover = number == 0 and (counted is not None or "cover" in stem.lower())  # its interdiff is no patch
-    return PatchText(
-        name=name,
-        title=(subject[tag.end() :] if tag else subject) or stem,
-        text=difftext.normalised(text) if difftext.has_diff(text) and not is_cover else b"",
-        number=number,
-        total=int(counted[2]) if counted else None,
-        version=next((int(found[1][:9]) for found in versions if found), None),
-        base=base[1].decode() if base else None,
-    )
