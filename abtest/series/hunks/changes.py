@@ -13,12 +13,12 @@ from abtest.hunk_ids import HunkId
 from abtest.model import Hunk
 from abtest.series.git.private import SUBMODULE, Private, TreeEntry
 from abtest.series.hunks.functions import SourceFile
-from abtest.series.input.difftext import lines_of, sections
+from abtest.series.input.difftext import sections
 
 MAX_HUNKS = 50_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Edit:
     """The smallest piece of a hunk: `count` old lines from `start` (from 0) give way to `lines`."""
 
@@ -46,6 +46,7 @@ class Change:
 
 
 def between(repo: Private, before: str, after: str, number: int, within_merge: int = 0) -> list[Change]:
+    repo.complete(before, after)
     diff_tree = ("diff-tree", "-r", "-M", "--full-index", before, after)
     fields = iter(repo.git.text(*diff_tree, "--raw", "-z").split("\0")[:-1])
     texts = iter(re.split(rb"^(?=diff --git )", repo.git(*diff_tree, "-p", "-U3"), flags=re.MULTILINE)[1:])
@@ -93,7 +94,7 @@ def _split(repo: Private, change: Change, text: bytes, ids: Iterator[HunkId]) ->
     if not body or not same_type or change.new[0] == SUBMODULE:
         whole("binary", _shown(body) or "binary file changed\n")
         return
-    old, new = (SourceFile(path, lines_of(repo.git.blob(entry[1]))) for entry in (change.old, change.new))
+    old, new = (SourceFile(path, repo.git.blob(entry[1])) for entry in (change.old, change.new))
     starts = [row for row, line in enumerate(body) if line.startswith(b"@@")]
     for start, end in zip(starts, [*starts[1:], len(body)], strict=True):
         rows, name = body[start:end], next(ids)
@@ -117,7 +118,7 @@ def _function(rows: list[bytes], sides: dict[bytes, tuple[SourceFile, int]]) -> 
     at = {sign: start for sign, (_, start) in sides.items()}
     for line in rows[1:100]:
         if line[:1] in sides and line[1:].strip() and (name := sides[line[:1]][0].function_at(at[line[:1]])):
-            if name != first and any(name.rpartition(".")[2].encode() in old for old in sides[b"-"][0].lines):
+            if name != first and name.rpartition(".")[2].encode() in sides[b"-"][0].text:
                 return name
             first = first or name
         for sign in at:

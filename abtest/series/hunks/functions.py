@@ -6,6 +6,7 @@ git's hunk header names what precedes the hunk's context, which is often the fun
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import accumulate
 from typing import cast
 
 from tree_sitter import Node, Parser, Tree
@@ -33,20 +34,37 @@ _LANGUAGES = {extension: name for name, extensions in _EXTENSIONS.items() for ex
 _FUNCTION = re.compile(
     r"(function|method|constructor)_(definition|declaration|item)|subroutine_declaration.*|preproc_function_def"
 )
+_CLOSE_AT_THE_MARGIN = ("c", "cpp", "rust", "go", "perl")
+_LONG = 4000  # bytes
 _parser = cache(get_parser)
 
 
 class SourceFile:
-    """One side of a changed file. It is parsed when the first name is asked for."""
+    """One side of a changed file. It is parsed only where a name is asked for."""
 
-    def __init__(self, path: str, lines: list[bytes]) -> None:
+    def __init__(self, path: str, text: bytes) -> None:
         self.language = _LANGUAGES.get(path.rpartition(".")[2].lower())
-        self.lines = lines
+        self.text = text
+        self._trees: dict[tuple[int, int], Tree] = {}
 
     @cached_property
-    def _tree(self) -> Tree:
-        parser: Parser = _parser(cast(SupportedLanguage, self.language))
-        return parser.parse(b"".join(self.lines))
+    def _lines(self) -> list[bytes]:
+        return self.text.split(b"\n")
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self._lines), initial=0))
+
+    def _part(self, offset: int) -> tuple[int, int]:
+        """Of a long file: from one brace that closes at the margin to the next, if all between them is balanced."""
+        if self.language in _CLOSE_AT_THE_MARGIN and len(self.text) > _LONG:
+            before, after = self.text.rfind(b"\n}", 0, max(0, offset - 1)), self.text.find(b"\n}", max(0, offset - 1))
+            start = self.text.find(b"\n", before + 1) + 1 if before >= 0 else 0
+            end = self.text.find(b"\n", after + 1) + 1 if after >= 0 else 0
+            end = end or len(self.text)
+            if self.text.count(b"{", start, end) == self.text.count(b"}", start, end):
+                return start, end
+        return 0, len(self.text)
 
     def function_at(self, index: int) -> str | None:
         """`index` counts lines from 0. In Python the name has its classes and outer functions."""
@@ -62,9 +80,12 @@ class SourceFile:
         return next(map(_name, unindented[-1:] or functions), None)
 
     def _around(self, index: int) -> Iterator[Node]:
-        line = self.lines[index]
-        start = index, len(line) - len(line.lstrip())
-        node = self._tree.root_node.descendant_for_point_range(start, (index, start[1] + 1))
+        line, (start, end) = self._lines[index], self._part(self._starts[index])
+        if (start, end) not in self._trees:
+            parser: Parser = _parser(cast(SupportedLanguage, self.language))
+            self._trees[start, end] = parser.parse(self.text[start:end])
+        offset = self._starts[index] - start + len(line) - len(line.lstrip())
+        node = self._trees[start, end].root_node.descendant_for_byte_range(offset, offset + 1)
         while node:
             yield node
             node = node.parent

@@ -5,9 +5,12 @@ edit that takes it away. So a subset can hold hunks of several patches. `git app
 puts a lone insertion in the wrong place and reports success.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from typing import TypeVar
 
 from abtest.hunk_ids import HunkId, whole_hunk
 from abtest.model import Subset
@@ -15,23 +18,29 @@ from abtest.series.git.private import SUBMODULE, Private, TreeEntry
 from abtest.series.hunks.changes import Change, Edit
 from abtest.series.input.difftext import lines_of
 
+_Value = TypeVar("_Value")
 
-@dataclass
-class _Line:
+
+@dataclass(slots=True)
+class _Stretch:
+    """Neighbours that no edit comes between."""
+
     text: bytes
+    count: int
     born: HunkId | None = None
     killed: HunkId | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class _File:
     """Each list holds (unit, new value) in the series' order; the unit of a first value is None."""
 
     paths: list[tuple[HunkId | None, str | None]]
     modes: list[tuple[HunkId | None, str]]
     blobs: list[tuple[HunkId | None, str]]  # contents replaced as a whole
-    weaves: dict[HunkId | None, list[_Line]] = field(default_factory=dict)  # edits on top of each of those
+    weaves: dict[HunkId | None, list[_Stretch]] = field(default_factory=dict)  # edits on top of each of those
     units: list[HunkId] = field(default_factory=list)
+    spliced: dict[Subset, str] = field(default_factory=dict)  # the blob that some of its units give
 
 
 class Splicer:
@@ -40,7 +49,7 @@ class Splicer:
         self.base = base
         self.required: dict[HunkId, set[HunkId]] = defaultdict(set)
         self._files: list[_File] = []
-        self._blobs: dict[bytes, str] = {}
+        self._file_of: dict[HunkId, _File] = {}
         self._trees: dict[Subset, str] = {}
         living: dict[str, _File] = {}
         vacated: dict[str, HunkId] = {}
@@ -67,6 +76,7 @@ class Splicer:
         earlier = list(file.units)
         for hunk in change.hunks:
             file.units.append(hunk.id)
+            self._file_of[hunk.id] = file
             if hunk.kind in ("new", "deleted", "renamed"):
                 file.paths.append((hunk.id, change.new_path))
             if hunk.kind in ("new", "mode", "binary"):
@@ -77,25 +87,30 @@ class Splicer:
             self.required[hunk.id] |= set(earlier) if hunk.kind == "binary" else {creator or hunk.id} - {hunk.id}
         if change.edits:
             creator, blob = file.blobs[-1]
-            weave = file.weaves.get(creator) or [_Line(line) for line in lines_of(self.repo.git.blob(blob))]
-            file.weaves[creator] = self._woven(weave, change.edits)
+            if not file.weaves.get(creator):
+                text = self.repo.git.blob(blob)
+                file.weaves[creator] = [_Stretch(text, text.count(b"\n") + (text[-1:] != b"\n"))] if text else []
+            file.weaves[creator] = self._woven(file.weaves[creator], change.edits)
 
-    def _woven(self, weave: list[_Line], edits: list[Edit]) -> list[_Line]:
-        live = [index for index, line in enumerate(weave) if line.killed is None]
-        added: dict[int, list[_Line]] = defaultdict(list)  # by the index of the line that they follow
+    def _woven(self, weave: list[_Stretch], edits: list[Edit]) -> list[_Stretch]:
+        weave = _cut(weave, {place for edit in edits for place in (edit.start, edit.start + edit.count)})
+        live = [index for index, lines in enumerate(weave) if lines.killed is None]
+        starts = list(accumulate((weave[index].count for index in live), initial=0))
+        added: dict[int, list[_Stretch]] = defaultdict(list)  # by the index of the lines that they follow
         for edit in edits:
-            end = edit.start + edit.count
-            touched = [weave[index] for index in live[edit.start : end]]
-            for line in touched:
-                line.killed = edit.id
-            sources = {_hunk(line.born) for line in touched}
+            start, end = (bisect_left(starts, place) for place in (edit.start, edit.start + edit.count))
+            touched = [weave[index] for index in live[start:end]]
+            for lines in touched:
+                lines.killed = edit.id
+            sources = {_hunk(lines.born) for lines in touched}
             if not touched and 0 < end < len(live):  # into the middle of what one hunk added
                 sources = {_hunk(weave[live[end - 1]].born)} & {_hunk(weave[live[end]].born)}
             self.required[edit.hunk] |= {source for source in sources if source}
-            added[live[end - 1] if end else -1] += [_Line(text, born=edit.id) for text in edit.lines]
+            if edit.lines:
+                added[live[end - 1] if end else -1].append(_Stretch(b"".join(edit.lines), len(edit.lines), edit.id))
         return [
             *added[-1],
-            *(new for index, line in enumerate(weave) for new in (line, *added.get(index, ()))),
+            *(new for index, lines in enumerate(weave) for new in (lines, *added.get(index, ()))),
         ]
 
     def tree(self, subset: Subset) -> str:
@@ -105,36 +120,56 @@ class Splicer:
         return self._trees[subset]
 
     def _spliced(self, subset: Subset) -> str:
-        hunks = {_hunk(unit) for unit in subset}
-
-        def on(unit: HunkId | None) -> bool:
-            return unit is None or unit in subset or _hunk(unit) in subset
-
-        changed = [file for file in self._files if not hunks.isdisjoint(file.units)]
-        states = [_state(file, on) for file in changed]
-        unknown = list({content for _, _, content in states if isinstance(content, bytes)} - self._blobs.keys())
-        self._blobs.update(zip(unknown, self.repo.store(unknown) if unknown else [], strict=True))
+        by_file: dict[_File, set[HunkId]] = defaultdict(set)
+        for unit in subset:
+            by_file[self._file_of[whole_hunk(unit)]].add(unit)
+        changed = {file: frozenset(by_file[file]) for file in self._files if file in by_file}
+        unknown = [(file, units) for file, units in changed.items() if units not in file.spliced]
+        stored = iter(self.repo.store(_content(file, units) for file, units in unknown if _is_woven(file, units)))
+        for file, units in unknown:
+            file.spliced[units] = next(stored) if _is_woven(file, units) else _latest(file.blobs, units)[1]
         entries: dict[str, TreeEntry | None] = {path: None for file in changed if (path := file.paths[0][1])}
-        for path, mode, content in states:
-            if path is not None:
-                entries[path] = mode, self._blobs[content] if isinstance(content, bytes) else content
+        for file, units in changed.items():
+            if (path := _latest(file.paths, units)[1]) is not None:
+                entries[path] = _latest(file.modes, units)[1], file.spliced[units]
         return self.repo.edited(self.base, entries)
 
 
-def _state(file: _File, on: Callable[[HunkId | None], bool]) -> tuple[str | None, str, bytes | str]:
-    """The path, the mode, and the content or its blob."""
-    path = [value for unit, value in file.paths if on(unit)][-1]
-    mode = [value for unit, value in file.modes if on(unit)][-1]
-    creator, blob = [pair for pair in file.blobs if on(pair[0])][-1]
-    if creator not in file.weaves or mode == SUBMODULE:
-        return path, mode, blob
-    lines = [line.text for line in file.weaves[creator] if on(line.born) and not (line.killed and on(line.killed))]
+def _cut(weave: list[_Stretch], places: set[int]) -> list[_Stretch]:
+    """So that each of these places, counted in lines that are left, lies between two parts."""
+    parts, start, ordered = [], 0, sorted(places)
+    for lines in weave:
+        end = start + (0 if lines.killed else lines.count)
+        inner = [place - start for place in ordered[bisect_right(ordered, start) : bisect_left(ordered, end)]]
+        if inner:
+            each = lines_of(lines.text)
+            parts += [_Stretch(b"".join(each[a:b]), b - a, lines.born) for a, b in pairwise([0, *inner, lines.count])]
+        else:
+            parts.append(lines)
+        start = end
+    return parts
+
+
+def _is_on(unit: HunkId | None, units: Subset) -> bool:
+    return unit is None or unit in units or whole_hunk(unit) in units
+
+
+def _latest(values: list[tuple[HunkId | None, _Value]], units: Subset) -> tuple[HunkId | None, _Value]:
+    return next(pair for pair in reversed(values) if _is_on(pair[0], units))
+
+
+def _is_woven(file: _File, units: Subset) -> bool:
+    return _latest(file.blobs, units)[0] in file.weaves and _latest(file.modes, units)[1] != SUBMODULE
+
+
+def _content(file: _File, units: Subset) -> bytes:
+    texts = [
+        lines.text
+        for lines in file.weaves[_latest(file.blobs, units)[0]]
+        if _is_on(lines.born, units) and not (lines.killed and _is_on(lines.killed, units))
+    ]
     # A former last line may lack its newline.
-    return (
-        path,
-        mode,
-        b"".join([line if line.endswith(b"\n") else line + b"\n" for line in lines[:-1]] + lines[-1:]),
-    )
+    return b"".join([text if text.endswith(b"\n") else text + b"\n" for text in texts[:-1]] + texts[-1:])
 
 
 def _hunk(unit: HunkId | None) -> HunkId | None:

@@ -38,7 +38,8 @@ from abtest.series.hunks.functions import SourceFile
         ("README", "words (more words) {\n  HERE\n", None),
     ],
 )
-def test_the_function_of_a_line(path, source, name):
-    lines = source.encode().splitlines(keepends=True)
+@pytest.mark.parametrize("blank_lines", [0, 5000])
+def test_the_function_of_a_line(path, source, name, blank_lines):
+    lines = (source + "\n" * blank_lines).encode().splitlines(keepends=True)
     (index,) = (index for index, line in enumerate(lines) if b"HERE" in line)
-    assert SourceFile(path, lines).function_at(index) == name
+    assert SourceFile(path, b"".join(lines)).function_at(index) == name
