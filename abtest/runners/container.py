@@ -5,7 +5,9 @@ Everything passes through the Engine API and one volume, so nothing of the user'
 
 import hashlib
 import io
+import os
 import socket
+import struct
 import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +16,6 @@ from typing import Any
 
 import docker
 from docker.errors import APIError, DockerException
-from docker.utils.socket import STDOUT, frames_iter
 
 from abtest import places
 from abtest.errors import AbtestError
@@ -24,16 +25,20 @@ from abtest.runners import images
 from abtest.runners.session import AGENT_FOLDER, Runner, Session, Use, agent_arguments
 
 _NOBODY = 65534
+_FRAME, _STDOUT = struct.Struct(">BxxxI"), 1  # a frame's channel and length
 _ROOT, _CODE = "/abtest", "/opt/abtest"
 
 
 def connect() -> docker.DockerClient:
     try:
-        client = docker.from_env(timeout=600)
+        client = docker.from_env(timeout=600, use_ssh_client=True)  # as the docker command does, with ~/.ssh/config
         client.ping()
     except (DockerException, OSError) as error:
+        advice = "Start one"
+        if os.environ.get("DOCKER_HOST", "").startswith("ssh://"):
+            advice = "Check that `docker version` works: ssh must need no password, and that host a docker command"
         raise AbtestError(
-            f"No Docker engine answers: {error}", "Start one, or measure on this host with --runner local."
+            f"No Docker engine answers: {error}", f"{advice}, or measure on this host with --runner local."
         ) from None
     return client
 
@@ -90,7 +95,7 @@ def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use
             ) from None
         errors = bytearray()
         try:
-            yield Session(wire.sendall, _lines(stream, errors), lambda: errors.decode(errors="replace"))
+            yield Session(wire.sendall, _lines(wire, errors), lambda: errors.decode(errors="replace"))
         finally:
             with suppress(OSError, DockerException):  # let it tear down, and empty its part of the volume
                 client.api.kill(container, "SIGTERM")
@@ -110,7 +115,7 @@ def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Us
     )
     # Docker's seccomp profile allows perf_event_open only to containers that list this capability.
     # The agent is not root and gains no privileges, so it never holds it.
-    perf = "PERFMON" if int(client.version()["Version"].split(".")[0]) >= 23 else "SYS_ADMIN"
+    perf = "PERFMON" if _knows_perfmon(client.version()) else "SYS_ADMIN"
     host_config = client.api.create_host_config(
         auto_remove=True,
         mounts=[docker.types.Mount(_ROOT, volume)],
@@ -140,6 +145,11 @@ def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Us
     return str(created["Id"])
 
 
+def _knows_perfmon(version: dict[str, Any]) -> bool:
+    is_podman = any("Podman" in part["Name"] for part in version.get("Components") or ())
+    return is_podman or int(version["Version"].split(".")[0]) >= 23
+
+
 def _agent_archive() -> bytes:
     """The agent's code, which only root may change, and the volume, handed to the agent's user."""
     buffer = io.BytesIO()
@@ -156,11 +166,24 @@ def _agent_archive() -> bytes:
     return buffer.getvalue()
 
 
-def _lines(stream: Any, errors: bytearray) -> Iterator[bytes]:
-    """Replies, from the engine's stream of stdout and stderr frames."""
+def _lines(wire: Any, errors: bytearray) -> Iterator[bytes]:
+    """Replies, from the engine's stream of stdout and stderr frames.
+
+    The SDK's own reader first polls the socket, and so waits for ever for what TLS has received already.
+    """
     line = bytearray()
-    for channel, chunk in frames_iter(stream, tty=False):  # type: ignore[no-untyped-call]
-        (line if channel == STDOUT else errors).extend(chunk)
-        if channel == STDOUT and b"\n" in chunk:
+    while len(header := _received(wire, _FRAME.size)) == _FRAME.size:
+        channel, length = _FRAME.unpack(header)
+        chunk = _received(wire, length)
+        (line if channel == _STDOUT else errors).extend(chunk)
+        if channel == _STDOUT and b"\n" in chunk:
             *whole, line = line.split(b"\n")
             yield from map(bytes, whole)
+
+
+def _received(wire: Any, length: int) -> bytes:
+    """Fewer bytes only at the end."""
+    data = b""
+    while len(data) < length and (more := wire.recv(length - len(data))):
+        data += more
+    return data

@@ -1,5 +1,5 @@
 # PostgreSQL 15 and later, built with configure or meson.
-ARG BASE=debian:bookworm-20250520-slim
+ARG BASE=debian:trixie-20261104-slim
 FROM ${BASE}
 
 # Only what the base lacks is installed, so a complete base builds with no network.

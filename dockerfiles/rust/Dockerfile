@@ -1,11 +1,13 @@
 # Rust projects built with cargo.
-ARG BASE=debian:bookworm-20250520-slim
+ARG BASE=debian:trixie-20261104-slim
 FROM ${BASE}
 
 # Only what the base lacks is installed, so a complete base builds with no network.
-RUN missing=""; \
+# Debian 12 has its newer Rust under other names.
+RUN missing="" rust="cargo rustc"; \
+    if grep -q bookworm /etc/os-release; then rust="cargo-web rustc-web"; fi; \
     for package in \
-        python3 build-essential ccache cargo-web rustc-web pkg-config ca-certificates \
+        python3 build-essential ccache $rust pkg-config ca-certificates \
         linux-perf valgrind; \
     do dpkg -s "$package" >/dev/null 2>&1 || missing="$missing $package"; done; \
     if [ -n "$missing" ]; then \
