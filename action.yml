@@ -22,33 +22,57 @@ inputs:
   undecided:
     description: What an undecided result does, pass or fail.
     default: pass
+  comment:
+    description: With true, one comment on the pull request is kept up to date. It needs the permission to write to pull requests.
+    default: "false"
+  token:
+    description: For the comment.
+    default: ${{ github.token }}
 outputs:
   status:
     description: abtest's exit status.
     value: ${{ steps.compare.outputs.status }}
   reports:
-    description: A folder with report.json, report.md, report.xml and report.html.
+    description: A folder with report.json, report.md, report.xml, report.html, report.bmf and report.bench.
     value: ${{ steps.compare.outputs.reports }}
 runs:
   using: composite
   steps:
+    - name: Prepare
+      id: prepare
+      shell: bash
+      env:
+        MATRIX: ${{ toJSON(matrix) }}
+        CONFIG: ${{ inputs.config }}
+        SCENARIOS: ${{ inputs.scenarios }}
+      run: bash "$GITHUB_ACTION_PATH/action/prepare.sh"
+    - name: Get a Python for abtest alone
+      id: python
+      if: ${{ !steps.prepare.outputs.python }}
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false
     - name: Install abtest
       shell: bash
+      env:
+        PYTHON: ${{ steps.prepare.outputs.python || steps.python.outputs.python-path }}
       run: |
-        python3 -m venv "$RUNNER_TEMP/abtest-venv"
+        "$PYTHON" -m venv "$RUNNER_TEMP/abtest-venv"
         "$RUNNER_TEMP/abtest-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
     - name: Restore builds
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/abtest/cache
-        key: abtest-${{ runner.os }}-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: abtest-${{ runner.os }}-${{ github.job }}-
+        key: ${{ steps.prepare.outputs.key }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: ${{ steps.prepare.outputs.key }}-
     - name: Compare
       id: compare
       shell: bash
       # Inputs reach the shell as variables, never as part of its text.
       env:
         BASE: ${{ inputs.base }}
+        EVENT_BASE: ${{ github.event.pull_request.base.sha }}
         CONFIG: ${{ inputs.config }}
         SCENARIOS: ${{ inputs.scenarios }}
         THRESHOLD: ${{ inputs.threshold }}
@@ -56,9 +80,18 @@ runs:
         WHERE: ${{ inputs.runner }}
         UNDECIDED: ${{ inputs.undecided }}
       run: bash "$GITHUB_ACTION_PATH/action/compare.sh" "$RUNNER_TEMP/abtest-venv/bin/abtest"
+    - name: Comment
+      if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request.number }}
+      shell: bash
+      env:
+        TOKEN: ${{ inputs.token }}
+        KEY: ${{ steps.prepare.outputs.key }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        REPORTS: ${{ steps.compare.outputs.reports || runner.temp }}
+      run: '"$RUNNER_TEMP/abtest-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/comment.py"'
     - name: Save builds
       if: ${{ !cancelled() }}
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/abtest/cache
-        key: abtest-${{ runner.os }}-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
+        key: ${{ steps.prepare.outputs.key }}-${{ github.run_id }}-${{ github.run_attempt }}

@@ -8,6 +8,13 @@ base=$(git rev-parse --verify --quiet --end-of-options "$BASE^{commit}") || {
     exit 2
 }
 
+# GitHub merges the pull request into the target branch as that is now, and the event's base.sha can be older.
+if [[ ${GITHUB_REF:-} == refs/pull/*/merge && $BASE == "${EVENT_BASE:-$BASE}" ]] &&
+    [ "$(git rev-parse HEAD)" = "${GITHUB_SHA:-$(git rev-parse HEAD)}" ] &&
+    git rev-parse --verify --quiet HEAD^2 >/dev/null; then
+    base=$(git rev-parse HEAD^1)
+fi
+
 # A pull request must not choose how it is judged. `git archive` would leave out export-ignore files.
 work=$(mktemp -d "$RUNNER_TEMP/abtest-job.XXXXXX")
 GIT_INDEX_FILE=$work/index git read-tree "$base"
@@ -17,7 +24,7 @@ mkdir "$work/reports"
 options=(--squash --gate "--config=$work/base/$CONFIG" "--threshold=$THRESHOLD" "--budget=$BUDGET" "--runner=$WHERE")
 read -ra names <<<"$SCENARIOS"
 for name in "${names[@]}"; do options+=("--scenario=$name"); done
-for extension in json md xml html; do options+=("--output=$work/reports/report.$extension"); done
+for extension in json md xml html bmf bench; do options+=("--output=$work/reports/report.$extension"); done
 
 # A line of a build's log could read as a command to the Actions runner.
 token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')

@@ -90,7 +90,7 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "find": _option(_ONE, None, _HOW, "slower|faster|both|hidden", "Which changes to seek. Default: slower."),
     "until": _option(_ONE, None, _HOW, "decided|found", "found: stop at the findings, whatever the status is then."),
     "claim": _option(str, ..., _HOW, "TEXT", '"5% faster", "2x faster" or "no slowdown".'),
-    "format": _option(str, "text", _OUT, "F", "For stdout: text, json, markdown, junit, csv or html."),
+    "format": _option(str, "text", _OUT, "F", "For stdout: text, json, markdown, junit, csv, html, bencher or go."),
     "output": _option(_MANY, None, _OUT, "FILE", "Also write this file; its extension or FORMAT= names the format."),
 }
 

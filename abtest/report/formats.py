@@ -6,12 +6,21 @@ from dataclasses import asdict
 
 from abtest.errors import AbtestError
 from abtest.model import Trial
-from abtest.report import brief, junit, markdown, runs, text
+from abtest.report import bencher, brief, go_benchmarks, junit, markdown, runs, text
 from abtest.result import Diagnosis, Listing, Result
 
-EXTENSIONS = {".txt": "text", ".json": "json", ".md": "markdown", ".xml": "junit", ".csv": "csv", ".html": "html"}
+EXTENSIONS = {
+    ".txt": "text",
+    ".json": "json",
+    ".md": "markdown",
+    ".xml": "junit",
+    ".csv": "csv",
+    ".html": "html",
+    ".bmf": "bencher",
+    ".bench": "go",
+}
 OF_ANYTHING = ("text", "json")
-OF_RAW_RUNS = ("csv", "html")
+OF_RAW_RUNS = ("csv", "html", "go")
 
 
 def render(value: Result | Listing | Diagnosis, name: str, trials: Sequence[Trial] = (), is_brief: bool = False) -> str:
@@ -27,9 +36,10 @@ def render(value: Result | Listing | Diagnosis, name: str, trials: Sequence[Tria
         from abtest.report import page  # matplotlib takes half a second to import
 
         return page.render(value, trials)
-    if name == "csv":
-        return runs.render(value, trials)
-    return {"text": text, "markdown": markdown, "junit": junit}[name].render(value)  # type: ignore[no-any-return]
+    if name in ("csv", "go"):
+        return (runs if name == "csv" else go_benchmarks).render(value, trials)  # type: ignore[no-any-return]
+    modules = {"text": text, "markdown": markdown, "junit": junit, "bencher": bencher}
+    return modules[name].render(value)  # type: ignore[no-any-return]
 
 
 def render_error(error: AbtestError) -> str:
