@@ -129,6 +129,15 @@ class PutBlobs(AgentRequest[None]):
 
 
 @dataclass(frozen=True)
+class AddToBlob(AgentRequest[None]):
+    """For one that is too large for a message."""
+
+    name: str
+    piece: str  # in base64
+    is_last: bool
+
+
+@dataclass(frozen=True)
 class GetBlobs(AgentRequest[Dict[str, str]]):
     """The reply has them in base64: the first ones, up to about so many bytes."""
 

@@ -33,6 +33,7 @@ def main() -> None:
     root, scratch, lane, *marks = sys.argv[1:]
     area = Area(root, scratch, "guest" in marks, int(lane), "portable" in marks)
     processes.adopt_orphans()
+    processes.limit_open_files()
     gc.set_threshold(100_000)  # a layout makes some tuples for each function, and no cycles
     signal.signal(signal.SIGTERM, processes.exit_on_signal)
     lines: queue.Queue[bytes] = queue.Queue()
@@ -46,7 +47,9 @@ def main() -> None:
         area.clear()
         try:
             while True:
-                print(json.dumps(_answer(handlers, json.loads(lines.get()))), flush=True)
+                answer = _answer(handlers, json.loads(lines.get()))
+                print(json.dumps({**answer, "damaged": area.damaged}), flush=True)
+                area.damaged.clear()
         finally:
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             with contextlib.suppress(OSError):
@@ -60,6 +63,13 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         for name, content in request.blobs.items():
             area.blobs.put(base64.b64decode(content), name)
 
+    def add(request: protocol.AddToBlob) -> None:
+        os.makedirs(area.run, exist_ok=True)
+        with open(os.path.join(area.run, request.name), "ab") as file:
+            file.write(base64.b64decode(request.piece))
+        if request.is_last:
+            area.blobs.take(file.name, request.name)
+
     def get(request: protocol.GetBlobs) -> dict[str, str]:
         blobs: dict[str, str] = {}
         size = 0
@@ -71,10 +81,10 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         return blobs
 
     def compare_code(request: protocol.CompareCode) -> protocol.CodeDifference:
-        return differences.between(area.read("builds", request.first), area.read("builds", request.second), area.blobs)
+        return differences.between(area.manifest(request.first), area.manifest(request.second), area.blobs)
 
     def have_same_code(request: protocol.HaveSameCode) -> bool:
-        return differences.none(area.read("builds", request.first), area.read("builds", request.second), area.blobs)
+        return differences.none(area.manifest(request.first), area.manifest(request.second), area.blobs)
 
     work_counter = WorkCounter(stage)
     return {
@@ -84,8 +94,9 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         protocol.DigestInstalled: lambda request: host.installed(request.programs),
         protocol.FindMissingBlobs: lambda request: area.blobs.missing(request.names),
         protocol.PutBlobs: put,
+        protocol.AddToBlob: add,
         protocol.GetBlobs: get,
-        protocol.GetManifest: lambda request: area.read("builds", request.key),
+        protocol.GetManifest: lambda request: area.manifest(request.key),
         protocol.PutManifest: lambda request: workspace.adopt(request.key, request.manifest),
         protocol.ShrinkCache: lambda request: collection.collect(area, request.limit),
         protocol.FindBuild: lambda request: workspace.find(request.key),

@@ -53,7 +53,8 @@ class Hosting:
         if opening.image_files:
             recipe = replace(recipe, image=str(folder / "image"))
             files = self._line.files(opening.image_files)
-            contents = dict(self._line.blobs(sorted({blob for _, blob in files.values()})))
+            names = sorted({blob for _, blob in files.values()})
+            contents = {name: content.read() for name, content in self._line.blobs(names)}
             for name, (mode, blob) in files.items():
                 (folder / "image" / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / "image" / name).write_bytes(contents[blob])

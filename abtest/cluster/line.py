@@ -4,13 +4,14 @@ Dask tells the client of a question as an event. The client then takes it, and b
 """
 
 import asyncio
+import io
 import secrets
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any
+from typing import IO, Any
 
 from abtest.errors import AbtestError
 from abtest.execution.building.sources import Files
@@ -53,10 +54,10 @@ class Line:
             self._trees[tree] = {path: entry for path, entry in sorted(whole.items()) if entry}
         return dict(self._trees[tree])
 
-    def blobs(self, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    def blobs(self, names: Sequence[str]) -> Iterator[tuple[str, IO[bytes]]]:
         while names:
             batch: dict[str, bytes] = self.ask("blobs", names)
-            yield from batch.items()
+            yield from ((name, io.BytesIO(content)) for name, content in batch.items())
             names = names[len(batch) :]
 
     def wait_until_dead(self) -> None:

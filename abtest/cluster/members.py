@@ -21,7 +21,7 @@ _WAITING = 60
 
 
 @dataclass(frozen=True)
-class Member:
+class KnownWorker:
     name: str
     kind: str
     site: Site
@@ -36,14 +36,14 @@ class Members:
         self._is_native = is_native
         self._listener = listener
         self._changed = threading.Condition()
-        self._serving: dict[str, Member] = {}  # by address, like the next three
+        self._serving: dict[str, KnownWorker] = {}  # by address, like the next three
         self._joining: set[str] = set()
         self._aside: dict[str, AbtestError] = {}
         self._heard: dict[str, tuple[float, float]] = {}  # its last heartbeat, and when that was noticed
         self._ended: BaseException | None = None
         self._has_looked = False
-        self.known: dict[str, Member] = {}  # with those that have gone
-        self.first_of: dict[str, Member] = {}  # by kind
+        self.known: dict[str, KnownWorker] = {}  # with those that have gone
+        self.first_of: dict[str, KnownWorker] = {}  # by kind
         self.notices: list[Notice] = []
 
     def watch(self) -> None:
@@ -59,7 +59,7 @@ class Members:
         if self._ended:
             raise self._ended
 
-    def serving(self, kind: str | None = None) -> dict[str, Member]:
+    def serving(self, kind: str | None = None) -> dict[str, KnownWorker]:
         return {address: each for address, each in list(self._serving.items()) if kind in (None, each.kind)}
 
     def wait_for_all(self) -> None:
@@ -68,7 +68,7 @@ class Members:
             self._changed.wait_for(lambda: self._ended or (self._has_looked and not self._joining))
         self.check()
 
-    def wait_for(self, kind: str | None) -> dict[str, Member]:
+    def wait_for(self, kind: str | None) -> dict[str, KnownWorker]:
         deadline = time.monotonic() + _WAITING
         with self._changed:
             while not (found := self.serving(kind)):
@@ -161,7 +161,7 @@ class Members:
             raise AbtestError(*done.error)
         if done:
             joined: Joined = done.result
-            member = self.known[address] = Member(f"{joined.host} ({address})", joined.kind, joined.site)
+            member = self.known[address] = KnownWorker(f"{joined.host} ({address})", joined.kind, joined.site)
             first = self.first_of.setdefault(member.kind, member)
             if self._built_for(member.site) != self._built_for(first.site):
                 raise AbtestError(f"It has the label of {first.name}, but could not run its builds, or make the same.")

@@ -1,5 +1,6 @@
 """`doctor`: is this machine fit to measure on? Nothing here changes its settings."""
 
+import platform
 import re
 import shutil
 from collections.abc import Iterator
@@ -91,7 +92,7 @@ def tool_checks(git: str, versions: dict[str, str], present: list[str], host: di
     )
     paranoid = int(host["perf_event_paranoid"] or 2)
     if "perf" not in present:
-        yield Check("perf", False, "missing; no profiles", "sudo apt install linux-perf")
+        yield Check("perf", False, "missing; no profiles", f"sudo apt install {_perf_package()}")
     else:
         yield _check(
             "perf",
@@ -99,6 +100,14 @@ def tool_checks(git: str, versions: dict[str, str], present: list[str], host: di
             f"perf_event_paranoid is {paranoid}",
             "sudo sysctl kernel.perf_event_paranoid=2",
         )
+
+
+def _perf_package() -> str:
+    with suppress(OSError):
+        system = platform.freedesktop_os_release()
+        if "ubuntu" in (system["ID"], *system.get("ID_LIKE", "").split()):
+            return "linux-tools-common linux-tools-$(uname -r)"
+    return "linux-perf"
 
 
 def host_checks(host: dict[str, Any]) -> Iterator[Check]:

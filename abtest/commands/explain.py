@@ -1,10 +1,7 @@
 """`explain`: say why a stored experiment's findings, or else its series, moved the number."""
 
-from pydantic import TypeAdapter
-
 from abtest.cluster import access
 from abtest.commands.shared import carrying_out, experiment, past, stations
-from abtest.planning.plan import Plan
 from abtest.planning.request import Request
 from abtest.progress import Listener
 from abtest.result import Result
@@ -12,7 +9,7 @@ from abtest.store.database import Stored
 
 
 def run(stored: Stored, where: Request, listener: Listener) -> Result:
-    result, plan = past.result_of(stored), TypeAdapter(Plan).validate_python(stored.plan)
+    result, plan = past.result_of(stored), past.plan_of(stored)
     with (
         experiment.reopened(stored.id, plan, access.of(where, plan.cluster)) as reopened,
         stations.opened(reopened, listener) as found,

@@ -3,17 +3,14 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from abtest.commands.shared import experiment, past
 from abtest.planning import trees
-from abtest.planning.plan import Plan
 from abtest.store import bundle
 from abtest.store.database import Stored
 
 
 def run(stored: Stored, path: Path) -> None:
-    plan, result = TypeAdapter(Plan).validate_python(stored.plan), past.result_of(stored)
+    plan, result = past.plan_of(stored), past.result_of(stored)
     with experiment.reopened(stored.id, plan) as reopened:
         repo = reopened.repo
         patches = {name: repo.diff(before, after) for name, before, after in trees.as_patches(repo, plan)}

@@ -47,7 +47,7 @@ _MUST_AGREE: dict[str, Callable[[Plan], object]] = {
 def _read(name: str, repo: Path) -> tuple[Plan, Result]:
     if not (Path(name).is_file() or "." in name or "/" in name):
         stored = past.find(name, repo)
-        return TypeAdapter(Plan).validate_python(stored.plan), past.result_of(stored)
+        return past.plan_of(stored), past.result_of(stored)
     read = bundle.read(Path(name))
     try:
         return TypeAdapter(Plan).validate_python(read.plan), TypeAdapter(Result).validate_python(read.result)

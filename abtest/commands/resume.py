@@ -3,13 +3,10 @@
 import shlex
 from dataclasses import replace
 
-from pydantic import TypeAdapter
-
 from abtest.cluster import access
 from abtest.commands.shared import experiment, past
 from abtest.commands.shared.carrying_out import carry_out
 from abtest.planning import quantities
-from abtest.planning.plan import Plan
 from abtest.planning.request import Request
 from abtest.progress import Listener
 from abtest.result import Result
@@ -25,7 +22,7 @@ def run(
     has_ended = stored.result and stored.result["status"] not in (Status.ERROR, Status.INTERRUPTED)
     if has_ended and not stored.error and budget is None and threshold is None:
         return past.result_of(stored)
-    plan = TypeAdapter(Plan).validate_python(stored.plan)
+    plan = past.plan_of(stored)
     if budget is not None:
         plan = replace(plan, budget=max(plan.budget, quantities.budget(budget)))
     if threshold is not None:

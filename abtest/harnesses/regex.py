@@ -2,6 +2,9 @@
 
 import re
 
+import regex as interruptible
+
+from abtest.errors import AbtestError
 from abtest.harnesses import units
 from abtest.harnesses.reading import Reading, Unreadable, last_digit, usable
 from abtest.model import Direction, Metric
@@ -12,6 +15,7 @@ _BEGAN = re.compile(r"([0-9][0-9,.]*(['_,.]|[eE][-+]?)|(?<![\w-])-)\Z")
 _UNIT = re.compile(rf"[ \t]*({units.PATTERN})")
 # A time such as 1m2.5s, as Go and the shell print it.
 _IN_PARTS = re.compile(r"(?<![\w.])(?:(\d+)h ?)?(?:(\d+)m(?:in)? ?)?(?<=[hmn ])(\d+\.?\d*) ?s\b")
+_SECONDS, _CHARACTERS_A_SECOND = 3, 2e6  # that a regex may take
 _OF_TIME = re.compile(r"time|took|elapsed|latency|duration")
 
 
@@ -53,7 +57,7 @@ def read(metric: Metric, *outputs: str) -> Reading:
 def without_numbers(metric: Metric, output: str) -> str:
     """The output less each number that the regex finds, and its unit."""
     kept, position = [], 0
-    for found in re.finditer(metric.regex or "", output, re.MULTILINE):
+    for found in _matches(metric.regex or "", output):
         start, end = found.span(found.re.groups)
         if start >= position:
             following = _UNIT.match(output, end)
@@ -62,14 +66,28 @@ def without_numbers(metric: Metric, output: str) -> str:
     return "".join([*kept, output[position:]])
 
 
-def _last_match(regex: str, outputs: tuple[str, ...]) -> re.Match[str]:
+def _matches(regex: str, output: str) -> list[interruptible.Match[str]]:
+    """Python's own `re` cannot be stopped, and may take hours over one long line."""
+    seconds = _SECONDS + len(output) / _CHARACTERS_A_SECOND
+    try:
+        return list(interruptible.finditer(regex, output, interruptible.MULTILINE, timeout=seconds))
+    except TimeoutError:
+        raise AbtestError(
+            f"The metric's regex {regex} took more than {seconds:.0f} s over what a run printed.",
+            "Begin it with plain words, not with `.*`, and repeat no group that repeats within itself.",
+        ) from None
+    except interruptible.error as error:
+        raise AbtestError(f"The metric's regex {regex} cannot be used: {error}.") from None
+
+
+def _last_match(regex: str, outputs: tuple[str, ...]) -> interruptible.Match[str]:
     for output in outputs:
-        if matches := list(re.finditer(regex, output.replace("\r\n", "\n"), re.MULTILINE)):
+        if matches := _matches(regex, output.replace("\r\n", "\n")):
             return matches[-1]
     raise Unreadable(f"printed nothing that matches the metric's regex {regex}")
 
 
-def _whole_number(found: re.Match[str]) -> str:
+def _whole_number(found: interruptible.Match[str]) -> str:
     text = found[found.re.groups] or ""
     start, end = found.span(found.re.groups)
     more = _GOES_ON.match(found.string, end) if end == found.end() else None

@@ -13,6 +13,7 @@ from abtest.errors import AbtestError
 from abtest.model import BUILT_IN_METRICS, Harness
 from abtest.planning.quantities import seconds, size
 
+_MOST_VALUES = 50_000
 METRIC_WORDS = (*BUILT_IN_METRICS, *get_args(Harness))
 
 
@@ -152,6 +153,8 @@ def parse(text: bytes, source: str) -> Settings:
         raise AbtestError(f"{source}, line {line}: a no-break space.", "Type a plain one, or \\xa0 in a regex.")
     try:
         root = yaml.compose(text, _Loader)
+        if _size(root, {}) > _MOST_VALUES:
+            raise AbtestError(f"{source}: its aliases stand for more than {_MOST_VALUES:,} values.", "Use fewer.")
         _refuse_repeats(root, source)
         plain = _without_blanks(yaml.load(text, _Loader) or {})
     except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError) as error:
@@ -177,6 +180,17 @@ def _without_blanks(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_blanks(inner) for key, inner in value.items() if inner is not None}
     return value
+
+
+def _size(node: yaml.Node | None, known: dict[int, int]) -> int:
+    """With each alias written out."""
+    if not isinstance(node, yaml.CollectionNode):
+        return 1
+    if id(node) not in known:
+        known[id(node)] = _MOST_VALUES  # should it hold itself
+        parts = [part for pair in node.value for part in pair] if isinstance(node, yaml.MappingNode) else node.value
+        known[id(node)] = 1 + sum(_size(part, known) for part in parts)
+    return known[id(node)]
 
 
 def _refuse_repeats(node: yaml.Node | None, source: str) -> None:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from abtest.errors import AbtestError
 from abtest.model import Notice, Recipe, Scenario
-from abtest.planning import native_flags, quantities, suite, sweeps, tools, variants
+from abtest.planning import native_flags, quantities, scripts, suite, sweeps, tools, variants
 from abtest.planning.request import Request, address_of, several
 from abtest.planning.variants import Variants
 from abtest.result import Result
@@ -83,9 +83,10 @@ def make(command: str, request: Request, repo: Private) -> Plan:
     found = variants.gather(repo, request, notices, is_halved=command in ("bisect", "history"))
     if from_tip := [*chosen.bench_from_tip, *several(request.bench_from_tip)]:
         found = variants.with_files_from_the_tip(repo, found, from_tip)
-    files, contents = repo.snapshot(chosen.files), Contents(repo)
+    files, contents = repo.snapshot(chosen.files, scripts.for_the_shell), Contents(repo)
     contents.refuse_pointers(files)
     notices += contents.notices([found.start, found.trees[-1], *(tree for _, tree in found.rivals)])
+    notices += scripts.notices(repo, found.trees[-1], chosen.recipe, chosen.scenarios)
     seed = random.randrange(10**6) if request.seed is None else request.seed
     return Plan(
         command,

@@ -44,8 +44,10 @@ def experiments(rows: Sequence[Listed]) -> str:
             row.plan["repo"].rpartition("/")[2],
             _end(row),
         ]
+        if row.plan
+        else [row.id, row.created[:16], "", "", "", "damaged"]
         for row in rows
-        if row.plan["command"] != "doctor"
+        if not row.plan or row.plan["command"] != "doctor"
     ]
     headers = ["id", "began (UTC)", "command", "scenario", "repository", "result"]
     one_line = [[clipped(cell, 100) for cell in row] for row in cells]

@@ -1,5 +1,6 @@
 """What a report says, the same in every format."""
 
+import re
 from collections.abc import Iterator
 
 from abtest.model import NO_HIGH, Effect, Hunk
@@ -91,9 +92,17 @@ def how_to_read(result: Result) -> Iterator[str]:
     for scenario in [scenario for scenario in result.scenarios if scenario.overall.trials][:1]:
         how = "at once on" if scenario.method == "together" else "in turn on"
         cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
+        cpus += _kind_of_cores(scenario.cpus, result.conditions.host.get("core_kinds", []))
         yield f"Percentages are cost: + is worse. {_confidence(result)} Builds ran {how} {cpus}."
         if scenario.lanes > 1:
             yield f"Trials ran side by side in {scenario.lanes} lanes, which share their host's caches and memory."
+
+
+def _kind_of_cores(cpus: list[int], kinds: list[list[int]]) -> str:
+    names = dict.fromkeys(
+        "efficiency" if rank else "performance" for rank, kind in enumerate(kinds) if {*kind} & {*cpus}
+    )
+    return f" ({' and '.join(names)} cores)" if names else ""
 
 
 def _confidence(result: Result) -> str:
@@ -187,7 +196,9 @@ def facts(result: Result) -> list[tuple[str, str]]:
     """What a reader needs in order to weigh the result, or to repeat it."""
     conditions, cost, host = result.conditions, result.cost, result.conditions.host
     spent = f"{counted(cost.builds, 'build')}, {counted(cost.trials, 'trial')}, {counted(cost.runs, 'run')}"
-    where = f"{conditions.image} {(conditions.image_id or '')[:19]}, Docker {conditions.engine}"
+    debian = re.fullmatch(r"(\d+)(\.\d+)?(\+deb\d+u\d+)?", conditions.packages.get("base-files", ""))
+    system = f" on Debian {debian[1]}" if debian else ""
+    where = f"{conditions.image} {(conditions.image_id or '')[:19]}{system}, Docker {conditions.engine}"
     used = ("cc", "rustc", "go", "python3") if conditions.tools_used is None else conditions.tools_used
     state = [
         f"{host['cpu']}, {counted(len(host['cores']), 'core')}",

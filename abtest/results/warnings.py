@@ -1,5 +1,6 @@
 """Warnings about the measurement. Each says what happened and what to try; docs/reports.md lists them all."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, median
@@ -15,6 +16,8 @@ from abtest.stats.stopping import WANTED_RUNS, too_coarse, well_sampled
 _SHORTEST = 0.005  # below this, starting a process is a large part of a run
 _SHORTEST_WITH_SERVERS = 0.1  # the CPU time of a server's ended children is known only to 10 ms
 _BUSY = 0.1
+# These have a server started by a process that is not the arm's.
+_ELSEWHERE = re.compile(r"(?<![\w.-])(systemctl|systemd-run|service|docker|podman|kubectl|ssh|sudo|launchctl) ")
 
 
 def about_scenario(
@@ -89,6 +92,10 @@ def _of_runs(scenario: Scenario, trials: Sequence[Trial], result: ScenarioResult
         yield Notice("oversubscribed", f"{text} Raise `cores` or --cpus to measure them in parallel.")
     if scenario.cores > len(cpus):
         yield Notice("few_cores", f"it asks for {scenario.cores} cores and got {len(cpus)}.")
+    blind = [m.name for m in scenario.metrics if m.name in ("cpu", "rss", "instructions") and not m.printed]
+    if blind and scenario.setup and not servers and (not result.affinity or _ELSEWHERE.search(scenario.setup)):
+        text = f"no process of its `setup` could be seen. A server is then left out of {' and '.join(blind)}"
+        yield Notice("servers_unseen", f"{text}, and is not ended. Start it directly and on Linux, or measure wall.")
     if not result.affinity:
         yield Notice("unpinned", "this system cannot pin a process to a core, so expect more noise.")
     elif any(not set(trial.affinity) <= set(trial.cpus or cpus) for trial in trials):

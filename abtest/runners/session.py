@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from abtest import agent
+from abtest import agent, damage
 from abtest.agent.protocol import REFUSALS, AgentRequest, Reply
 from abtest.errors import NO_ROOM, AbtestError, DiskFull
 
 AGENT_FOLDER = Path(agent.__file__).parent
+_MOST_NAMED = 10  # damaged files, at one time
 # A session to fetch has a network, and one to profile may use perf.
 Use = Literal["measure", "fetch", "profile"]
 
@@ -39,6 +40,8 @@ class Session:
                 f"The agent that runs the commands stopped. {self._epitaph().strip()[-1000:]}",
                 "Check that the machine has memory and disk to spare, and that the engine is up. Then `abtest resume`.",
             ) from None
+        for path in answer["damaged"][:_MOST_NAMED]:
+            damage.report(f"{path} in the build cache is damaged or missing. What needs it is made again.")
         if "refusal" in answer:
             raise REFUSALS[answer["refusal"]](*answer["args"])
         if "error" in answer and NO_ROOM.search(answer["error"]):

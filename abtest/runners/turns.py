@@ -4,8 +4,9 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Literal, TextIO
+from typing import Literal, TextIO, cast
 
+from abtest.errors import AbtestError
 from abtest.progress import Listener, Preparing
 
 Activity = Literal["building", "timing", "alone"]
@@ -21,10 +22,11 @@ def turn(who: str, listener: Listener, shared: bool = False) -> Iterator[None]:
         except BlockingIOError:
             listener(Preparing(f"{who} is waiting for {lock.read(200) or 'another abtest'} to finish measuring"))
             fcntl.flock(lock, kind)
-        lock.seek(0)
-        lock.truncate()
-        lock.write(f"{who} (process {os.getpid()})")
-        lock.flush()
+        if lock.writable():
+            lock.seek(0)
+            lock.truncate()
+            lock.write(f"{who} (process {os.getpid()})")
+            lock.flush()
         yield
 
 
@@ -44,8 +46,16 @@ def doing(activity: Activity) -> Iterator[None]:
 def _opened(suffix: str) -> TextIO:
     # Not under ABTEST_HOME or TMPDIR: other users' measurements use the same cores.
     path = os.environ.get("ABTEST_LOCK", "/tmp/abtest.lock") + suffix
-    with suppress(FileExistsError):
-        created = os.open(path, os.O_CREAT | os.O_EXCL)
-        os.fchmod(created, 0o666)
-        os.close(created)
-    return open(os.open(path, os.O_RDWR | os.O_NOFOLLOW), "r+", encoding="utf-8", errors="replace")
+    try:
+        with suppress(FileExistsError):
+            created = os.open(path, os.O_CREAT | os.O_EXCL)
+            os.fchmod(created, 0o666)
+            os.close(created)
+        # Another user's file can be locked without the right to write to it.
+        flags, mode = (os.O_RDWR, "r+") if os.access(path, os.W_OK) else (os.O_RDONLY, "r")
+        return cast(TextIO, open(os.open(path, flags | os.O_NOFOLLOW), mode, encoding="utf-8", errors="replace"))
+    except OSError as error:
+        raise AbtestError(
+            f"The lock {path} cannot be opened: {error.strerror}.",
+            "Have its owner remove it, or name another file with ABTEST_LOCK.",
+        ) from None

@@ -3,13 +3,17 @@
 import json
 import shutil
 import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from abtest import damage
 from abtest.errors import AbtestError
 from abtest.model import Trial
-from abtest.store import shared_files
+from abtest.store import salvage, shared_files
 
 # The statements that lead to each format from the one before it.
 _MIGRATIONS = {
@@ -40,7 +44,7 @@ ADOPTED = "adopted "
 class Stored:
     id: str
     created: str
-    plan: Any
+    plan: Any  # None if it is damaged
     conditions: Any
     result: Any  # None until it has ended
     error: str | None = None  # what ended it last time
@@ -49,15 +53,55 @@ class Stored:
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.db = sqlite3.connect(folder / "abtest.sqlite", isolation_level=None, timeout=60, check_same_thread=False)
+        self.path = folder / "abtest.sqlite"
+        if self.path.exists() and not self.path.stat().st_size and any(folder.glob("experiments/*")):
+            damage.report(f"{self.path} was emptied, so its experiments are lost.")
+        try:
+            self._open()
+        except sqlite3.DatabaseError as error:
+            self._salvage(error)
+
+    def _open(self) -> None:
+        self.db = sqlite3.connect(self.path, isolation_level=None, timeout=60, check_same_thread=False)
+        self.db.text_factory = lambda text: text.decode(errors="replace")
+        self.db.execute("SELECT count(*) FROM sqlite_master")  # which notices a file that is too short
         (version,) = self.db.execute("PRAGMA user_version").fetchone()
         if version > FORMAT:
             raise AbtestError(
-                f"The store in {folder} has format {version}; this abtest reads up to {FORMAT}.",
+                f"The store in {self.folder} has format {version}; this abtest reads up to {FORMAT}.",
                 "Upgrade abtest, or set ABTEST_HOME to another folder.",
             )
         if version < FORMAT:
             self._migrate()
+
+    def _salvage(self, error: sqlite3.DatabaseError) -> None:
+        """Raises `error` unless it speaks of damage."""
+        if not salvage.is_damage(error):
+            raise error
+        self.db.close()
+        aside = self.path.rename(self.path.with_name(f"damaged-{time.time_ns()}.sqlite"))
+        self._open()
+        salvage.copy(aside, self.db)
+        (count,) = self.db.execute("SELECT count(*) FROM experiments").fetchone()
+        damage.report(f"{self.path} was damaged. What could be read is kept ({count} experiments); it is now {aside}.")
+
+    def _execute(self, statement: str, values: Any = ()) -> list[Any]:
+        is_one_of_several = self.db.in_transaction
+        try:
+            return self.db.execute(statement, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            self._salvage(error)
+        if is_one_of_several:
+            raise AbtestError(f"{self.path} was damaged, and has been repaired.", "Give the command again.")
+        return self.db.execute(statement, values).fetchall()
+
+    def _parsed(self, text: str | None, what: str, experiment: str) -> Any:
+        """None for a value that is damaged, or that is not there."""
+        try:
+            return None if text is None else json.loads(text)
+        except (ValueError, TypeError):
+            damage.report(f"In {self.path}, {what} of the experiment {experiment} is damaged, and is left out.")
+            return None
 
     def _migrate(self) -> None:
         """All of it or none, and once, though several processes begin at the same time."""
@@ -72,60 +116,70 @@ class Store:
         """For its trees, logs and the patches that it writes."""
         return self.folder / "experiments" / experiment
 
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._execute("BEGIN IMMEDIATE")
+        try:
+            yield
+        except BaseException:
+            self.db.rollback()
+            raise
+        self.db.commit()
+
     def begin(self, experiment: str, repo: Path, plan: Any, subject: str | None = None) -> None:
         row = experiment, bytes(repo), json.dumps(plan)
-        with self.db:
-            self.db.execute("BEGIN IMMEDIATE")
-            self.db.execute("INSERT INTO experiments (id, repo, created, plan) VALUES (?, ?, datetime(), ?)", row)
-            self.db.execute("INSERT INTO entries VALUES (?, ?, ?, NULL)", (experiment, plan.get("name"), subject))
+        with self._transaction():
+            self._execute("INSERT INTO experiments (id, repo, created, plan) VALUES (?, ?, datetime(), ?)", row)
+            self._execute("INSERT INTO entries VALUES (?, ?, ?, NULL)", (experiment, plan.get("name"), subject))
 
     def remove(self, experiment: str) -> None:
-        with self.db:
-            self.db.execute("BEGIN IMMEDIATE")
+        with self._transaction():
             for table in ("trials", "failures", "entries"):
-                self.db.execute(f"DELETE FROM {table} WHERE experiment = ?", (experiment,))
-            self.db.execute("DELETE FROM experiments WHERE id = ?", (experiment,))
+                self._execute(f"DELETE FROM {table} WHERE experiment = ?", (experiment,))
+            self._execute("DELETE FROM experiments WHERE id = ?", (experiment,))
         shutil.rmtree(self.folder_of(experiment), ignore_errors=True)
         shared_files.drop_unused(self.folder)
 
     def set_plan(self, experiment: str, plan: Any) -> None:
-        self.db.execute("UPDATE experiments SET plan = ? WHERE id = ?", (json.dumps(plan), experiment))
+        self._execute("UPDATE experiments SET plan = ? WHERE id = ?", (json.dumps(plan), experiment))
 
     def set_conditions(self, experiment: str, conditions: Any) -> None:
-        self.db.execute("UPDATE experiments SET conditions = ? WHERE id = ?", (json.dumps(conditions), experiment))
+        self._execute("UPDATE experiments SET conditions = ? WHERE id = ?", (json.dumps(conditions), experiment))
 
     def set_result(self, experiment: str, result: Any) -> None:
-        self.db.execute("UPDATE experiments SET result = ? WHERE id = ?", (json.dumps(result), experiment))
+        self._execute("UPDATE experiments SET result = ? WHERE id = ?", (json.dumps(result), experiment))
 
     def set_error(self, experiment: str, cause: str | None) -> None:
         text = cause and cause.encode(errors="replace").decode()
-        self.db.execute("UPDATE entries SET error = ? WHERE experiment = ?", (text, experiment))
+        self._execute("UPDATE entries SET error = ? WHERE experiment = ?", (text, experiment))
 
     def adopt_trials(self, experiment: str, earlier: str) -> None:
         """Copies, so that either experiment can be removed. Those that it has already stay as they are."""
-        self.db.execute(
+        self._execute(
             "INSERT INTO trials SELECT :new, :mark || rowid, samples FROM trials WHERE experiment = :old "
             "AND NOT EXISTS (SELECT 1 FROM trials WHERE experiment = :new) ORDER BY rowid",
             {"new": experiment, "old": earlier, "mark": ADOPTED},
         )
 
     def add_trial(self, experiment: str, key: str, trial: Trial) -> None:
-        self.db.execute("INSERT INTO trials VALUES (?, ?, ?)", (experiment, key, json.dumps(asdict(trial))))
+        self._execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?)", (experiment, key, json.dumps(asdict(trial))))
 
     def add_record(self, experiment: str, key: str, record: Any) -> None:
         """The result of a job that is no trial. Most are failures, after which the table is named."""
-        self.db.execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", (experiment, key, json.dumps(record)))
+        self._execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", (experiment, key, json.dumps(record)))
 
     def drop_record(self, experiment: str, key: str) -> None:
-        self.db.execute("DELETE FROM failures WHERE experiment = ? AND key = ?", (experiment, key))
+        self._execute("DELETE FROM failures WHERE experiment = ? AND key = ?", (experiment, key))
 
     def trials(self, experiment: str) -> dict[str, Trial]:
-        rows = self.db.execute("SELECT key, samples FROM trials WHERE experiment = ? ORDER BY rowid", (experiment,))
-        return {key: Trial(**json.loads(samples)) for key, samples in rows}
+        rows = self._execute("SELECT key, samples FROM trials WHERE experiment = ? ORDER BY rowid", (experiment,))
+        parsed = {key: self._parsed(samples, "a trial", experiment) for key, samples in rows}
+        return {key: Trial(**samples) for key, samples in parsed.items() if samples}
 
     def records(self, experiment: str) -> dict[str, Any]:
-        rows = self.db.execute("SELECT key, failure FROM failures WHERE experiment = ?", (experiment,))
-        return {key: json.loads(failure) for key, failure in rows}
+        rows = self._execute("SELECT key, failure FROM failures WHERE experiment = ?", (experiment,))
+        parsed = {key: self._parsed(record, "a record", experiment) for key, record in rows}
+        return {key: record for key, record in parsed.items() if record}
 
     def experiments(self, repo: Path | None = None, prefix: str = "") -> list[Stored]:
         """Newest first. `prefix` is the start of an id, or a whole name."""
@@ -135,17 +189,22 @@ class Store:
     def latest_about(self, subject: str) -> Stored | None:
         """Of those that got to a result."""
         found = self._selected("subject = :subject AND result IS NOT NULL", {"subject": subject}, limit=1)
-        return found[0] if found else None
+        return found[0] if found and found[0].plan and found[0].result else None
 
     def _selected(self, condition: str, values: dict[str, Any], limit: int = -1) -> list[Stored]:
-        rows = self.db.execute(
+        rows = self._execute(
             "SELECT id, created, plan, conditions, result, error FROM experiments LEFT JOIN entries ON experiment = id "
             f"WHERE {condition} ORDER BY experiments.rowid DESC LIMIT {limit}",
             values,
         )
         return [
             Stored(
-                name, created, json.loads(plan), json.loads(conditions or "null"), json.loads(result or "null"), error
+                name,
+                created,
+                self._parsed(plan, "the plan", name),
+                self._parsed(conditions, "the note of conditions", name),
+                self._parsed(result, "the result", name),
+                error,
             )
             for name, created, plan, conditions, result, error in rows
         ]

@@ -16,17 +16,21 @@ _LINKERS = ("ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold")
 # The key is there for builds that call ccache themselves, which then takes this file for the compiler.
 _DRIVER_SHIM = """#!/bin/sh
 # {key}
-prefixes= link=
+prefixes= link= sections={sections}
+case "$* " in
+*".c "*|*".cc "*|*".cpp "*|*".cxx "*) ;;
+*".s "*|*".S "*|*"assembler"*) sections= ;;  # clang warns of an option that it has no use for
+esac
 for argument do
     case $argument in
-    -c|-S|-E|-M|-MM) exec {compile} {sections} "$@" {debug} ;;
+    -c|-S|-E|-M|-MM) exec {compile} $sections "$@" {debug} ;;
     conftest|-print-*|--print-*|-Wl,--version) exec {real} "$@" ;;
     -B?*) prefixes=$prefixes:${{argument#-B}} ;;
     -o*|@*|*.c|*.cc|*.cpp|*.o) link=1 ;;
     esac
 done
 [ -n "$link" ] || exec {real} "$@"
-ABTEST_DRIVER={real} ABTEST_PREFIXES=$prefixes exec {real} {linkers} {sections} "$@" {debug}
+ABTEST_DRIVER={real} ABTEST_PREFIXES=$prefixes exec {real} {linkers} $sections "$@" {debug}
 """
 
 

@@ -39,7 +39,8 @@ class Workspace:
         if manifest is None or (manifest["fetch"] and not self.fetched(manifest["fetch"])):
             return None
         inputs = [blob for link in manifest["links"].values() for blob in link.get("inputs", {}).values()]
-        if self.area.blobs.missing([*_blobs(manifest["files"]), *inputs]):
+        if missing := self.area.blobs.missing([*_blobs(manifest["files"]), *inputs]):
+            self.area.damaged += map(self.area.blobs.path, missing)
             return None
         os.utime(os.path.join(self.area.root, "builds", key + ".json"))  # `abtest gc` drops the longest unused
         return _record(key, manifest)
@@ -50,12 +51,18 @@ class Workspace:
 
     def differing(self, first: str, second: str) -> list[str]:
         """The paths at which two builds' artifacts differ in more than a time of day."""
-        one, other = (self.area.read("builds", key)["files"] for key in (first, second))
+        one, other = (self.area.manifest(key)["files"] for key in (first, second))
         paths = [path for path in {**one, **other} if one.get(path, [])[:2] != other.get(path, [])[:2]]
         return [path for path in paths if self._timeless(one.get(path)) != self._timeless(other.get(path))]
 
     def _timeless(self, entry: list[Any] | None) -> bytes | None:
-        return _TIMES.sub(b"", self.area.blobs.get(entry[1])) if entry and entry[1] else None
+        """A time that lies across two pieces is missed, and then the two builds are measured against each other."""
+        if not (entry and entry[1]):
+            return None
+        digest = hashlib.sha256()
+        for piece in self.area.blobs.in_pieces(entry[1]):
+            digest.update(_TIMES.sub(b"", piece))
+        return digest.digest()
 
     def fetched(self, key: str) -> bool:
         added = self.area.read("fetches", key)
@@ -90,6 +97,7 @@ class Workspace:
         # A build that is cut short never parks its tree, so its half-made files are never built upon.
         left = area.read(home, _SIZES)
         intact = left is not None and os.path.isdir(parked) and left == sizes_and_times(parked)
+        intact = intact and all(map(area.load, glob.glob(glob.escape(links) + "/*.json")))
         previous = area.read("workspaces", keys["recipe"]) if intact and keys["incremental"] else None
         remove(area.build)
         if os.path.isdir(parked):
@@ -155,9 +163,9 @@ class Workspace:
         for path, entry in artifacts.items():
             if not stat.S_ISREG(entry.mode) or not (entry.mode & 0o111 or ".so" in path):
                 continue
-            data = self.area.blobs.get(entry.blob)
-            if not elf.is_native(data):
+            if not elf.is_native(next(self.area.blobs.in_pieces(entry.blob), b"")):
                 continue
+            data = self.area.blobs.get(entry.blob)
             as_linked = data.replace(os.fsencode(self.area.stored_build), os.fsencode(self.area.build))
             record = self.area.read(links, elf.identity(as_linked))
             if record is None:

@@ -34,6 +34,7 @@ class Area:
         )
         self.files = os.path.join(self.run, "files")
         self.blobs = Blobs(self.folder("blobs"))
+        self.damaged = self.blobs.damaged
 
     def folder(self, *parts: str) -> str:
         path = os.path.join(self.root, *parts)
@@ -48,11 +49,25 @@ class Area:
         remove(self.scratch)
 
     def read(self, kind: str, key: str) -> Any:
+        return self.load(os.path.join(self.root, kind, key + ".json"))
+
+    def load(self, path: str) -> Any:
+        """A damaged record is as good as none."""
         try:
-            with open(os.path.join(self.root, kind, key + ".json"), encoding="ascii") as file:
+            with open(path, encoding="ascii") as file:
                 return json.load(file)
-        except (FileNotFoundError, ValueError):  # a damaged record is as good as none
+        except FileNotFoundError:
             return None
+        except ValueError:
+            self.damaged.append(path)
+            return None
+
+    def manifest(self, key: str) -> dict[str, Any]:
+        """Of a build that was there a moment ago."""
+        manifest: dict[str, Any] | None = self.read("builds", key)
+        if manifest is None:
+            raise OSError(f"{self.root}/builds/{key}.json in the cache is damaged. `abtest resume` makes it again.")
+        return manifest
 
     def write(self, kind: str, key: str, value: Any) -> None:
         """A record appears whole or not at all."""

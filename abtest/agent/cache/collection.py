@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 from typing import Any, Iterator, NamedTuple
 
@@ -37,31 +36,26 @@ def collect(area: Area, limit: int) -> tuple[int, int]:
 def _items(area: Area) -> Iterator[_Item]:
     newest = 0.0
     for path in _found(area, "builds/*.json"):
-        manifest = _load(path)
+        manifest = area.load(path)
+        if manifest is None:
+            continue
         needs = {path} | _blobs(area, manifest["files"]) | _inputs(area, manifest["links"].values())
         if manifest["fetch"]:
             record = os.path.join(area.root, "fetches", manifest["fetch"] + ".json")
-            needs |= {record, os.path.join(area.root, "deps", manifest["fetch"])} | _blobs(area, _load(record))
+            needs |= {record, os.path.join(area.root, "deps", manifest["fetch"])}
+            needs |= _blobs(area, area.load(record) or {})
         newest = max(newest, os.path.getmtime(path))
         # Copies of a build go first: most were made for one trial.
         yield _Item(0 if manifest.get("is_copy") else os.path.getmtime(path), needs)
     for path in _found(area, "workspaces/*.json"):
         home = path[: -len(".json")]
-        links = map(_load, glob.glob(glob.escape(home) + "/links/*.json"))
+        links = filter(None, map(area.load, glob.glob(glob.escape(home) + "/links/*.json")))
         yield _Item(os.path.getmtime(path), {path, home} | _inputs(area, links))
     yield _Item(newest, set(_found(area, "ccache")))
 
 
 def _found(area: Area, pattern: str) -> list[str]:
     return glob.glob(os.path.join(glob.escape(area.root), pattern))
-
-
-def _load(path: str) -> Any:
-    try:
-        with open(path, encoding="ascii") as file:
-            return json.load(file)
-    except (FileNotFoundError, ValueError):  # of a build that was killed
-        return {}
 
 
 def _blobs(area: Area, listing: dict[str, Any]) -> set[str]:
@@ -73,4 +67,4 @@ def _inputs(area: Area, links: Any) -> set[str]:
 
 
 def _size(path: str) -> int:
-    return sum(status.st_size for _, status in walk(path)) if os.path.isdir(path) else os.path.getsize(path)
+    return sum(status.st_size for _, status in walk(path)) if os.path.isdir(path) else os.lstat(path).st_size

@@ -6,9 +6,10 @@ import contextlib
 import os
 import shutil
 import stat
-from typing import Container, Dict, Iterator, NamedTuple
+from typing import Collection, Container, Dict, Iterator, NamedTuple
 
 from ..protocol import PlainFiles
+from . import pieces
 from .blobs import Blobs
 
 
@@ -84,6 +85,24 @@ class Folder:
             if path not in kept:
                 self.write(path, entry)
 
+    def mend(self, listing: FileList, paths: Collection[str]) -> None:
+        """Like `become`, where only these paths can differ from the listing. None is a folder that stays."""
+        for path in sorted(paths, reverse=True):
+            target = os.path.join(self.path, path)
+            if path in listing and os.path.lexists(target) and self._holds(path, listing[path], os.lstat(target)):
+                self.written[path] = self._dated(path, listing[path])
+            else:
+                remove(target)
+                self.written.pop(path, None)
+        for path in sorted(paths):
+            if path in listing and path not in self.written:
+                self.write(path, listing[path])
+
+    def is_untouched(self, path: str) -> bool:
+        """Since it was written here."""
+        target = os.path.join(self.path, path)
+        return os.path.lexists(target) and self.written[path][1] == _stamp(os.lstat(target))
+
     def _holds(self, path: str, entry: FileEntry, status: os.stat_result) -> bool:
         """But for its time, which `make install` gives anew to every file of every build."""
         known = self.written.get(path)
@@ -104,14 +123,14 @@ class Folder:
             return
         os.makedirs(os.path.dirname(target), exist_ok=True)
         remove(target)
-        data = self.blobs.get(entry.blob) if content is None else content
+        data = self.blobs.in_pieces(entry.blob) if content is None else iter([content])
         if entry.names_build_path:
-            data = data.replace(self.build_path, os.fsencode(self.path))
+            data = pieces.replaced(data, self.build_path, os.fsencode(self.path))
         if stat.S_ISLNK(entry.mode):
-            os.symlink(data, target)
+            os.symlink(b"".join(data), target)
         else:
             with open(target, "wb") as file:
-                file.write(data)
+                file.writelines(data)
             os.chmod(target, stat.S_IMODE(entry.mode))
             os.utime(target, ns=(entry.mtime, entry.mtime))
         if content is None:
@@ -146,11 +165,15 @@ class Folder:
         known = self.written.get(path)
         if known and known[1] == _stamp(status):
             return known[0]
-        full = os.path.join(self.path, path)
-        if stat.S_ISLNK(status.st_mode):
-            mode, data = stat.S_IFLNK, os.readlink(os.fsencode(full))
-        else:
-            with open(full, "rb") as file:
-                mode, data = status.st_mode, file.read()
-        own = os.fsencode(self.path)
-        return FileEntry(mode, self.blobs.put(data.replace(own, self.build_path)), status.st_mtime_ns, own in data)
+        full, own = os.path.join(self.path, path), os.fsencode(self.path)
+        is_link = stat.S_ISLNK(status.st_mode)
+
+        def content() -> Iterator[bytes]:
+            return iter([os.readlink(os.fsencode(full))]) if is_link else pieces.of(full)
+
+        def as_stored() -> Iterator[bytes]:
+            return pieces.replaced(content(), own, self.build_path) if names_itself else content()
+
+        names_itself = pieces.contain(content(), own)
+        blob = self.blobs.put_pieces(as_stored, sum(map(len, as_stored())) if names_itself else status.st_size)
+        return FileEntry(stat.S_IFLNK if is_link else status.st_mode, blob, status.st_mtime_ns, names_itself)

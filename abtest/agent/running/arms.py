@@ -7,22 +7,15 @@ import sys
 from typing import Any, Mapping
 
 from ..cache.area import Area
-from ..cache.folders import FileList, Folder, listing_of
+from ..cache.folders import Folder
 from ..layout.relinker import Linked, Relinker
 from ..protocol import LayoutSpec, ScenarioSpec
 from ..shell.keeper import Keeper
-from . import own_code
+from .artifacts import Artifacts
 from .instructions import InstructionCounter
 from .resident import Resident
 from .sampling import Sampling
-
-
-class Artifacts:
-    def __init__(self, manifest: dict[str, Any]) -> None:
-        self.files: FileList = listing_of(manifest["files"])
-        self.links: dict[str, Any] = manifest["links"]
-        self.digest: str = manifest["digest"]
-        self.fetch: str | None = manifest["fetch"]
+from .slots import Slot
 
 
 class PlacedArm:
@@ -31,7 +24,7 @@ class PlacedArm:
         self.folder = folder
         self.state = state
         self.from_template = from_template  # its state is a copy of one that is kept
-        self.modules = own_code.python_modules(artifacts.files)
+        self.modules = artifacts.modules
         self.env: dict[str, str] = {}
         self.keeper: Keeper
         self.counter: InstructionCounter | None = None
@@ -50,7 +43,7 @@ class PlacedArm:
 class Placer:
     def __init__(self, area: Area) -> None:
         self.area = area
-        self.folders: dict[int, Folder] = {}
+        self.slots: dict[int, Slot] = {}
         self.relinker = Relinker(area)
 
     def lay_out(self, builds: list[Artifacts], layout: LayoutSpec) -> list[dict[str, Linked]]:
@@ -63,17 +56,18 @@ class Placer:
         linked = self.relinker.draw(records, layout)
         return [{path: linked[path, blob] for path, blob in binaries} for binaries in keys]
 
-    def place(self, slot: int, artifacts: Artifacts, padded: Mapping[str, Linked], fresh: set[str]) -> str:
+    def place(
+        self, slot: int, artifacts: Artifacts, padded: Mapping[str, Linked], fresh: set[str], scenario: str
+    ) -> str:
         """Only what differs from the slot's last use is written, and the files in `fresh`.
 
         A binary that stayed in the page cache would keep its physical pages, and with them an accident
         of speed, from trial to trial.
         """
         area = self.area
-        folder = self.folders.setdefault(slot, Folder(area.slot("a", slot), area.blobs, area.stored_build))
-        for path in fresh.intersection(artifacts.links):
-            folder.written.pop(path, None)
-        folder.become({path: entry for path, entry in artifacts.files.items() if path not in padded})
+        self.slots.setdefault(slot, Slot(Folder(area.slot("a", slot), area.blobs, area.stored_build)))
+        self.slots[slot].fill(artifacts, scenario, fresh.intersection(artifacts.links), left_out=padded)
+        folder = self.slots[slot].folder
         for path, linked in padded.items():
             folder.write(path, artifacts.files[path]._replace(names_build_path=True), linked.content)
         if sys.platform == "darwin":  # the new path inside them voids their signatures

@@ -53,10 +53,10 @@ def python_modules(paths: Iterable[str]) -> dict[str, str]:
     return {m[2]: m[1] or "" for m in map(pattern.fullmatch, paths) if m and m[2] not in taken}
 
 
-def python_path(arm: str, paths: Iterable[str], modules: dict[str, str]) -> list[str]:
+def import_folders(paths: Iterable[str], modules: dict[str, str]) -> list[str]:
     """Source folders to import from, unless the build installed its own copy, perhaps compiled."""
     installed = {m[1] for m in map(re.compile(r".*/site-packages/(\w+)").match, paths) if m}
-    return sorted({os.path.join(arm, folder) for name, folder in modules.items() if name not in installed})
+    return sorted({folder for name, folder in modules.items() if name not in installed})
 
 
 def witnesses(

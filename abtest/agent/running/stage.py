@@ -31,7 +31,8 @@ from ..shell.keeper import Keeper, Question
 from ..system import host, processes
 from ..system.opened import OpenWatch
 from . import address_space, own_code, turns
-from .arms import Artifacts, PlacedArm, Placer
+from .arms import PlacedArm, Placer
+from .artifacts import Artifacts
 from .instructions import InstructionCounter
 from .resident import Resident, as_lines, for_one_turn
 from .templates import Templates
@@ -66,12 +67,7 @@ class Stage:
         self.files.become(listing_of(request.files))
         os.mkdir(self.area.scratch, 0o711)
         builds = [self._artifacts(arm["build"]) for arm in request.arms]
-        self.differing = {
-            path
-            for build in builds
-            for path, entry in build.files.items()
-            if any(path not in other.files or other.files[path].blob != entry.blob for other in builds)
-        }
+        self.differing = {path for build in builds for path in builds[0].other_content(build)}
         padded = [index for index, arm in enumerate(request.arms) if arm["padded"]]
         laid_out = dict(zip(padded, self.placer.lay_out([builds[index] for index in padded], request.layout)))
         binaries = [laid_out.get(index, {}) for index in range(len(builds))]
@@ -111,11 +107,11 @@ class Stage:
 
     def _artifacts(self, key: str) -> Artifacts:
         if key not in self.known:
-            self.known[key] = Artifacts(self.area.read("builds", key))
+            self.known[key] = Artifacts(self.area.manifest(key))
         return self.known[key]
 
     def _place(self, spec: ArmSpec, artifacts: Artifacts, binaries: dict[str, Linked]) -> PlacedArm:
-        folder = self.placer.place(spec["slot"], artifacts, binaries, self.differing)
+        folder = self.placer.place(spec["slot"], artifacts, binaries, self.differing, self.scenario["name"])
         state = os.path.join(self.area.scratch, f"{spec['slot']:04}")
         from_template = self.templates[self.scenario["name"]].copy_to(artifacts.digest, state)
         if not from_template:
@@ -131,7 +127,7 @@ class Stage:
         env.update(environment.of_dependencies(self.area, arm.artifacts.fetch))
         inherited = env.get("PYTHONPATH")
         env = environment.with_settings(env, settings)
-        own = own_code.python_path(arm.folder, arm.artifacts.files, arm.modules)
+        own = [os.path.join(arm.folder, folder) for folder in arm.artifacts.import_folders]
         if own:
             chosen = env["PYTHONPATH"] if "PYTHONPATH" in settings else None
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [chosen, *own, inherited]))

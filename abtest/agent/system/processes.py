@@ -12,6 +12,8 @@ import time
 
 LINUX = sys.platform == "linux"
 TICK = 1 / os.sysconf("SC_CLK_TCK")
+# A kernel may be built without that file. Every process must then be asked for its parent, which is slower.
+_LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
 _PR_SET_CHILD_SUBREAPER = 36
 _ASK, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000  # for personality(2)
 
@@ -24,6 +26,13 @@ def adopt_orphans() -> None:
     """A daemon that leaves its process group and session still stays below this process."""
     if LINUX:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def limit_open_files(most: int = 1 << 20) -> None:
+    """Some engines allow about 2**30. valgrind dies of that, and other programs take minutes to close them all."""
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limits[1] > most:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(limits[0], most), most))
 
 
 def may_fix_addresses() -> bool:
@@ -66,14 +75,25 @@ def threads(pid: int) -> list[int]:
 
 
 def children(pid: int) -> list[int]:
+    if not _LISTS_CHILDREN:
+        return _children_by_parent().get(pid, [])
     return [int(child) for tid in threads(pid) for child in read(f"/proc/{pid}/task/{tid}/children").split()]
 
 
 def descendants(pid: int | None = None) -> list[int]:
     found = [pid or os.getpid()]
+    by_parent = None if _LISTS_CHILDREN else _children_by_parent()
     for parent in found:
-        found += children(parent)
+        found += children(parent) if by_parent is None else by_parent.get(parent, [])
     return found[1:]
+
+
+def _children_by_parent() -> dict[int, list[int]]:
+    found: dict[int, list[int]] = {}
+    for pid in filter(str.isdigit, os.listdir("/proc") if LINUX else ()):
+        for parent in _stat(f"/proc/{pid}")[1:2]:
+            found.setdefault(int(parent), []).append(int(pid))
+    return found
 
 
 def _stat(path: str) -> list[str]:

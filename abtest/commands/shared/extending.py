@@ -45,7 +45,11 @@ def earlier_trials(store: Store, experiment: str, plan: Plan) -> tuple[Trial, ..
         return ()
     (own,) = store.experiments(prefix=experiment)
     for earlier in store.experiments(prefix=plan.extends):
-        is_fit = _UNFIT.isdisjoint(notice["code"] for notice in earlier.result["warnings"])
+        is_fit = (
+            earlier.result
+            and earlier.conditions
+            and _UNFIT.isdisjoint(notice["code"] for notice in earlier.result["warnings"])
+        )
         if is_fit and "kinds" not in earlier.conditions and not differences(earlier.conditions, own.conditions):
             store.adopt_trials(experiment, earlier.id)
     return tuple(trial for key, trial in store.trials(experiment).items() if key.startswith(ADOPTED))

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from abtest import places
 from abtest.errors import AbtestError
 from abtest.model import Trial
+from abtest.planning.plan import Plan
 from abtest.result import Result
 from abtest.series.git.origin import Origin
 from abtest.store.database import Store, Stored
@@ -26,6 +27,12 @@ def find(name: str | None, repo: Path) -> Stored:
         cause = f"{len(found) or 'No'} experiments match {name!r}." if name else "This repository has no experiments."
         raise AbtestError(cause, "`abtest list --all` shows them.")
     return found[0]
+
+
+def plan_of(stored: Stored) -> Plan:
+    if stored.plan is None:
+        raise AbtestError(f"The experiment {stored.id} has lost its plan.", "Only `report` and `rm` take it.")
+    return TypeAdapter(Plan).validate_python(stored.plan)
 
 
 def result_of(stored: Stored) -> Result:

@@ -50,7 +50,7 @@ def opened(experiment: Experiment, listener: Listener, open_executor: OpenExecut
             for station in found.by_kind.values():
                 station.journal.forget_latest_failures()
             for notice in plan.notices:
-                if notice.code == "lfs_absent":  # the likeliest cause of a missing file
+                if notice.code in ("lfs_absent", "crlf_script"):  # the likeliest causes of a failure
                     raise AbtestError(error.cause, notice.text) from None
             raise
 
@@ -82,7 +82,8 @@ def _cpus(experiment: Experiment, site: Site) -> dict[str, tuple[int, ...]]:
     """By scenario. A resumed experiment keeps its cores, and must find the conditions that it left."""
     plan, store, idleness = experiment.plan, experiment.store, dict(site.idleness)
     now = asdict(conditions.of(plan, site))
-    cpus = {s.name: cores.choose(s.cores, plan.cpus, idleness, site.host["siblings"]) for s in plan.scenarios}
+    siblings, kinds = site.host["siblings"], site.host["core_kinds"]
+    cpus = {s.name: cores.choose(s.cores, plan.cpus, idleness, siblings, kinds) for s in plan.scenarios}
     if site.lanes:  # each trial gets those of its own lane in their place
         cpus = {s.name: list(site.lanes[0][: s.cores]) for s in plan.scenarios}
     (stored,) = store.experiments(prefix=experiment.id)

@@ -9,8 +9,10 @@ from abtest.planning import quantities
 _MOST_LANES = 256  # a lane's folder has two hexadecimal digits in its name
 
 
-def choose(wanted: int, given: Sequence[int], idle: dict[int, float], siblings: Sequence[str]) -> list[int]:
-    """The quietest, from the top down since core 0 takes most interrupts, and on separate physical cores."""
+def choose(
+    wanted: int, given: Sequence[int], idle: dict[int, float], siblings: Sequence[str], kinds: Sequence[list[int]] = ()
+) -> list[int]:
+    """Of the fastest kind, and on separate physical cores: the quietest, from the top since core 0 takes interrupts."""
     if not set(given) <= set(idle):
         allowed = ",".join(map(str, idle))
         raise AbtestError(
@@ -22,9 +24,10 @@ def choose(wanted: int, given: Sequence[int], idle: dict[int, float], siblings: 
     groups = [set(quantities.cores(group)) for group in siblings]
     chosen: list[int] = []
 
-    def merit(core: int) -> tuple[bool, float, int]:
+    def merit(core: int) -> tuple[int, bool, float, int]:
         family = next((group for group in groups if core in group), {core})
-        return family.isdisjoint(chosen), round(min(idle.get(member, 1) for member in family) * 4), core
+        rank = next((rank for rank, kind in enumerate(kinds) if core in kind), 0)
+        return -rank, family.isdisjoint(chosen), round(min(idle.get(member, 1) for member in family) * 4), core
 
     while len(chosen) < min(wanted, len(idle)):
         chosen.append(max(set(idle) - set(chosen), key=merit))
