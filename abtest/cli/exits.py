@@ -8,6 +8,8 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
+import typer
+
 from abtest.cli import streams
 from abtest.errors import AbtestError, SeriesFails
 from abtest.status import Status
@@ -22,7 +24,7 @@ def guarded(run: Callable[[], object]) -> NoReturn:
     bisecting = "--git-bisect" in sys.argv  # read here, so that a mistyped option stops git too
     status: str | int | None = Status.PASSED
     try:
-        run()
+        _with_the_errors_that_typer_hides(run)
     except SystemExit as ended:
         status = ended.code
     except KeyboardInterrupt:
@@ -37,6 +39,19 @@ def guarded(run: Callable[[], object]) -> NoReturn:
         print(f"abtest: The report could not be written: {stdout.error}. `abtest report` repeats it.", file=sys.stderr)
         status = Status.ERROR
     sys.exit(_FOR_GIT_BISECT.get(status, status) if bisecting else status)
+
+
+def _with_the_errors_that_typer_hides(run: Callable[[], object]) -> None:
+    """After a broken pipe, or an early end of file, it ends with status 1. That would read as "slower"."""
+    try:
+        run()
+    except SystemExit as ended:
+        hidden = ended.__context__
+        if isinstance(hidden, OSError):
+            raise hidden from None
+        if isinstance(hidden, typer.Abort):
+            raise hidden.__context__ or hidden from None
+        raise
 
 
 def _explained(error: Exception) -> str:

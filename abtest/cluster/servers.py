@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import signal
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 import dask
@@ -33,8 +34,7 @@ def scheduler(access: Access, say: Callable[[str], None]) -> None:
             say(f"The scheduler listens at {server.address}")
             await server.finished()
 
-    quieten()
-    asyncio.run(serve())
+    _until_interrupted(serve())
 
 
 def worker(access: Access, offer: Offer, threads: int, say: Callable[[str], None]) -> None:
@@ -68,9 +68,14 @@ def worker(access: Access, offer: Offer, threads: int, say: Callable[[str], None
                 say(f"The scheduler cannot be joined; trying again. {error.__cause__ or error}")
             await asyncio.sleep(_SECONDS_BETWEEN_TRIES)
 
-    quieten()
     with tempfile.TemporaryDirectory(prefix="abtest-worker-") as folder:
-        asyncio.run(serve_again_and_again(folder))
+        _until_interrupted(serve_again_and_again(folder))
+
+
+def _until_interrupted(serving: Coroutine[Any, Any, None]) -> None:
+    quieten()
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # which asyncio winds down on
+    asyncio.run(serving)
 
 
 def quieten() -> None:

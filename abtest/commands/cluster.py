@@ -1,7 +1,6 @@
 """`cluster init`, `cluster start` and `worker`."""
 
 import re
-import signal
 from collections.abc import Callable
 from pathlib import Path
 
@@ -48,7 +47,6 @@ def worker(request: Request, label: str | None, say: Callable[[str], None]) -> N
         raise AbtestError(f"There is no runner {request.runner!r}.", "Runners: docker, local.")
     cpus = quantities.cores(request.cpus) if request.cpus else ()
     lanes = cores.lanes(quantities.lanes(request.lanes), 1, cpus, dict.fromkeys(host.cores(), 1.0), host.describe())
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # which asyncio winds down on
     servers.worker(where, Offer(label, cpus, request.runner), len(lanes), say)
 
 

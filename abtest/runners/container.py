@@ -10,11 +10,12 @@ import socket
 import struct
 import tarfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import docker
+from docker.constants import DEFAULT_DOCKER_API_VERSION
 from docker.errors import APIError, DockerException
 
 from abtest import places
@@ -31,8 +32,8 @@ _ROOT, _CODE = "/abtest", "/opt/abtest"
 
 def connect() -> docker.DockerClient:
     try:
-        client = docker.from_env(timeout=600, use_ssh_client=True)  # as the docker command does, with ~/.ssh/config
-        client.ping()
+        with closing(_client(DEFAULT_DOCKER_API_VERSION)) as first:
+            return _client(first.version(api_version=False)["ApiVersion"])
     except (DockerException, OSError) as error:
         advice = "Start one"
         if os.environ.get("DOCKER_HOST", "").startswith("ssh://"):
@@ -40,6 +41,13 @@ def connect() -> docker.DockerClient:
         raise AbtestError(
             f"No Docker engine answers: {error}", f"{advice}, or measure on this host with --runner local."
         ) from None
+
+
+def _client(version: str) -> docker.DockerClient:
+    """With a version given, the SDK sends nothing until it is asked to."""
+    client = docker.from_env(version=version, timeout=600, use_ssh_client=True)  # ssh, so that ~/.ssh/config counts
+    if isinstance(client.api.verify, str):  # the engine's own ca.pem, which REQUESTS_CA_BUNDLE would override
+        client.api.trust_env = False
     return client
 
 
@@ -100,7 +108,8 @@ def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use
             with suppress(OSError, DockerException):  # let it tear down, and empty its part of the volume
                 client.api.kill(container, "SIGTERM")
                 client.api.wait(container, timeout=30)
-            wire.close()
+            with suppress(OSError):  # ssh has ended with the container
+                wire.close()
     finally:
         with suppress(OSError, DockerException):
             client.api.remove_container(container, force=True)
