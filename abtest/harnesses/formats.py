@@ -79,6 +79,8 @@ def _readings(harness: Harness, output: str) -> dict[str, Reading]:
     repetitions = defaultdict(list)
     try:
         for reading in _MODULES[harness].read(output.replace("\r\n", "\n")):
+            if not all(isinstance(text, str) for text in (reading.name, reading.unit, reading.benchmark)):
+                raise TypeError("a name or unit is not text")
             repetitions[reading.source].append(reading)
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, SyntaxError) as error:
         raise Unreadable(f"printed {harness} output that is damaged: {error!r}") from None

@@ -1,6 +1,7 @@
 """One zip file that holds an experiment: `experiment.json`, and each tree as a patch on the one before."""
 
 import json
+import lzma
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -48,6 +49,7 @@ def read(path: Path) -> Bundle:
         EOFError,
         zipfile.BadZipFile,
         zlib.error,
+        lzma.LZMAError,
         LookupError,
         ValueError,
         TypeError,

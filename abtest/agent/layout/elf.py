@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import struct
+from contextlib import suppress
 from typing import NamedTuple
 
 MAGIC = b"\x7fELF\x02\x01"
@@ -14,6 +15,8 @@ PROGBITS, _SYMTAB, _DYNAMIC, _NOBITS, _DYNSYM = 1, 2, 6, 8, 11
 _WRITABLE, _ALLOCATED, _EXECUTABLE, _MERGED = 1, 2, 4, 16
 _RPATH, _RUNPATH = 15, 29
 _PROGRAM = b"\2\0"  # ET_EXEC
+# What comes of reading test data, or a packed program.
+MALFORMED = (struct.error, IndexError, ValueError, OverflowError)
 
 
 class Section(NamedTuple):
@@ -75,7 +78,7 @@ def sections(data: bytes) -> list[Section]:
             Section(_string(data, strings + name), kind, flags, at, offset, size, link, align, table + HEADER.size * i)
             for i, (name, kind, flags, at, offset, size, link, _, align, _) in enumerate(rows)
         ]
-    except (struct.error, IndexError, ValueError):  # test data, or a packed program
+    except MALFORMED:
         return []
 
 
@@ -92,10 +95,11 @@ def functions_by_offset(data: bytes) -> list[tuple[int, int, bytes]]:
     """Where in the file each function starts and ends, and its name."""
     table, found = sections(data), set()
     for symbols in (section for section in table if section.kind in (_SYMTAB, _DYNSYM)):
-        for name, info, _, index, address, size in _SYMBOL.iter_unpack(data[symbols.offset :][: symbols.size]):
-            if info & 0xF == _FUNCTION and 0 < index < len(table):
-                start = address - table[index].address + table[index].offset
-                found.add((start, start + size, _string(data, table[symbols.link].offset + name)))
+        with suppress(*MALFORMED):
+            for name, info, _, index, address, size in _SYMBOL.iter_unpack(data[symbols.offset :][: symbols.size]):
+                if info & 0xF == _FUNCTION and 0 < index < len(table):
+                    start = address - table[index].address + table[index].offset
+                    found.add((start, start + size, _string(data, table[symbols.link].offset + name)))
     return sorted(found)
 
 
@@ -107,8 +111,8 @@ def at_its_own_address(data: bytes) -> bytes:
 def search_path(data: bytes) -> tuple[int, bytes]:
     """The RUNPATH or RPATH, and where it is in the file."""
     table = sections(data)
-    for section in table:
-        if section.kind == _DYNAMIC:
+    for section in (section for section in table if section.kind == _DYNAMIC):
+        with suppress(*MALFORMED):
             for tag, value in struct.iter_unpack("<qQ", data[section.offset :][: section.size]):
                 if tag in (_RPATH, _RUNPATH):
                     offset = table[section.link].offset + value

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import struct
-from typing import Iterator, Mapping, NamedTuple
+from typing import Mapping, NamedTuple
 
 from . import elf
 
@@ -35,7 +35,7 @@ class Padding(NamedTuple):
 
 
 def objects(data: bytes) -> list[bytes]:
-    return [body for _, _, body in _entries(data)] if data.startswith(ARCHIVE) else [data]
+    return [body for _, _, body in _entries(data)] or [data]
 
 
 def functions(data: bytes) -> list[elf.Section]:
@@ -43,9 +43,8 @@ def functions(data: bytes) -> list[elf.Section]:
 
 
 def members(data: bytes, name: str) -> list[Member]:
-    if not data.startswith(ARCHIVE):
-        return [Member(b"", 0, len(data), _paddable(data, name))]
-    return [Member(header, offset + 60, len(body), _paddable(body, "")) for offset, header, body in _entries(data)]
+    found = [Member(header, offset + 60, len(body), _paddable(body, "")) for offset, header, body in _entries(data)]
+    return found or [Member(b"", 0, len(data), _paddable(data, name))]
 
 
 def _paddable(data: bytes, name: str) -> list[elf.Section]:
@@ -57,6 +56,7 @@ def _paddable(data: bytes, name: str) -> list[elf.Section]:
             section.size
             and section.is_loaded
             and not section.is_merged
+            and (section.offset + section.size <= len(data) or not section.has_content)
             and (leads or _PADDABLE.fullmatch(section.name))
         ):
             found.append(section)
@@ -65,7 +65,7 @@ def _paddable(data: bytes, name: str) -> list[elf.Section]:
 
 def pad(data: bytes, parts: list[Member], paddings: Mapping[int, Padding]) -> bytes:
     """`paddings` are by where each section's header is in `data`."""
-    if not data.startswith(ARCHIVE):
+    if not parts[0].header:
         return _pad_member(data, parts[0], paddings)
     padded = bytearray(ARCHIVE)
     moved = {}
@@ -73,12 +73,8 @@ def pad(data: bytes, parts: list[Member], paddings: Mapping[int, Padding]) -> by
         moved[member.offset - 60] = len(padded)
         body = _pad_member(data, member, paddings)
         padded += member.header[:48] + b"%-10d" % len(body) + member.header[58:] + body + b"\n" * (len(body) % 2)
-    # The symbol index is the first member: a count, then the offset of each symbol's member.
-    word = {b"/": "I", b"/SYM64/": "Q"}.get(data[8:24].strip())
-    if word:
-        (count,) = struct.unpack_from(">" + word, data, 68)
-        table, start = struct.Struct(f">{count}{word}"), 68 + struct.calcsize(word)
-        table.pack_into(padded, start, *(moved[offset] for offset in table.unpack_from(data, start)))
+    table, start = _symbol_index(data)
+    table.pack_into(padded, start, *(moved[offset] for offset in table.unpack_from(data, start)))
     return bytes(padded)
 
 
@@ -104,10 +100,30 @@ def _pad_member(data: bytes, member: Member, paddings: Mapping[int, Padding]) ->
     return bytes(padded)
 
 
-def _entries(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    offset = len(ARCHIVE)
+def _entries(data: bytes) -> list[tuple[int, bytes, bytes]]:
+    """The offset, header and content of each member. There are none, unless `data` is a sound archive."""
+    if not data.startswith(ARCHIVE):
+        return []
+    found, offset = [], len(ARCHIVE)
     while offset + 60 <= len(data):
         header = data[offset : offset + 60]
+        if not header[48:58].strip().isdigit():
+            return []
         size = int(header[48:58])
-        yield offset, header, data[offset + 60 : offset + 60 + size]
+        found.append((offset, header, data[offset + 60 : offset + 60 + size]))
         offset += 60 + size + size % 2
+    try:
+        table, start = _symbol_index(data)
+        indexed = table.unpack_from(data[: 68 + len(found[0][2])], start)
+    except elf.MALFORMED:
+        return []
+    return found if {offset for offset, _, _ in found}.issuperset(indexed) else []
+
+
+def _symbol_index(archive: bytes) -> tuple[struct.Struct, int]:
+    """It is the first member: a count, then the offset of each symbol's member. Returns their format and start."""
+    word = {b"/": "I", b"/SYM64/": "Q"}.get(archive[8:24].strip())
+    if not word:
+        return struct.Struct(""), 0
+    (count,) = struct.unpack_from(">" + word, archive, 68)
+    return struct.Struct(f">{count}{word}"), 68 + struct.calcsize(word)

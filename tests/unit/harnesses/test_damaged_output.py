@@ -17,7 +17,14 @@ OUTPUTS = [
     b'{"context": {}, "benchmarks": [{"name": "a", "real_time": 1.5, "time_unit": "ms", "items_per_second": 2}]}',
     b'{"machine_info": {}, "benchmarks": [{"fullname": "a", "stats": {"median": 0.5}}]}',
     b"pkg: p\nBenchmarkA-2 \t 10\t 1.5 ns/op\t 3 MB/s\n",
-    b"latency average = 0.5 ms\ntps = 12.5 (without)\ncost 1.5\n",
+    b"latency average = 0.5 ms\ntps = 12.5 (without)\ncost 1.5\ncost 1m2.5s\n12 ops/s\n",
+    b'{"result_columns": ["result", "params"], "results": {"m.time_a": [[0.5, null], [["1", "2"]]]}}',
+    b'<Catch><TestCase name="a"><Section name="s"><BenchmarkResults name="b"><mean value="1.5"/></BenchmarkResults>'
+    b"</Section></TestCase>\n</Catch>",
+    b"a/b   time:   [1.0 ms 1.5 ms 2.0 ms]\ntest c ... bench:  1,200 ns/iter (+/- 3)\n",
+    b'{"results": [{"command": "a", "mean": 0.5, "exit_codes": [0]}]}',
+    b'[{"jmhVersion": "1", "benchmark": "a", "mode": "avgt", "primaryMetric": {"score": 1.5, "scoreUnit": "ms/op"}}]',
+    b'{"benchmarks": [{"metadata": {"name": "a"}, "runs": [{"values": [0.5]}]}], "metadata": {"unit": "second"}}',
 ]
 
 
