@@ -4,6 +4,7 @@ import json
 import os
 import urllib.error
 import urllib.request
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -23,11 +24,16 @@ def _call(method: str, path: str, body: Any = None) -> Any:
 
 
 def _is_ours(author: dict[str, str]) -> bool:
-    """Anyone can write the mark. A job's own token is a bot's, and may not ask whose it is."""
+    """Anyone can write the mark."""
+    return author["type"] == "Bot" or author["login"] == _own_login()
+
+
+@cache
+def _own_login() -> str | None:
     try:
-        return author["type"] == "Bot" or author["login"] == _call("GET", "user")["login"]
-    except urllib.error.HTTPError:
-        return False
+        return str(_call("GET", "user")["login"])
+    except urllib.error.HTTPError:  # a job's own token is a bot's, and may not ask whose it is
+        return None
 
 
 def _earlier(comments: str, mark: str) -> int | None:

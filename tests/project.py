@@ -70,7 +70,7 @@ class Project:
 
     def json(self, *arguments, **options):
         done = self.run(*arguments, "--format", "json", **options)
-        assert done.returncode != 2, done.stderr
+        assert done.returncode != 2 and done.stdout, done
         return json.loads(done.stdout)
 
     def compare(self, series=(), **options):

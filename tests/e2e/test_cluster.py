@@ -93,6 +93,25 @@ def test_faults(tmp_path, seed):
     assert faults.attempt(seed, tmp_path / "repo") is None
 
 
+def test_other_commands_on_a_cluster(project, hosts, tmp_path):
+    hosts.add(count=2)
+    there = ["--cluster", hosts.address]
+    loop = "volatile int n = 0; for (int i = 0; i < {}; i++) n++; return n / 10000;"
+    project.commit({**c_program(loop.format(10**6)), **config("run: ./app", top="build: cc main.c -o app")})
+    project.commit(c_program(loop.format(10**7)))
+    assert project.json("history", "HEAD~..", *there)["status"] == 1
+    assert project.json("verify", "HEAD", "--claim", "no slowdown", *there)["status"] == 1
+    assert project.json("compare", "HEAD", "--budget", "1ms", *there)["status"] == 3
+    assert project.json("resume", "--budget", "2m")["status"] == 1
+    assert project.json("explain")["scenarios"][0]["explanation"]["functions"][0]["name"] == "f1"
+    project.run("export", "-o", tmp_path / "bundle.zip")
+    assert project.json("replay", tmp_path / "bundle.zip", "--runner", "local", *there)["status"] == 1
+    project.json("compare", "HEAD", "--budget", "1ms")
+    moved = project.json("resume", "--budget", "2m", *there)
+    assert moved["status"] == 1 and len(moved["scenarios"][0]["machines"]) == 1
+    assert project.json("explain", *there)["scenarios"][0]["explanation"]["functions"][0]["name"] == "f1"
+
+
 def test_another_abtest_is_refused(project, hosts, tmp_path):
     shutil.copytree(Path(abtest.__file__).parent, tmp_path / "other/abtest")
     (tmp_path / "other/abtest/new.py").write_text("NEW = 1\n")

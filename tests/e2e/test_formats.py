@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import jsonschema
@@ -95,3 +96,23 @@ def test_the_page_in_a_browser(reports, width):
         assert (page.locator("img, script").count(), page.locator("svg").count()) == (0, 4)
         assert "return 90;" in page.inner_text(".added.marked")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_bencher(reports):
+    ((name, measures),) = json.loads(reports["bencher"].read_text()).items()
+    assert name.startswith("main/=1+1") and measures[HOSTILE[:34]] == {"value": 1091}
+    assert measures["relative-cost"] == pytest.approx({"value": 109.1, "lower_value": 109.1, "upper_value": 109.1})
+
+
+def test_go(reports):
+    unit, *lines = (line.split() for line in reports["go"].read_text().splitlines())
+    middle = lines.index(["variant:", "series"])
+    assert unit[::2] == ["Unit", "better=lower"] and lines[0] == ["variant:", "base"]
+    for rows, cost in ((lines[1:middle], "1000"), (lines[middle + 1 :], "1091")):
+        assert rows and all(row[0].startswith("Benchmark") and row[2:] == [cost, unit[1]] for row in rows)
+
+
+@pytest.mark.skipif(not shutil.which("benchstat"), reason="no benchstat")
+def test_benchstat_reads_it(reports):
+    done = subprocess.run(["benchstat", "-col", "variant", reports["go"]], capture_output=True, text=True)
+    assert "+9.10%" in done.stdout and not done.stderr

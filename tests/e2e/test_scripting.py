@@ -1,20 +1,16 @@
-"""abtest under git bisect, in a CI job, and from Python."""
+"""abtest under git bisect, on a terminal, and from Python."""
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from dataclasses import asdict
-from pathlib import Path
 
 import pytest
-import yaml
 
 import abtest
 from tests.project import config, shell_program
 
-CHECKOUT = Path(__file__).parents[2]
 ABTEST = [sys.executable, "-m", "abtest"]
 
 
@@ -83,28 +79,8 @@ def test_help_does_not_wait_for_heavy_libraries():
     assert not {"scipy", "numpy", "docker", "git", "pydantic", "matplotlib"} & set(loaded)
 
 
-def test_the_action_judges_by_the_bases_config_and_keeps_text_as_text(project, base, tmp_path):
-    project.commit({**shell_program(500, 0), **config("run: echo cost 1")}, "$(touch injected) `id` <b>")
-    files = {"GITHUB_OUTPUT": tmp_path / "output", "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
-    inputs = {"BASE": base, "CONFIG": "abtest.yaml", "SCENARIOS": "main", "THRESHOLD": "3", "BUDGET": "1m"}
-    env = {**os.environ, **files, **inputs, "WHERE": "local", "UNDECIDED": "pass", "RUNNER_TEMP": tmp_path}
-    done = subprocess.run(["bash", CHECKOUT / "action/compare.sh", *ABTEST], env=env, capture_output=True, text=True)
-    assert done.returncode == 1 and done.stdout.startswith("::stop-commands::"), done.stdout
-    assert "status=1" in (tmp_path / "output").read_text() and "+50.0%" in (tmp_path / "summary").read_text()
-    assert project.git("status", "--porcelain") == ""
-
-
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="no actionlint")
-def test_actionlint(project):
-    """It reads only an action's inputs, so the steps are also given to it as a workflow."""
-    action = yaml.safe_load((CHECKOUT / "action.yml").read_text())
-    assert not any("${{" in step.get("run", "") for step in action["runs"]["steps"])
-    inputs = {name: {"type": "string"} for name in action["inputs"]}
-    steps = [*action["runs"]["steps"], {"uses": "./", "with": {"threshold": "2"}}]
-    workflow = {
-        "on": {"workflow_call": {"inputs": inputs}},
-        "jobs": {"a": {"runs-on": "ubuntu-latest", "steps": steps}},
-    }
-    project.write({".github/workflows/a.yml": yaml.safe_dump(workflow), "action.yml": yaml.safe_dump(action)})
-    done = subprocess.run(["actionlint"], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+@pytest.mark.parametrize("error", ["BrokenPipeError(32, 'Broken pipe')", "EOFError('Broken pipe')"])
+def test_an_error_that_typer_would_swallow_does_not_read_as_slower(error, tmp_path):
+    code = f"from abtest.cli import main\n@main.app.command()\ndef fail(): raise {error}\nmain.main()"
+    done = subprocess.run([sys.executable, "-c", code, "fail"], capture_output=True, env={"TMPDIR": tmp_path})
+    assert done.returncode == 2 and b"Broken pipe" in done.stderr

@@ -1,12 +1,13 @@
 """Any input gives a result or a clean error, and an unruly scenario never gives a silent number."""
 
 import gzip
+import re
 
 import pytest
 
 from abtest.errors import AbtestError
 from abtest.planning import quantities
-from tests.project import codes, config, shell_program
+from tests.project import COST, codes, config, shell_program
 
 DIFF = b"diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n"
 
@@ -47,3 +48,22 @@ def test_limits_get_a_quick_refusal(project):
     assert "256 MB, the limit" in project.run("hunks", "../bomb.gz").stderr
     assert "the limit is 2000" in project.run("hunks", "../many").stderr
     assert quantities.size("1.5GB") == 3 << 29
+
+
+def test_a_regex_that_would_take_hours_is_stopped_and_named(project):
+    project.commit({"cost.sh": "head -c 100000 /dev/zero | tr '\\0' .; echo cost x; echo cost 1000\n"})
+    series = project.series({"cost.sh": ("1000", "1500")})
+    assert project.compare(series, run="sh cost.sh", metric=r".*cost (\d+)").status == 1
+    with pytest.raises(AbtestError, match=re.escape(r"regex (?:.*\.)*cost (\d+) took more than")):
+        project.compare(series, run="sh cost.sh", metric=r"(?:.*\.)*cost (\d+)")
+
+
+@pytest.mark.parametrize("start", ["", "#!/bin/sh\n", "\ufeff#!/bin/sh\n"])
+def test_a_scenario_script_that_was_saved_on_windows(project, start):
+    script = f"{start}if true; then\n  sh cost.sh\nfi\n".replace("\n", "\r\n")
+    project.commit({**shell_program(0), "bench.sh": script})
+    series = project.series(shell_program(500))
+    assert round(project.compare(series, scenario="bench.sh", metric=COST).scenarios[0].overall.percent) == 50
+    with pytest.raises(AbtestError) as refusal:
+        project.compare(series, run="sh ./bench.sh")
+    assert "bench.sh has Windows line ends" in refusal.value.advice

@@ -33,3 +33,29 @@ def test_readings_on_a_fake_sysfs(tmp_path, file, text, name, fix):
     found = checks(tmp_path, {file: text})
     assert [check.name for check in found.values() if not check.ok] == ([name] if fix else [])
     assert fix in found[name].fix and (tmp_path / file).read_text() == text + "\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"sys/devices/cpu_atom/cpus": "2-3"},
+        {f"{CPU}/cpu{core}/cpu_capacity": str(1024 if core < 2 else 446) for core in range(4)},
+    ],
+)
+def test_kinds_of_cores(tmp_path, files):
+    checks(tmp_path, {**{f"{CPU}/cpu{core}/online": "1" for core in range(4)}, **files})
+    assert host.describe(str(tmp_path))["core_kinds"] == [[0, 1], [2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("system", "package"),
+    [
+        ({"ID": "debian"}, "linux-perf"),
+        ({"ID": "ubuntu", "ID_LIKE": "debian"}, "linux-tools-common"),
+        ({"ID": "pop", "ID_LIKE": "ubuntu debian"}, "linux-tools-common"),
+    ],
+)
+def test_the_package_that_has_perf(monkeypatch, system, package):
+    monkeypatch.setattr("platform.freedesktop_os_release", lambda: system)
+    found = doctor.tool_checks("git version 2.39.5", {}, [], {"perf_event_paranoid": "1"})
+    assert package in next(check.fix for check in found if check.name == "perf")

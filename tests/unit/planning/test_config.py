@@ -34,3 +34,13 @@ def test_a_mistake_in_a_config_gets_its_line(text, message):
     with pytest.raises(AbtestError) as caught:
         settings.parse(text.encode(), "abtest.yaml")
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("shape", ["{{{}}}", "{{<<: [{}]}}"])
+def test_aliases_that_multiply_are_refused(shape):
+    def uses(level):
+        return ", ".join(f"{'' if '<<' in shape else f'k{n}: '}*a{level}" for n in range(9))
+
+    text = "a0: &a0 {k: v}\n" + "".join(f"a{n + 1}: &a{n + 1} {shape.format(uses(n))}\n" for n in range(12))
+    with pytest.raises(AbtestError, match="its aliases stand for more than"):
+        settings.parse(text.encode(), "abtest.yaml")
