@@ -88,11 +88,11 @@ def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use
         raise AbtestError(f"The engine refused the container: {error}", "Check `container:` in the config.") from None
     try:
         client.api.put_archive(container, "/", _agent_archive())
-        # The engine closes the agent's stdin when this connection ends, however abtest dies.
-        stream: Any = client.api.attach_socket(container, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
-        wire = getattr(stream, "_sock", stream)
-        wire.settimeout(None)
         try:
+            # The engine closes the agent's stdin when this connection ends, however abtest dies.
+            stream: Any = client.api.attach_socket(container, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+            wire = getattr(stream, "_sock", stream)
+            wire.settimeout(None)
             client.api.start(container)
         except APIError as error:
             if "python3" not in str(error):

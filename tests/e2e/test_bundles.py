@@ -124,6 +124,15 @@ def test_a_store_of_format_1_opens_whole(project, home):
             assert new.execute(f"SELECT * FROM {table}").fetchall() == old.execute(f"SELECT * FROM {table}").fetchall()
 
 
+def test_a_store_of_format_2_opens_whole(project, home):
+    (home / "data").mkdir(parents=True)
+    shutil.copy(SAMPLES / "store-2.sqlite", home / "data/abtest.sqlite")
+    listed = project.run("list", "--all").stdout
+    result = project.json("report", listed.splitlines()[2].split()[0])
+    assert "sample" in listed and result["scenarios"][0]["findings"][0]["hunks"][0]["id"] == "0001#2"
+    assert project.run("report", result["id"], "--format", "csv").stdout.count(",printed,") == result["cost"]["runs"]
+
+
 def test_a_migration_that_fails_leaves_the_store_as_it_was(project, home, monkeypatch):
     (home / "data").mkdir(parents=True)
     shutil.copy(SAMPLES / "store-1.sqlite", home / "data/abtest.sqlite")

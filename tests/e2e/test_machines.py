@@ -71,3 +71,11 @@ def test_a_lock_file_that_may_only_be_read(project, tmp_path, monkeypatch):
     monkeypatch.setenv("ABTEST_LOCK", str(tmp_path))
     with pytest.raises(AbtestError, match="ABTEST_LOCK"):
         project.compare(series, **SHELL)
+
+
+@pytest.mark.parametrize(("base_files", "named"), [("12.4+deb12u15", "on Debian 12,"), ("13.8", "on Debian 13,")])
+def test_a_report_names_the_debian_that_its_own_conditions_record(project, base_files, named):
+    project.commit(shell_program(0))
+    result = project.compare(project.series(shell_program(500)), **SHELL)
+    conditions = replace(result.conditions, image="c", packages={"base-files": base_files})
+    assert named in formats.render(replace(result, conditions=conditions), "text")
