@@ -31,6 +31,8 @@ Handlers = Dict[type, Callable[[Any], object]]
 
 def main() -> None:
     root, scratch, lane, *marks = sys.argv[1:]
+    if "contained" in marks:
+        processes.give_up_capabilities()
     area = Area(root, scratch, "guest" in marks, int(lane), "portable" in marks)
     processes.adopt_orphans()
     processes.limit_open_files()

@@ -122,15 +122,12 @@ def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Us
     client.volumes.create(
         volume, labels={"abtest": "cache", "abtest.client": f"{socket.gethostname()}:{places.cache()}"}
     )
-    # Docker's seccomp profile allows perf_event_open only to containers that list this capability.
-    # The agent is not root and gains no privileges, so it never holds it.
-    perf = "PERFMON" if _knows_perfmon(client.version()) else "SYS_ADMIN"
     host_config = client.api.create_host_config(
         auto_remove=True,
         mounts=[docker.types.Mount(_ROOT, volume)],
         network_mode=None if purpose == "fetch" else "none",
         cap_drop=["ALL"],
-        cap_add=[perf] if purpose == "profile" else None,
+        cap_add=_capabilities_for_perf(client.version()) if purpose == "profile" else None,
         security_opt=["no-new-privileges"],
         shm_size=recipe.shm,
         mem_limit=recipe.memory,
@@ -140,7 +137,7 @@ def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Us
     created = client.api.create_container(
         image,
         entrypoint=["python3"],
-        command=agent_arguments(_CODE, _ROOT, _ROOT, purpose, lane),
+        command=[*agent_arguments(_CODE, _ROOT, _ROOT, purpose, lane), "contained"],
         user=f"{_NOBODY}:{_NOBODY}",
         hostname="abtest",
         working_dir="/",
@@ -154,9 +151,14 @@ def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Us
     return str(created["Id"])
 
 
-def _knows_perfmon(version: dict[str, Any]) -> bool:
-    is_podman = any("Podman" in part["Name"] for part in version.get("Components") or ())
-    return is_podman or int(version["Version"].split(".")[0]) >= 23
+def _capabilities_for_perf(version: dict[str, Any]) -> list[str]:
+    """The engine's seccomp profile allows perf_event_open only to containers that list these.
+
+    No command holds them: the agent is not root, gives up any that it is handed, and cannot gain privileges.
+    """
+    if any("Podman" in part["Name"] for part in version.get("Components") or ()):
+        return ["PERFMON", "SYS_ADMIN"]  # its releases until late 2025 ask for both
+    return ["PERFMON" if int(version["Version"].split(".")[0]) >= 23 else "SYS_ADMIN"]
 
 
 def _agent_archive() -> bytes:

@@ -3,9 +3,11 @@
 import getpass
 import json
 import os
+import resource
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 import uuid
 from contextlib import contextmanager
@@ -14,7 +16,7 @@ import pytest
 
 from abtest.errors import AbtestError
 from abtest.runners import container, images
-from tests.project import config, shell_program
+from tests.project import c_program, config, shell_program
 
 pytestmark = pytest.mark.usefixtures("engine")
 ENGINE = os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock")
@@ -90,6 +92,43 @@ def test_ssh(project, tmp_path, port):
 
 
 @pytest.fixture
+def podman(engine):
+    """Its socket. It has a store of its own, with the `c` image."""
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # Podman's default may be more than this host allows
+    with tempfile.TemporaryDirectory() as folder:  # tmp_path is too long for a socket's name
+        with open(f"{folder}/conf", "w") as conf:
+            conf.write(f'[containers]\ndefault_ulimits = ["nofile={files}:{files}", "nproc=4096:4096"]\n')
+        command = [
+            "env",
+            f"CONTAINERS_CONF={folder}/conf",
+            "podman",
+            f"--root={folder}/root",
+            f"--runroot={folder}/run",
+        ]
+        with subprocess.Popen([*command, "system", "service", "--time=0", f"unix://{folder}/socket"]) as service:
+            try:
+                saved = b"".join(engine.api.get_image(images.resolve(engine, "c", print)))
+                subprocess.run([*command, "load", "--quiet"], input=saved, check=True)
+                yield f"unix://{folder}/socket"
+            finally:
+                service.terminate()
+        subprocess.run(["umount", f"{folder}/root/overlay"], capture_output=True)
+
+
+@needs("podman")
+@pytest.mark.skipif(os.getuid() != 0, reason="only Podman as root is tested")
+def test_podman_profiles_and_no_command_holds_a_capability(project, engine, podman):
+    loop = "volatile int n = 0; for (int i = 0; i < {}; i++) n++; return n / 100000;"
+    powerless = "test $(grep -c 'Cap[EPA].*:.0*$' /proc/self/status) = 3"
+    top = f"image: {images.resolve(engine, 'c', print)}\nbuild: cc main.c -o app"
+    project.commit({**c_program(loop.format(10**6)), **config(f"run: {powerless} && ./app", top=top)})
+    series = project.series(c_program(loop.format(2 * 10**7)))
+    result = project.json("compare", series, "--explain", env={**os.environ, "DOCKER_HOST": podman})
+    explanation = result["scenarios"][0]["explanation"]
+    assert result["status"] == 1 and explanation["functions"][0]["name"] == "f1" and not explanation["missing"]
+
+
+@pytest.fixture
 def dockerfile(project, engine):
     """Writes one on top of the `c` image, and returns its folder."""
     mark = f"abtest-test={uuid.uuid4()}"
@@ -128,10 +167,10 @@ def test_a_dockerfile_that_needs_buildkit(engine, dockerfile, monkeypatch):
 @pytest.mark.parametrize(
     ("version", "expected"),
     [
-        ({"Version": "20.10.24+dfsg1", "Components": [{"Name": "Engine"}]}, False),
-        ({"Version": "28.1.0"}, True),
-        ({"Version": "4.3.1", "Components": [{"Name": "Podman Engine"}]}, True),
+        ({"Version": "20.10.24+dfsg1", "Components": [{"Name": "Engine"}]}, ["SYS_ADMIN"]),
+        ({"Version": "28.1.0"}, ["PERFMON"]),
+        ({"Version": "4.3.1", "Components": [{"Name": "Podman Engine"}]}, ["PERFMON", "SYS_ADMIN"]),
     ],
 )
-def test_which_engines_know_perfmon(version, expected):
-    assert container._knows_perfmon(version) == expected
+def test_what_each_engine_asks_for_perf(version, expected):
+    assert container._capabilities_for_perf(version) == expected

@@ -19,7 +19,8 @@ _RECORD = (
     f"record -q -N -B --no-bpf-event -m 64 -k CLOCK_MONOTONIC -e cpu-clock/period={PERIOD * 1e9:.0f}/u "
     f"-e page-faults/period={FAULTS_PER_SAMPLE}/u"
 )
-_STACKS = "--call-graph dwarf,16384"
+# Recent kernels refuse to a user even the asking for the kernel's part of a stack.
+_STACKS = "--user-callchains --call-graph dwarf,16384"
 _STAT = (
     "stat -x, -e task-clock,context-switches,page-faults,cycles,instructions,branches,branch-misses,cache-references,"
     "cache-misses,L1-icache-load-misses,stalled-cycles-frontend,stalled-cycles-backend"

@@ -15,6 +15,7 @@ TICK = 1 / os.sysconf("SC_CLK_TCK")
 # A kernel may be built without that file. Every process must then be asked for its parent, which is slower.
 _LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
 _PR_SET_CHILD_SUBREAPER = 36
+_CAPABILITIES_VERSION_3 = 0x20080522
 _ASK, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000  # for personality(2)
 
 
@@ -26,6 +27,13 @@ def adopt_orphans() -> None:
     """A daemon that leaves its process group and session still stays below this process."""
     if LINUX:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def give_up_capabilities() -> None:
+    """Podman hands a container's capabilities even to a user that is not root. It must precede any thread."""
+    this_thread, none = (ctypes.c_uint32 * 2)(_CAPABILITIES_VERSION_3, 0), (ctypes.c_uint32 * 6)()
+    if ctypes.CDLL(None, use_errno=True).capset(this_thread, none):
+        raise OSError(ctypes.get_errno(), "The container's capabilities could not be given up")
 
 
 def limit_open_files(most: int = 1 << 20) -> None:
