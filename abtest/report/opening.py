@@ -55,7 +55,7 @@ def _who(result: Result, scenario: ScenarioResult) -> str:
     if all(each.overall.basis == "identical" for each in result.scenarios):
         return "The same: the series changes no artifact."
     has_moved = effect.verdict in ("slower", "faster")
-    steps = [step for step in scenario.patches if step.step.verdict == (effect.verdict if has_moved else "slower")]
+    steps = _steps_that_are(effect.verdict if has_moved else "slower", scenario)
     largest = max(steps, key=lambda step: abs(step.step.percent), default=None)
     if not has_moved:
         verdicts = {"same": f"The same, within {threshold:g}%", "not-slower": f"Not slower by {threshold:g}% or more"}
@@ -69,6 +69,10 @@ def _who(result: Result, scenario: ScenarioResult) -> str:
     return f"{verdict}{' most of all' * (len(steps) > 1)}: {_step(largest, titled=True)}"
 
 
+def _steps_that_are(verdict: str, scenario: ScenarioResult) -> list[Step]:
+    return [step for step in scenario.patches if step.step.verdict == verdict]
+
+
 def _step(step: Step, titled: bool = False) -> str:
     if step.number - step.since > 1:
         return words.group(step)
@@ -79,7 +83,13 @@ def _step(step: Step, titled: bool = False) -> str:
 def _how_much(scenario: ScenarioResult, name: str) -> str:
     if name:
         return f"{change(scenario.overall)} in {name}"
-    return f"The series: {change(scenario.overall)} in {scenario.metric.name}"
+    whole = f"The series: {change(scenario.overall)} in {scenario.metric.name}"
+    verdict = scenario.overall.verdict
+    if verdict not in ("slower", "faster") or len(scenario.patches) < 2:
+        return whole
+    # The line above names one step, which need not account for all of it.
+    largest = max((step.step.percent for step in _steps_that_are(verdict, scenario)), key=abs, default=None)
+    return whole if largest is None else f"{whole}; its largest step {largest:+.1f}%"
 
 
 def _how_sure(result: Result, scenario: ScenarioResult) -> str:

@@ -52,7 +52,7 @@ def effects(named: Sequence[tuple[str, Effect]], threshold: float) -> str:
             axes.plot(effect.percent, row, "o", color=colour)
         _rows(axes, [name for name, _ in shown])
 
-    return _drawn(0.8 + 0.35 * len(shown), "change in cost, % (grey: within the threshold)", draw) if shown else ""
+    return _drawn(0.8 + 0.35 * len(shown), "cost, % (grey: threshold)", draw) if shown else ""
 
 
 def path(probes: Sequence[Probe]) -> str:
