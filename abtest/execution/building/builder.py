@@ -104,7 +104,8 @@ class Builder:
 
     def _keys(self, job: BuildJob, files: Files, newer: frozenset[str]) -> protocol.BuildKeys:
         fetch = self._fetch_key(files)
-        clean_key = digest(self.key, job.tree, sorted(newer), fetch, job.copy)
+        # By its files, since one tree has more of them once a submodule or Git LFS has been fetched.
+        clean_key = digest(self.key, files, sorted(newer), fetch, job.copy)
         return protocol.BuildKeys(
             toolchain=self.toolchain.key,
             recipe=digest(self.key, self.lane) if self.lane else self.key,  # each lane builds in a tree of its own
@@ -133,7 +134,7 @@ class Builder:
 
     def with_debug_information(self, trees: tuple[str, str], label: str) -> list[Build]:
         """Of an incremental recipe, only for what is compiled anew between the two. All else is the same in both."""
-        keys = [digest(self.key, "debug", trees, tree) for tree in trees]
+        keys = [digest(self.key, "debug", list(map(self.sources.files, trees)), tree) for tree in trees]
         found = [record for key in keys if (record := self.session.call(protocol.FindBuild(key)))]
         if len(found) == len(trees):
             return list(map(_from_record, found))
