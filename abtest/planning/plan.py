@@ -85,7 +85,7 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         found = variants.with_files_from_the_tip(repo, found, from_tip)
     files, contents = repo.snapshot(chosen.files, scripts.for_the_shell), Contents(repo)
     contents.refuse_pointers(files)
-    notices += contents.notices([found.start, found.trees[-1], *(tree for _, tree in found.rivals)])
+    notices += _about_what_is_not_here(contents, found)
     notices += scripts.notices(repo, found.trees[-1], chosen.recipe, chosen.scenarios)
     seed = random.randrange(10**6) if request.seed is None else request.seed
     return Plan(
@@ -116,6 +116,17 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         lanes=quantities.lanes(request.lanes),
         tools=tools.used(repo.entries(found.trees[-1]), chosen.recipe, chosen.scenarios),
     )
+
+
+def _about_what_is_not_here(contents: Contents, found: variants.Variants) -> list[Notice]:
+    rivals = [tree for _, tree in found.rivals]
+    contents.refuse_unfetched_changes([*found.trees, *rivals])
+    notices = contents.notices([found.start, found.trees[-1], *rivals])
+    unseen = {path for end in (found.trees[-1], *rivals) for path in contents.repo.unseen_submodules(found.start, end)}
+    if unseen:
+        text = f"The series changes the submodule {', '.join(sorted(unseen))}, which is not checked out, so that change"
+        notices.append(Notice("submodule_absent", f"{text} is not measured. `git submodule update --init` brings it."))
+    return notices
 
 
 def _image_files(folder: Path, repo: Private) -> str | None:

@@ -47,6 +47,9 @@ def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bo
     first = under[0] if under and (under[0].base or series.trees) else series
     base = loading.starting_commit(repo, request.base, first if first.base else series, notices)
     start = repo.tree_of(base)
+    if under and (ids := prerequisites.unmet(repo, series, base, under)):
+        needs = f"The series needs {ids} (prerequisite-patch-id)"
+        notices.append(Notice("prerequisites", f"{needs}, and no patch of --on has that id."))
     if not under and (named := prerequisites.needed(repo, series, base, request.base is not None, notices)):
         under = [named]
     for prerequisite in under:
@@ -59,6 +62,9 @@ def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bo
     rivals = []
     for source in several(request.vs):
         rival = loading.read(repo, [source], None, notices)
+        if ids := prerequisites.unmet(repo, rival, base, under, met=series.prerequisites):
+            needs = f"{source} needs {ids} (prerequisite-patch-id)"
+            notices.append(Notice("prerequisites", f"{needs}, and is measured without. --on adds patches to all arms."))
         rivals.append((source, loading.applied(repo, rival, start, notices)[-1].tree))
     if request.alone:
         series = loading.with_texts(repo, series)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from benchmarks.kills import fingerprint
-from tests.project import SHELL, Project, config, ids, shell_program
+from tests.project import SHELL, Project, codes, config, ids, shell_program
 
 _FILES = ["-c", "protocol.file.allow=always"]
 
@@ -91,3 +91,11 @@ def test_an_experiment_outlives_a_rebase_and_gc(project, home, shape):
     assert "+ 90" in json.dumps(finding["hunks"])
     assert project.run("export", "--output", "../bundle.zip").returncode == 0
     assert project.json("replay", "../bundle.zip", "--runner", "local")["status"] == 1
+
+
+def test_a_change_to_a_submodule_that_is_not_checked_out_is_said_not_to_be_measured(project, library, tmp_path):
+    project.git("-C", "lib", "checkout", "--quiet", library.slow)
+    project.commit({})
+    project.git("clone", "--quiet", project.top, tmp_path / "plain")
+    assert "submodule_absent" in codes(project.compare("HEAD", repo=tmp_path / "plain", run="echo cost 100"))
+    assert "submodule_absent" not in codes(project.compare("HEAD", run="sh lib/cost.sh"))

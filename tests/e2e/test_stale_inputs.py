@@ -139,6 +139,14 @@ def test_an_input_under_git_lfs_is_its_content(project):
     assert (result.scenarios[0].overall.before, percent(result)) == (5000, 20) and "lfs_absent" in codes(result)
 
 
+@pytest.mark.parametrize("unfetched", [0, 1, 2])
+def test_a_changed_input_under_git_lfs_must_be_there_for_every_arm(project, unfetched):
+    first, *later = ({"input.bin": pointer(project, bytes(5000 + n), fetched=n != unfetched)} for n in range(3))
+    project.commit({**LFS, **first})
+    with pytest.raises(AbtestError, match="whose contents Git LFS has not fetched"):
+        project.compare(project.series(*later), run=SIZE)
+
+
 @pytest.mark.parametrize("changed", ["other", "input.bin"])
 def test_an_input_that_git_lfs_has_not_fetched_is_refused(project, changed):
     project.commit({**LFS, "input.bin": pointer(project, bytes(5000), fetched=False)})

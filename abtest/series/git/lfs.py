@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -12,6 +13,7 @@ from abtest.model import Notice
 from abtest.series.git.private import Private, TreeEntry
 
 _POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:.*\n)*?oid sha256:([0-9a-f]{64})\r?\n")
+_CHANGE = re.compile(r"(?m)^:\d+ \d+ (\w+) (\w+) \w+\t(.*)")  # a row of `git diff-tree`
 _LONGEST_POINTER = 1024
 _IN_MEMORY = 8 << 20
 ADVICE = "`git lfs fetch --all` brings them."
@@ -30,8 +32,7 @@ class Contents:
     def files(self, tree: str) -> dict[str, TreeEntry]:
         """A file whose content was never fetched is left out, so that whatever needs it fails."""
         files = self.repo.files(tree)
-        rules = [blob for path, (_, blob) in files.items() if Path(path).name == ".gitattributes"]
-        if not any(b"filter=lfs" in self.repo.git.blob(blob) for blob in rules):
+        if not self._uses_lfs(files):
             return files
         for path, sha256 in self._pointers_among(files).items():
             name = self._content(sha256)
@@ -40,8 +41,24 @@ class Contents:
             else:
                 del files[path]
                 if self.absent.setdefault(path, sha256) != sha256:
-                    raise AbtestError(f"The series changes {path}, whose contents Git LFS has not fetched.", ADVICE)
+                    raise _changed(path)
         return files
+
+    def refuse_unfetched_changes(self, trees: Sequence[str]) -> None:
+        """A file may be left out only if it is left out of every arm alike."""
+        if not any(self._uses_lfs(self.repo.files(tree)) for tree in (trees[0], trees[-1])):
+            return
+        self.repo.complete(*trees)
+        pairs = "".join(f"{before} {after}\n" for before, after in pairwise(trees))
+        changes = _CHANGE.findall(self.repo.git.text("diff-tree", "--stdin", "-r", stdin=pairs.encode()))
+        paths = {blob: path for before, after, path in changes for blob in (before, after)}
+        for blob, sha256 in self._pointers_among({blob: ("", blob) for blob in paths}).items():
+            if not self._content(sha256):
+                raise _changed(paths[blob])
+
+    def _uses_lfs(self, files: dict[str, TreeEntry]) -> bool:
+        rules = [blob for path, (_, blob) in files.items() if Path(path).name == ".gitattributes"]
+        return any(b"filter=lfs" in self.repo.git.blob(blob) for blob in rules)
 
     def refuse_pointers(self, tree: str) -> None:
         """Among files that were taken from the disk."""
@@ -91,6 +108,10 @@ class Contents:
         if moved := origin.git.attempt("config", "lfs.storage"):
             stores.append(origin.common / moved)
         return [store / "objects" / sha256[:2] / sha256[2:4] / sha256 for store in stores]
+
+
+def _changed(path: str) -> AbtestError:
+    return AbtestError(f"The series changes {path}, whose contents Git LFS has not fetched.", ADVICE)
 
 
 def _sha256(path: Path) -> str:

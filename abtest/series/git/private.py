@@ -84,6 +84,14 @@ class Private:
                 )
         return files
 
+    def unseen_submodules(self, before: str, after: str) -> list[str]:
+        """Those that differ between two trees, and stay empty in one since they were never checked out."""
+        first, second = (
+            {(path, name) for path, (mode, name) in self.entries(tree).items() if mode == SUBMODULE}
+            for tree in (before, after)
+        )
+        return sorted({path for path, name in first ^ second if self.git.attempt("cat-file", "-e", name) is None})
+
     def store(self, contents: Iterable[bytes | Path]) -> list[str]:
         with tempfile.TemporaryDirectory() as folder:
             paths = []

@@ -57,11 +57,14 @@ def read(
                 f"{source} does not exist.",
                 "SERIES is a folder, patch files, one commit, or a range such as main..topic.",
             )
-        is_as_given = (len(found) < 2 and not Path(source).is_dir()) or any(patch.listed for patch in found)
-        if not is_as_given:
+        is_one_file = len(found) < 2 and not Path(source).is_dir()
+        if is_one_file and len(sources) == 1:
+            selection.chosen(source, found, version, notices, reader.left_out)  # it refuses another version
+        if not is_one_file and not any(patch.listed for patch in found):
             whole = paths == [source] or source == "-"  # a glob may pick a part of a series
             found = arranged(source, selection.chosen(source, found, version, notices, reader.left_out), whole)
         patches += found
+    notices += selection.doubts(name, patches)
     if reader.left_out:
         notices.append(Notice("left_out", f"Left out of the series: {'; '.join(reader.left_out)}."))
     if not any(patch.text for patch in patches):

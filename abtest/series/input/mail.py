@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass
 from email.message import Message as Part
 from email.parser import BytesHeaderParser
-from email.utils import mktime_tz, parsedate_tz
+from email.utils import mktime_tz, parseaddr, parsedate_tz
 from pathlib import Path
 
 from abtest.errors import AbtestError
@@ -16,9 +16,10 @@ from abtest.series.input import difftext, subjects
 from abtest.series.input.subjects import SubjectLine
 
 # git does not escape "From " in a commit message, so only a whole postmark starts a message. `git mailsplit` would also
-# cut a mail at the postmark of an attached patch, and misses Gmail's, which have a zone before the year.
+# cut a mail at the postmark of an attached patch, and misses Gmail's, which have a zone before the year. Some
+# mail programs write the word alone.
 _POSTMARK = re.compile(
-    rb"^From \S+( at \S+)? +\w{3} \w{3} [ \d]?\d \d\d:\d\d.*\n(?=[\w-]+:)",
+    rb"^From (\S+( at \S+)? +\w{3} \w{3} [ \d]?\d \d\d:\d\d.*|\r?)\n(?=[\w-]+:)",
     re.MULTILINE,
 )
 _OF_FORMAT_PATCH = b" Mon Sep 17 00:00:00 2001"
@@ -32,6 +33,7 @@ class Message:
     body: bytes
     attachments: list[tuple[str, bytes]]
     sent: int | None  # None for what git has written, whose date is its author's
+    sender: str | None  # likewise
     has_diff_as_html: bool
 
 
@@ -57,7 +59,8 @@ def _split(data: bytes) -> list[bytes]:
     texts: list[bytes] = []
     for start, end in zip(starts, [*starts[1:], len(data)], strict=True):
         boundary = texts and BytesHeaderParser().parsebytes(texts[-1]).get_boundary()
-        if boundary and f"--{boundary}--".encode(errors="replace") not in texts[-1]:
+        closing = f"--{boundary}--".encode(errors="replace")
+        if boundary and closing not in texts[-1] and data.find(closing, start) >= 0:  # else that mail was cut short
             texts[-1] += data[start:end]
         else:
             texts.append(data[start:end])
@@ -81,11 +84,13 @@ def _message(text: bytes) -> Message:
             attachments.append(("pasted", _as_sent(part, content[pasted.start() :])))
             body += content[: pasted.start()]
         else:
+            is_remark = subject.is_reply and not re.search(rb"(?m)^Subject:", content)  # it may begin with "[PATCH]"
             inner, content = _as_git_reads(part, content)
-            subject, body = inner if inner.is_tagged else subject, body + content
+            subject, body = inner if inner.is_tagged and not is_remark else subject, body + content
     date = None if _OF_FORMAT_PATCH in text.partition(b"\n")[0] else parsedate_tz(str(message.get("Date", "")))
     is_only_html = b"@@ -" in html and not difftext.has_diff(body)
-    return Message(subject, body, attachments, mktime_tz(date) if date else None, is_only_html)
+    sender = parseaddr(dict(message.raw_items()).get("From", "").replace(" at ", "@"))[1].lower() if date else None
+    return Message(subject, body, attachments, mktime_tz(date) if date else None, sender, is_only_html)
 
 
 def _parts(part: Part) -> list[Part]:

@@ -8,6 +8,7 @@ from abtest.series.input import difftext, subjects
 from abtest.series.input.subjects import SubjectLine
 
 PACKED = r"(\.(gz|bz2|xz|txt))*"
+COVER = re.compile(r"(?i)(?<![a-z])cover(letter)?(?![a-z])")
 # Six digits or more are a date or a commit.
 _LEADING_NUMBER = re.compile(r"(?i)(?:v\d+[-_. ]+|.*?[-_ ](?=0\d{3}[-_ ]))?(\d{1,4})(?![\da-z]|-\d\d-\d\d)")
 
@@ -25,6 +26,7 @@ class PatchText:
     listed: bool = False  # its place was given by a quilt series file
     prerequisites: tuple[str, ...] = ()  # patch ids
     sent: int | None = None  # the time of its mail
+    sender: str | None = None  # of its mail
     reply: int | None = None  # which reply it is a remark in, having no place of its own in a series
 
     @property
@@ -48,7 +50,7 @@ def described(name: str, subject: SubjectLine, text: bytes, named: bool = True) 
     base = re.search(rb"^base-commit: ([0-9a-f]{7,64})\s*$", text, re.MULTILINE)
     prerequisites = re.findall(rb"^prerequisite-patch-id: ([0-9a-f]{40,64})\s*$", text, re.MULTILINE)
     number = subject.number if subject.number is not None else int(leading[1]) if leading else None
-    is_cover = number == 0 and (subject.number == 0 or "cover" in stem.lower())  # its interdiff is no patch
+    is_cover = number == 0 and (subject.number == 0 or COVER.search(stem))  # its interdiff is no patch
     return PatchText(
         name=name,
         title=subject.title or stem,

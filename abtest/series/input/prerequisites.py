@@ -1,11 +1,12 @@
 """`git format-patch --base` names, by their patch ids, the commits that lie between the base and the series."""
 
 import os
+from collections.abc import Sequence
 
 from abtest.errors import AbtestError
 from abtest.model import Notice
 from abtest.series.git.private import Private
-from abtest.series.input.loading import Series
+from abtest.series.input.loading import Series, with_texts
 from abtest.series.input.patch_text import PatchText
 
 _MOST_COMMITS = 1000  # that are looked at, of the base's and of the other branches'
@@ -13,14 +14,10 @@ _MOST_COMMITS = 1000  # that are looked at, of the base's and of the other branc
 
 def needed(repo: Private, series: Series, base: str, is_chosen: bool, notices: list[Notice]) -> Series | None:
     """Those that `base` lacks. `is_chosen`: the user has named the base, which may hold them in another form."""
-    if not series.prerequisites:
-        return None
-    named = series.base and repo.origin.find(series.base)
-    held = _by_patch_id(repo, base, *[f"^{named}"] * bool(named))
-    lacking = [name for name in series.prerequisites if name not in held]
+    lacking = _lacking(repo, series, base)
     elsewhere = _by_patch_id(repo, "--all", f"^{base}") if lacking else {}
     if unknown := [name for name in lacking if name not in elsewhere]:
-        cause = f"The series needs patches that this repository lacks: {_short(unknown)} (prerequisite-patch-id)."
+        cause = f"The series needs patches that were not found here: {_short(unknown)} (prerequisite-patch-id)."
         if not is_chosen:
             raise AbtestError(cause, "Give them with --on, or name a commit that has them with --base.")
         notices.append(Notice("prerequisites", f"{cause} --base is taken to have them."))
@@ -34,6 +31,22 @@ def needed(repo: Private, series: Series, base: str, is_chosen: bool, notices: l
         for commit in commits
     ]
     return Series(_short(commits), None, tuple(texts))
+
+
+def unmet(repo: Private, series: Series, base: str, under: Sequence[Series], met: Sequence[str] = ()) -> str:
+    """The ids of those that are neither in `base`, nor in `under`, nor among `met`."""
+    lacking = [name for name in _lacking(repo, series, base) if name not in met]
+    texts = [patch.text for each in under for patch in with_texts(repo, each).patches] if lacking else []
+    given = {repo.git.text("patch-id", "--stable", stdin=text).partition(" ")[0] for text in texts}
+    return _short([name for name in lacking if name not in given])
+
+
+def _lacking(repo: Private, series: Series, base: str) -> list[str]:
+    if not series.prerequisites:
+        return []
+    named = series.base and repo.origin.find(series.base)
+    held = _by_patch_id(repo, base, *[f"^{named}"] * bool(named))
+    return [name for name in series.prerequisites if name not in held]
 
 
 def _by_patch_id(repo: Private, *revisions: str) -> dict[str, str]:

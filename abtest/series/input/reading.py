@@ -8,14 +8,16 @@ from pathlib import Path, PurePosixPath
 
 from abtest.errors import AbtestError
 from abtest.series.input import difftext, mail
-from abtest.series.input.patch_text import PACKED, PatchText, described
+from abtest.series.input.patch_text import COVER, PACKED, PatchText, described
 from abtest.series.input.subjects import SubjectLine
 from abtest.series.input.unpack import Unpacker
 
 _PATCH_NAME = re.compile(rf"\.(patch|diff|eml|mbox|mbx){PACKED}$", re.IGNORECASE)
 _MAIL_NAME = re.compile(r"\.(eml|mbox|mbx)|(^|/)(cur|new)/|^\d+\.?$", re.IGNORECASE)
 _ARCHIVE_NAME = re.compile(r"\.(tar|tgz|tbz2?|txz|zip|gz|bz2|xz)$", re.IGNORECASE)
-_LITTER = re.compile(r"(^|/)(\.|__MACOSX/|#)|(~|\.(orig|rej|bak|swp))$")
+_LITTER = re.compile(r"(^|/)(\.|__MACOSX/|#[^/]*#$)|(~|\.(orig|rej|bak|swp))$")
+_SCRUBBED = b"attachment was scrubbed"  # by pipermail
+_ADVICE = "Write it with `git format-patch` or `git diff --output=FILE`."
 
 
 class Reader:
@@ -39,10 +41,9 @@ class Reader:
     def file(self, name: str, data: bytes) -> list[PatchText]:
         """A file that is meant to hold patches, whatever its name."""
         found = self._content(name, data)
-        if not found and not re.search(r"(^|\D)0000\D|cover", name, re.IGNORECASE):
-            cause = "is saved as UTF-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "holds no diff"
-            cause += "".join(f" but {each}" for each in self.left_out[-1:] if name in each)
-            raise AbtestError(f"{name} {cause}.", "Write it with `git format-patch` or `git diff --output=FILE`.")
+        if not found and not (re.search(r"(^|\D)0000\D", name) or COVER.search(name)):
+            but = "".join(f" but {each}" for each in self.left_out[-1:] if name in each)
+            raise AbtestError(f"{name} holds no diff{but}.", _ADVICE)
         return found
 
     def _folder(self, folder: Path) -> list[PatchText]:
@@ -56,7 +57,12 @@ class Reader:
             return found
 
         files = contents("*")
-        return ([] if "series" in files else self._members(files)) or self._members(contents("**/*"))
+        found = [] if "series" in files else self._members(files)
+        if not found:
+            return self._members(contents("**/*"))
+        below = sorted(path.relative_to(folder).as_posix() for path in folder.glob("*/*"))
+        self.left_out += [f"{name}, in a folder below" for name in below if _is_named_as_patch(name)]
+        return found
 
     def _members(self, files: dict[str, bytes]) -> list[PatchText]:
         """Of a folder, an archive or a mail: notes and other files may lie among the patches."""
@@ -87,7 +93,7 @@ class Reader:
         return found or [patch for name in archives for patch in self._content(name, files[name])]
 
     def _quilt(self, listing: str, files: dict[str, bytes]) -> list[PatchText]:
-        found, unlisted = [], {name for name in files if _PATCH_NAME.search(name) and not _LITTER.search(name)}
+        found, unlisted = [], set(filter(_is_named_as_patch, files))
         for line in files[listing].decode("utf-8-sig", "surrogateescape").splitlines():
             entry = re.fullmatch(r"\s*(.+?)(?:\s+-p\s*(\d+))?\s*", re.sub(r"(^|\s)#.*", "", line).strip())
             if entry:
@@ -105,6 +111,8 @@ class Reader:
         opened = self.unpacker.opened(name, data)
         if isinstance(opened, dict):
             return self._members(opened)
+        if opened[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) and b"\n+" in opened.replace(b"\0", b""):
+            raise AbtestError(f"{name} is saved as UTF-16.", _ADVICE)
         opened = opened.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
         if not mail.is_mail(opened):
             return [described(name, subject or SubjectLine(), opened)] if difftext.has_diff(opened) else []
@@ -116,12 +124,9 @@ class Reader:
     def _message(self, name: str, message: mail.Message, named: bool) -> list[PatchText]:
         subject, shown = message.subject, f"{name} ({message.subject.title!r})"
         reply = next(self._replies) if subject.is_reply else None
-        # A lone attachment takes its title and number from the mail, unless those are of the patch that it answers.
-        inherited = subject if len(message.attachments) == 1 and not subject.is_reply else None
         found = [
             patch if patch.number is not None or patch.version else replace(patch, reply=reply or patch.reply)
-            for attachment in message.attachments
-            for patch in self._content(*attachment, subject=inherited)
+            for patch in self._attached(message)
         ]
         remarks, body = difftext.at_the_separator(message.body)
         if difftext.has_diff(remarks):
@@ -131,9 +136,36 @@ class Reader:
         inline = replace(described(name, subject, body, named), reply=reply)
         if difftext.has_diff(body) and (found or not inline.text):
             self.left_out.append(f"the diff in the text of {shown}")
+        if not found and not inline.text and _has_lost_its_diff(message):
+            self.left_out.append(f"v{subject.version or 1} of {shown}, whose mail has no diff")
+            return []
         if not found and (inline.text or (subject.number is not None and not subject.is_reply)):
             found = [inline]
-        return [replace(patch, sent=patch.sent or message.sent) for patch in found]
+        return [
+            replace(patch, sent=patch.sent or message.sent, sender=patch.sender or message.sender) for patch in found
+        ]
+
+    def _attached(self, message: mail.Message) -> list[PatchText]:
+        """They take the mail's version, and a lone one its title and number; not those of a patch that it answers."""
+        subject, found = SubjectLine() if message.subject.is_reply else message.subject, []
+        for name, data in message.attachments:
+            patches = self._content(name, data, subject if len(message.attachments) == 1 else None)
+            if not patches and re.search(r"(?i)\.(patch|diff)\b", name) and not COVER.search(name):
+                self.left_out.append(f"the attachment {name}, in which no diff can be read")
+            found += [replace(patch, version=patch.version or subject.version) for patch in patches]
+        return found
+
+
+def _has_lost_its_diff(message: mail.Message) -> bool:
+    """Of one that has none. With a number, it may be a cover letter or an empty commit."""
+    subject = message.subject
+    if not subject.is_tagged or subject.is_reply or subject.number == 0 or message.has_diff_as_html:
+        return False
+    return _SCRUBBED in message.body or (subject.number is None and message.sent is not None)
+
+
+def _is_named_as_patch(name: str) -> bool:
+    return bool(_PATCH_NAME.search(name)) and not _LITTER.search(name)
 
 
 def natural(name: str) -> list[str | int]:

@@ -15,6 +15,24 @@ def chosen(
     return _each_once(_one_version(source, posted, version, notices, left_out), left_out)
 
 
+def doubts(source: str, series: list[PatchText]) -> list[Notice]:
+    """Where nothing in the mails says that they belong together."""
+    mailed = [patch for patch in series if patch.text and (patch.sent or patch.reply)]
+    uncounted = {patch.sent for patch in mailed if not patch.total}
+    senders = sorted({patch.sender for patch in mailed if patch.sender})
+    if len(senders) > 1:
+        what = f"from several senders ({', '.join(senders)})"
+    elif len({patch.reply for patch in series if patch.text}) > 1:
+        what = "with the diff in a reply"
+    elif len(uncounted) > 1:
+        what = f"from {len(uncounted)} mails that do not count them as 1/N"
+    else:
+        return []
+    return [
+        Notice("joined", f"{source} joins patches {what}. `abtest hunks` shows them; check that they belong together.")
+    ]
+
+
 def _without_remarks(source: str, patches: list[PatchText], left_out: list[str]) -> list[PatchText]:
     """A diff in a reply is a remark, unless there is no other."""
     remarks, posted = [patch for patch in patches if patch.reply], [patch for patch in patches if not patch.reply]
@@ -37,6 +55,10 @@ def _one_version(
     listed = ", ".join(f"v{version}" for version in versions)
     if wanted is not None and wanted not in versions:
         raise AbtestError(f"{source} has no v{wanted}, only {listed}.", "Choose one of those with --series-version.")
+    announced = max((patch.version or 1 for patch in patches), default=1)
+    if wanted is None and versions and announced > versions[-1]:
+        left_out.append(f"v{announced}, of which no diff has come")
+        patches = [patch for patch in patches if (patch.version or 1) <= versions[-1]]
     if len(versions) < 2:
         return patches
     version = versions[-1] if wanted is None else wanted
@@ -68,17 +90,14 @@ def _not_sent_again(own: list[PatchText], earlier: list[PatchText]) -> list[Patc
 
 def _each_once(patches: list[PatchText], left_out: list[str]) -> list[PatchText]:
     """A patch may be there as a file and in the mail that it was saved from, or have been sent again."""
-    by_text: dict[tuple[int | None, bytes | str], PatchText] = {}
-    for patch in patches:
+    by_date = sorted(patches, key=lambda patch: patch.sent or 0)
+    latest = {(patch.number, patch.title, patch.sender): patch for patch in by_date if patch.text}
+    kept: dict[tuple[int | None, bytes | str], PatchText] = {}
+    for patch in by_date:
         key = patch.number, patch.text.rstrip() or f"{patch.title} {patch.base}"
-        if key in by_text and patch.text:
-            left_out.append(f"a second copy of {patch.shown}")
-        by_text.setdefault(key, patch)
-    latest = {(p.number, p.title): p.sent for p in sorted(by_text.values(), key=lambda p: p.sent or 0) if p.text}
-    kept = []
-    for patch in by_text.values():
-        if patch.text and patch.sent and patch.sent != latest[patch.number, patch.title]:
+        last = latest.get((patch.number, patch.title, patch.sender), patch)
+        if patch.text and patch.sent and patch.sent != last.sent and patch.text.rstrip() != last.text.rstrip():
             left_out.append(f"{patch.shown}, which was sent again later")
-        else:
-            kept.append(patch)
-    return kept
+        elif kept.setdefault(key, patch) is not patch and patch.text:
+            left_out.append(f"a second copy of {patch.shown}")
+    return list(kept.values())

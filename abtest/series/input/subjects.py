@@ -8,7 +8,7 @@ _BRACKETS = re.compile(r"\[([^][]*)\]\s*")
 _PATCH = re.compile(r"(?i)(?<![a-z])(?<!\w-)(patch|rfc)(?![a-uw-z])|rfc[-_]?patch|patchset")
 _COUNT = re.compile(r"(?i)(?<![\d./])(\d{1,5})(?:\s?/\s?| of )(\d{1,5})(?![\d/])")
 _VERSION = re.compile(r"(?i)(?:^|[^a-z0-9]|patch)v([0-9]{1,9})(?![a-z0-9]|\.\d)")
-_REPLY = re.compile(r"(?i)(?<![a-z])(re|aw|sv|antw|was)(\[\d+\])? ?:")
+_REPLY = re.compile(r"(?i)(?<![a-z])(re|aw|sv|antw|odp|ynt|rif|was|回复|答复|回覆|返信|답장)(\[\d+\])? ?[:\uff1a]")
 _FORWARD = re.compile(r"(?i)(?<![a-z])(fwd?|wg):")
 
 

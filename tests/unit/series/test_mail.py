@@ -162,3 +162,88 @@ def test_prerequisites_are_found_or_asked_for(project):
     project.git("checkout", "-q", "main")
     project.git("branch", "-qD", "topic")
     assert "--on" in refusal(series) and trees(series, on=first) == project.trees
+
+
+def test_prerequisites_that_are_not_applied_are_named(project):
+    base = project.commit({"a": "0\n", "b": "0\n"})
+    plain = project.series({"b": "1\n"}, name="plain")
+    project.git("checkout", "-qb", "topic")
+    project.commit({"a": "1\n"})
+    first = project.git("format-patch", "-1", "-o", "../first").strip()
+    series = project.series({"c": "2\n"}, options=[f"--base={base}"])
+    project.git("checkout", "-q", "main")
+    assert "prerequisites" in codes(listed(series, on=plain)) and not codes(listed(series, on=first))
+    assert "prerequisites" in codes(project.compare(plain, vs=series, run="echo cost 100"))
+
+
+def attaching(subject, minute, *attachments, sender="t@example.invalid"):
+    message = EmailMessage()
+    message["From"], message["Subject"], message["Date"] = sender, subject, f"2 Jan 2026 10:{minute:02}:00 +0000"
+    message.set_content("Attached.")
+    for name, content in attachments:
+        data = content.encode() if isinstance(content, str) else content
+        message.add_attachment(data, maintype="application", subtype="octet-stream", filename=name)
+    return message.as_string()
+
+
+def test_an_attached_mail_takes_the_version_of_the_one_that_carries_it(project, bodies):
+    first, second = (f"From: t@example.invalid\nSubject: [PATCH] {n}\n\n{b}" for n, b in enumerate((REMARK, bodies[0])))
+    mails = attaching("[PATCH v1] a", 1, ("a.patch", first)), attaching("[PATCH v2] a", 2, ("a.patch", second))
+    assert trees(mbox(project, *mails)) == project.trees[:1]
+
+
+@pytest.mark.parametrize(
+    ("newer", "said"),
+    [
+        (mail("[PATCH v2] a", "A non-text attachment was scrubbed...\n", 2), "v2 of"),
+        (mail("[PATCH v2 0/2] a", "The patches follow.\n", 2), "v2, of which no diff"),
+        (attaching("Re: a", 2, ("v2-0001-a.patch.zst", b"\x28\xb5\x2f\xfd")), "v2-0001-a.patch.zst"),
+        (mail("回复: [PATCH] a", REMARK, 2), "in a reply"),
+        (mail("Re: [PATCH] a", "[PATCH] is the wrong tag.\n\n" + REMARK, 2), "in a reply"),
+    ],
+)
+def test_a_later_mail_that_cannot_be_the_series_is_named(project, bodies, newer, said):
+    series = mbox(project, mail("[PATCH] a", bodies[0]), newer)
+    assert trees(series) == project.trees[:1] and said in notes(series)
+
+
+def test_a_patch_that_cannot_be_read_is_refused(project, bodies):
+    others = mail("[PATCH 1/3] a", bodies[0]), mail("[PATCH 3/3] c", bodies[1])
+    scrubbed = mail("[PATCH 2/3] b", "A non-text attachment was scrubbed...\n")
+    assert "missing patch 0002" in refusal(mbox(project, *others, scrubbed))
+    wide = attaching("Re: a", 2, ("v2-0001-a.patch", bodies[0].encode("utf-16")))
+    assert "UTF-16" in refusal(mbox(project, mail("[PATCH] a", bodies[0]), wide))
+    assert "has no v3" in refusal(mbox(project, mail("[PATCH v2] a", bodies[0])), series_version=3)
+
+
+def test_mails_that_may_not_belong_together_are_said_to_be_joined(project, bodies):
+    first = attaching("a", 1, ("v3-0001-a.patch", bodies[0]))
+    reviewers = attaching("Re: a", 2, ("v3-0002-debug.patch", bodies[1]), sender="r@example.invalid")
+    assert "r@example.invalid" in notes(mbox(project, first, reviewers), "joined")
+    assert "2 mails" in notes(mbox(project, mail("[PATCH] a", bodies[0]), mail("[PATCH] b", bodies[1], 1)), "joined")
+    project.write({"../1.eml": mail("[PATCH] a", bodies[0]), "../2.eml": mail("Re: [PATCH] a", bodies[1], 1)})
+    assert "in a reply" in notes(["../1.eml", "../2.eml"], "joined")
+    counted = mail("[PATCH 1/2] a", bodies[0]), mail("[PATCH 2/2] b", bodies[1], 1)
+    assert not listed(mbox(project, *counted)).warnings
+
+
+def test_the_last_of_several_sendings_counts_in_any_order(project, bodies):
+    mails = [mail("[PATCH] a", bodies[0], 1), mail("[PATCH] a", REMARK, 2), mail("[PATCH RESEND] a", bodies[0], 3)]
+    assert all(trees(mbox(project, *order)) == project.trees[:1] for order in itertools.permutations(mails))
+
+
+def test_a_mail_that_is_cut_short_does_not_swallow_the_next(project, bodies):
+    cut = attaching("[PATCH] a", 1, ("a.patch", REMARK), ("perf.png", bytes(600)))[:-200]
+    assert trees(mbox(project, cut, mail("[PATCH v2] a", bodies[0], 2))) == project.trees[:1]
+
+
+def test_a_postmark_of_one_word(project, bodies):
+    mails = [mail(f"[PATCH {number}/2] x", body) for number, body in enumerate(bodies, 1)]
+    assert trees(mbox(project, *mails, mail("Re: x", REMARK), postmark="From ")) == project.trees
+
+
+@pytest.mark.parametrize("names", [("0000-fix-recovery.patch", "0001-b.patch"), ("#12 a.patch", "b.patch")])
+def test_names_that_are_no_litter_and_no_cover_letter(project, bodies, names):
+    project.write({f"../own/{name}": body for name, body in zip(names, bodies, strict=True)})
+    project.write({"../own/old/0003-c.patch": REMARK})
+    assert trees("../own") == project.trees and "old/0003-c.patch" in notes("../own")
