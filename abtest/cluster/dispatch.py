@@ -11,7 +11,7 @@ from typing import Any
 from distributed import KilledWorker
 from distributed.client import FutureCancelledError
 
-from abtest.cluster import tasks
+from abtest.cluster import connection, tasks
 from abtest.cluster.members import Members
 from abtest.cluster.messages import Done
 from abtest.cluster.supplies import Supplies
@@ -139,7 +139,7 @@ class Dispatcher:
                     return None
             if future.cancelled():
                 raise CancelledError
-            done: Done = task.result()
+            done: Done = task.result(connection.PATIENCE)  # it may have gone with its worker
             return done
         except (KilledWorker, FutureCancelledError, OSError):
             return None

@@ -73,16 +73,22 @@ class Members:
         with self._changed:
             while not (found := self.serving(kind)):
                 self.check()
-                is_hopeless = self._heard and self._heard.keys() <= {*self._aside, *self._serving} and self._aside
+                are_all_known = self._heard and self._heard.keys() <= {*self._aside, *self._serving}
+                is_hopeless = are_all_known and self._set_aside_of(kind)
                 if not self._joining and (is_hopeless or time.monotonic() > deadline):
                     raise self._nobody(kind)
                 self._listener(Preparing(f"waiting for a worker{f' of the kind {kind}' if kind else ''}"))
                 self._changed.wait(10)
         return found
 
+    def _set_aside_of(self, kind: str | None) -> list[tuple[str, AbtestError]]:
+        """Until a worker of that kind has joined, any may have been one."""
+        own = {address for address, each in self.known.items() if each.kind == kind}
+        return [(address, error) for address, error in list(self._aside.items()) if not own or address in own]
+
     def _nobody(self, kind: str | None) -> AbtestError:
         cause = f"No worker{f' of the kind {kind}' if kind else ''} is at hand."
-        for address, error in list(self._aside.items())[-1:]:
+        for address, error in self._set_aside_of(kind)[-1:]:
             return AbtestError(f"{cause} {self.name(address)} was set aside: {error.cause}", error.advice)
         return AbtestError(cause, "Start one with `abtest worker ADDRESS`; then `abtest resume`.")
 

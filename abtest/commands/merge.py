@@ -27,7 +27,9 @@ def run(names: Sequence[str], repo: Path) -> Result:
                 raise AbtestError(
                     f"{name} and {first_name} differ in their {what}.", "Merge only replays of one bundle."
                 )
-    results = list({result.id: result for _, result in found.values()}.values())
+    results = [result for _, result in found.values()]
+    if len({result.id for result in results}) < len(names):
+        raise AbtestError("--merge was given one experiment twice.", "Name only its latest export.")
     by_kind: dict[str, Result] = {}
     for result in results:
         for kind, part in _by_kind(result).items():  # two of one kind stay apart too: nothing shows them to be alike
@@ -40,6 +42,8 @@ def run(names: Sequence[str], repo: Path) -> Result:
 _MUST_AGREE: dict[str, Callable[[Plan], object]] = {
     "base or series": lambda plan: (plan.variants.start, plan.variants.trees[-1]),
     "scenarios": lambda plan: ([(s.name, s.run, s.params) for s in plan.scenarios], plan.files),
+    "metrics": lambda plan: [{(metric.regex, metric.format) for metric in s.metrics} for s in plan.scenarios],
+    "threshold": lambda plan: plan.threshold,
     "claim": lambda plan: plan.claim,
 }
 
@@ -72,10 +76,10 @@ def _by_kind(result: Result) -> dict[str, Result]:
 
 
 def _widened(result: Result, reports: int, threshold: float) -> Result:
-    """And judged by one threshold. A claim keeps the ruling that it had."""
+    """And judged again. A claim keeps the ruling that it had."""
     scenarios = []
     for scenario in result.scenarios:
         overall = kinds.as_one_of(scenario.overall, reports, threshold)
         status = scenario.status if scenario.error or scenario.claim else int(stopping.status(overall, threshold))
         scenarios.append(replace(scenario, overall=overall, status=status))
-    return replace(result, scenarios=scenarios, conditions=replace(result.conditions, threshold=threshold))
+    return replace(result, scenarios=scenarios)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from abtest.cluster import access
 from abtest.commands.shared import experiment, past
 from abtest.commands.shared.carrying_out import carry_out
+from abtest.errors import AbtestError
 from abtest.planning import quantities
 from abtest.planning.request import Request
 from abtest.progress import Listener
@@ -32,5 +33,16 @@ def run(
         is_replay = repeat[1:2] == ["replay"]  # which has no such option
         repeat += [] if is_replay else ["--threshold", f"{threshold:g}"]
         plan = replace(plan, threshold=threshold, repeat=shlex.join(repeat))
-    with experiment.reopened(stored.id, plan, access.of(where, plan.cluster)) as reopened:
+    cluster = access.of(where, plan.cluster)
+    if (
+        cluster
+        and has_ended
+        and stored.result["status"] != Status.UNDECIDED
+        and "kinds" not in (stored.conditions or {})
+    ):
+        raise AbtestError(
+            f"The experiment {stored.id} has a verdict from this host, which a cluster's would replace.",
+            "`abtest export` it, and `abtest replay` that with --cluster.",
+        )
+    with experiment.reopened(stored.id, plan, cluster) as reopened:
         return carry_out(reopened, listener)

@@ -3,20 +3,24 @@
 import json
 
 from abtest.harnesses import units
-from abtest.model import NO_HIGH
-from abtest.result import Result, ScenarioResult
+from abtest.model import NO_HIGH, Effect
+from abtest.result import MachineEffect, Result, ScenarioResult
 
 
 def render(result: Result) -> str:
-    measured = [
-        scenario for scenario in result.scenarios if not scenario.error and scenario.overall.basis != "unmeasured"
-    ]
-    return json.dumps({f"{each.label}/{each.metric.name}": _measures(each) for each in measured}, indent=2) + "\n"
+    """With several kinds of machine, each has a benchmark of its own."""
+    benchmarks = {}
+    for scenario in result.scenarios:
+        rows = scenario.machines or [MachineEffect("", scenario.overall, error=scenario.error)]
+        for row in (row for row in rows if not row.error and row.overall.basis != "unmeasured"):
+            name = f"{scenario.label}/{scenario.metric.name}" + f"/{row.kind}" * (len(rows) > 1)
+            benchmarks[name] = _measures(scenario, row.overall)
+    return json.dumps(benchmarks, indent=2) + "\n"
 
 
-def _measures(scenario: ScenarioResult) -> dict[str, dict[str, float]]:
+def _measures(scenario: ScenarioResult, effect: Effect) -> dict[str, dict[str, float]]:
     """The cost against the base's 100 has the interval. The series' own value also moves with the machine."""
-    effect, unit = scenario.overall, units.parse(scenario.metric.unit)
+    unit = units.parse(scenario.metric.unit)
     bounds = {"lower_value": 100 + effect.low, "upper_value": 100 + effect.high} if effect.high < NO_HIGH else {}
     measures = {"relative-cost": {"value": 100 + effect.percent, **bounds}}
     if effect.after is not None and unit.kind[:1] == ("time",):

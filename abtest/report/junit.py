@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from abtest.report import sentences, text
+from abtest.report import machines, sentences, text
 from abtest.report.words import printable
 from abtest.result import Result
 from abtest.status import Status
@@ -25,6 +25,8 @@ def render(result: Result) -> str:
         case = SubElement(suite, "testcase", classname=printable(scenario.label), name=printable(scenario.metric.name))
         if scenario.status:
             message = scenario.error or sentences.answer(scenario, result.conditions.threshold)
+            if elsewhere := machines.deciding_elsewhere(scenario):
+                message = machines.outcome(scenario, elsewhere)
             outcome = SubElement(case, _TAGS[scenario.status], message=printable(message))
             outcome.text = text.of_scenario(result, scenario)
     SubElement(suite, "system-out").text = text.render(result)

@@ -14,8 +14,15 @@ def lines(result: Result) -> list[str]:
         return [f"The scenario {worst.label} failed.", worst.error.partition("\n")[0]]
     for row in (row for row in worst.machines if row.error):
         return [f"The scenario {worst.label} failed on {row.kind}.", str(row.error).partition("\n")[0]]
+    elsewhere = machines.deciding_elsewhere(worst)
     if worst.status == Status.ERROR:
-        return [sentences.failing(worst.overall)]
+        return [machines.outcome(worst, elsewhere) if elsewhere else sentences.failing(worst.overall)]
+    if elsewhere:
+        return [
+            machines.outcome(worst, elsewhere),
+            f"{change(elsewhere.overall)} on {elsewhere.kind}" + f" in {name}" * bool(name),
+            machines.disagreement(worst.machines) or _certainty(elsewhere.overall),
+        ]
     if worst.findings and not worst.claim:
         who, how_much, how_sure = _of_finding(result, worst, worst.findings[0], name)
     else:

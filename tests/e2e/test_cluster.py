@@ -47,6 +47,22 @@ def test_two_kinds_disagree_and_the_search_goes_where_it_is_slower(project, host
     assert "label big" in listed and listed.count("idle") == 2
 
 
+def test_a_kind_that_was_not_searched_is_not_passed_over(project, hosts):
+    hosts.add("--label", "big")
+    hosts.add("--label", "small")
+    project.commit(shell_program(0, 0))
+    on = "{} * $(test $ABTEST_MACHINE = {} && echo 1 || echo 0)".format
+    series = project.series(shell_program(on(200, "big"), on(80, "small")))
+    result = project.bisect(series, cluster=hosts.address, **SHELL)
+    assert "The findings do not explain small's slowdown." in " ".join(formats.render(result, "text").split())
+    series = project.series(shell_program(on(-200, "big"), on(80, "small")), name="signs")
+    result = project.bisect(series, cluster=hosts.address, find="faster", **SHELL)
+    assert (result.status, result.scenarios[0].machine) == (1, "big")
+    assert formats.render(result, "text").startswith("Slower on small.\n+8.0%")
+    assert 'message="Slower on small."' in formats.render(result, "junit")
+    assert list(json.loads(formats.render(result, "bencher"))) == ["run/printed/big", "run/printed/small"]
+
+
 def test_a_build_is_made_once_and_runs_with_layouts_on_hosts_of_other_paths(project, hosts, tmp_path):
     hosts.add(count=2)
     build = f"echo >>{tmp_path}/builds; cc -O1 -g -shared -fPIC work.c -o libwork.so"
@@ -108,7 +124,9 @@ def test_other_commands_on_a_cluster(project, hosts, tmp_path):
     assert project.json("replay", tmp_path / "bundle.zip", "--runner", "local", *there)["status"] == 1
     project.json("compare", "HEAD", "--budget", "1ms")
     moved = project.json("resume", "--budget", "2m", *there)
-    assert moved["status"] == 1 and len(moved["scenarios"][0]["machines"]) == 1
+    assert moved["status"] == 1 and "trials_not_reused" in [notice["code"] for notice in moved["warnings"]]
+    project.json("compare", "HEAD")
+    assert "has a verdict from this host" in project.run("resume", "--budget", "20m", *there).stderr
     assert project.json("explain", *there)["scenarios"][0]["explanation"]["functions"][0]["name"] == "f1"
 
 
@@ -186,6 +204,10 @@ def test_bundles_that_are_mailed_back_make_the_same_table(project, tmp_path, mon
         ("slower", 0.975),
     ]
     assert merged["status"] == 1
+    assert "twice" in project.run("report", "--merge", tmp_path / "mine.zip", merged["id"]).stderr
+    project.run("resume", "--threshold", "20")
+    project.run("export", "-o", tmp_path / "lax.zip")
+    assert "threshold" in project.run("report", "--merge", tmp_path / "lax.zip", tmp_path / "mine.zip").stderr
     project.compare(project.series(shell_program(1), name="other"), budget="1ms", **SHELL)
     project.run("export", "-o", tmp_path / "other.zip")
     assert (

@@ -19,6 +19,7 @@ from abtest.runners.turns import turn
 
 _SECONDS_TO_FIND_IDLE_CORES = 0.08
 THIS_HOST = ""
+_MOVED = Notice("trials_not_reused", "The experiment began without a cluster. Its trials from then do not count.")
 
 
 @dataclass(frozen=True)
@@ -117,11 +118,12 @@ def _in_a_cluster(experiment: Experiment, access: Access, listener: Listener) ->
                 plan, journal, _naming(kind, listener) if len(cluster.executors) > 1 else listener, cpus
             )
             stations[kind] = Station(replace(context, has_lanes=cluster.has_lanes(kind)), journal, site)
-        found = Stations(stations, cluster.notices, cluster.members.end)
+        began_here = bool(stored.conditions) and stored.conditions.get("began_here", not earlier)
+        found = Stations(stations, lambda: [*cluster.notices(), *[_MOVED] * began_here], cluster.members.end)
         if not earlier:
             kinds = {kind: station.site.tools for kind, station in stations.items()}
             first = stored.conditions or {**asdict(conditions.of(plan, found.first.site)), "cpus": cpus}
-            store.set_conditions(experiment.id, {**first, "kinds": kinds})
+            store.set_conditions(experiment.id, {**first, "kinds": kinds, "began_here": began_here})
         yield found
 
 
