@@ -23,6 +23,8 @@ _DAMAGED = (
     EOFError,
     RuntimeError,
     ValueError,
+    LookupError,
+    OverflowError,
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,

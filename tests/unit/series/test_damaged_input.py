@@ -1,13 +1,17 @@
 """Any input gives a series or a clean error."""
 
 import gzip
+import io
+import zipfile
 from contextlib import suppress
 
+import pytest
 from hypothesis import given, settings
 
 from abtest.commands.hunks import list_hunks
 from abtest.errors import AbtestError
 from abtest.planning.request import Request
+from abtest.series.input.reading import Reader
 from tests.damage import damaged
 
 DIFF = b"diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n"
@@ -34,3 +38,10 @@ def test_the_series_reader(project, data):
     project.write({"../input": data})
     with suppress(AbtestError):
         assert all(len(patch.tree) == 40 for patch in list_hunks(Request("../input")).patches)
+
+
+def test_a_zip_whose_member_has_no_name():
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("NAME", "words")
+    with pytest.raises(AbtestError):
+        Reader().file("input", packed.getvalue().replace(b"NAME", b"\0AME"))
