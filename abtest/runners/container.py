@@ -110,6 +110,8 @@ def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use
                 client.api.wait(container, timeout=30)
             with suppress(OSError):  # ssh has ended with the container
                 wire.close()
+            with suppress(OSError):  # left to the garbage collector, it would print an error from Python 3.13 on
+                getattr(stream, "_response", wire).close()
     finally:
         with suppress(OSError, DockerException):
             client.api.remove_container(container, force=True)

@@ -53,5 +53,7 @@ def test_every_key_and_warning_is_described():
 def test_links_lead_somewhere():
     for path in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]:
         assert [
-            link for link in re.findall(r"\]\(([\w./-]+)", path.read_text()) if not (path.parent / link).exists()
+            link
+            for link in re.findall(r"\]\((?!https:)([\w./-]+)", path.read_text())
+            if not (path.parent / link).exists()
         ] == []

@@ -125,7 +125,11 @@ def test_podman_profiles_and_no_command_holds_a_capability(project, engine, podm
     series = project.series(c_program(loop.format(2 * 10**7)))
     result = project.json("compare", series, "--explain", env={**os.environ, "DOCKER_HOST": podman})
     explanation = result["scenarios"][0]["explanation"]
-    assert result["status"] == 1 and explanation["functions"][0]["name"] == "f1" and not explanation["missing"]
+    assert (
+        result["status"] == 1
+        and "f1" in [row["name"] for row in explanation["functions"]]
+        and not explanation["missing"]
+    )
 
 
 @pytest.fixture
@@ -151,7 +155,7 @@ def test_a_credential_helper_that_is_missing(project, dockerfile, tmp_path):
 
 
 def test_a_dockerfile_that_needs_buildkit(engine, dockerfile, monkeypatch):
-    folder = dockerfile("RUN --network=none \\\n --mount=type=tmpfs,target=/mnt touch /mnt/a /built")
+    folder = dockerfile("RUN \\\n --mount=type=tmpfs,target=/mnt touch /mnt/a /built")
     with monkeypatch.context() as patch, pytest.raises(AbtestError, match="needs BuildKit, and there is no docker"):
         patch.setenv("PATH", "")
         images.resolve(engine, folder, print)

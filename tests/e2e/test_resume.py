@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import sqlite3
 import time
@@ -49,7 +50,7 @@ def test_killed_and_resumed(project, request, home, runner, how, moment):
     until(process, moment)
     if how == "family":
         eventually(lambda: any(mark in line for line in kills.leftovers(mark, runner)))
-    kills.strike(process, how)
+    assert not list(kills.strike(process, how, runner, random.Random(0)))
     if how != "family":
         eventually(lambda: not kills.leftovers(mark, runner))
     finished = stored_trials(home)
@@ -99,7 +100,7 @@ def test_samples_from_changed_conditions_are_not_mixed(project, tmp_path, monkey
     kills.prepare(project.top)
     process = kills.bisect(project.top, "local")
     until(process, "halving")
-    kills.strike(process, "SIGINT")
+    assert not list(kills.strike(process, "SIGINT", "local", random.Random(0)))
     project.write({"../bin/cc": "#!/bin/sh\necho cc 99\n"})
     (tmp_path / "bin/cc").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")

@@ -27,7 +27,7 @@ def test_the_end_of_the_budget_leaves_suspects_that_hold_the_culprit():
     bisection, attempt = searches.bisected(searches.Plant([(30, 1)], budget=14), 0)
     (step,) = bisection.searched.values()
     (culprit,) = step.hunks.faults
-    assert not attempt.right and culprit <= step.search.conclusion().suspects < set(bisection.hunks.hunks)
+    assert not attempt.right and culprit <= step.search.conclusion().suspects < set(step.hunks.hunks)
 
 
 @pytest.mark.parametrize("first", [60, 80, 100])

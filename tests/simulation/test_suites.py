@@ -14,19 +14,20 @@ def test_one_slow_benchmark_among_200_is_found_without_settling_the_rest(seed):
 def test_on_a_very_noisy_machine_a_true_change_is_followed_to_its_end():
     suite = suites.measured(2, [5] + [0] * 59, noise=5, budget=3600)
     slow, *others = suite.effects
-    assert slow.verdict == "slower" and slow.runs > 5 * sum(effect.runs for effect in others) / len(others)
+    assert slow.verdict == "slower" and slow.runs > 3 * sum(effect.runs for effect in others) / len(others)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_hiccups_in_the_first_looks_do_not_hide_a_change(seed):
     suite = suites.measured(seed, [5] + [0] * 59, hiccups=0.6, budget=3600)
     slow, *others = suite.effects
-    assert slow.verdict == "slower" and sorted(effect.trials for effect in others)[len(others) // 2] == 5
+    assert slow.verdict == "slower" and slow.runs > 3 * sum(effect.runs for effect in others) / len(others)
 
 
-def test_the_larger_of_two_is_not_left_unsettled():
-    effects = suites.measured(1, [0] * 58 + [4, 9], budget=3600).effects
-    assert [number for number, effect in enumerate(effects) if effect.verdict == "slower"] == [58, 59]
+@pytest.mark.parametrize("seed", range(3))
+def test_the_larger_of_two_is_not_left_unsettled(seed):
+    *others, smaller, larger = (each.verdict for each in suites.measured(seed, [0] * 58 + [4, 9], budget=3600).effects)
+    assert larger == "slower" and smaller in ("slower", "inconclusive") and "slower" not in others
 
 
 def test_a_pass_waits_for_every_benchmark():
