@@ -138,7 +138,8 @@ def dockerfile(project, engine):
     mark = f"abtest-test={uuid.uuid4()}"
 
     def write(lines):
-        project.write({"image/Dockerfile": f"FROM {images.resolve(engine, 'c', print)}\nLABEL {mark}\n{lines}\n"})
+        tag = engine.images.get(images.resolve(engine, "c", print)).tags[0]  # BuildKit would seek an id in a registry
+        project.write({"image/Dockerfile": f"FROM {tag}\nLABEL {mark}\n{lines}\n"})
         return str(project.top / "image")
 
     yield write
