@@ -17,6 +17,8 @@ from abtest.model import Trial
 _WAVES = 2
 # To judge all trials so far takes time too. For each so many lanes, one more trial is used between two looks.
 _LANES_FOR_A_LOOK = 10
+# And one more for each so many trials that have been asked for, up to a whole wave.
+_TRIALS_FOR_A_LOOK = 100
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class Pipeline:
         for number in range((width if is_wave else width + width // 2) - len(self._flights)):
             self._flights.append(launch(number, self._launched))
             self._launched += 1
-        used = [self._flights.popleft() for _ in range(width if is_wave else 1 + width // _LANES_FOR_A_LOOK)]
+        batch = 1 + width // _LANES_FOR_A_LOOK + self._launched // _TRIALS_FOR_A_LOOK
+        used = [self._flights.popleft() for _ in range(width if is_wave else min(batch, width))]
         self._until_asking -= len(used)
         return used, width
 

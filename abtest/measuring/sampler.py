@@ -53,6 +53,7 @@ class Sampler:
         self._pace = Pace(context.plan.threshold)
         self._budget = budget
         self._clues: dict[tuple[str, str, str], Clues] = {}
+        self._has_seen_units = False
         self._is_parallel = context.plan.is_parallel
         self._trying: dict[tuple[int, str, tuple[Metric, ...]], Flight] = {}
         self.pipeline = Pipeline(context.executor, scenario.name, self._is_parallel)
@@ -131,7 +132,8 @@ class Sampler:
         self._hand_out(trial, sides, tallies)
 
     def _hand_out(self, trial: Trial, sides: list[Side], tallies: Iterable[Tally]) -> None:
-        if not any(earlier.units for earlier in self.trials):
+        if not self._has_seen_units:
+            self._has_seen_units = bool(trial.units)
             metrics = tuple(_as_printed(metric, trial.units.get(metric.name, "")) for metric in self.scenario.metrics)
             self.scenario = replace(self.scenario, metrics=metrics)
         self.trials.append(trial)

@@ -169,6 +169,10 @@ class Comparison:
     def errors(self) -> list[float]:
         return [trial.error for trial in self._trials]
 
+    @property
+    def latest_error(self) -> float:
+        return self._trials[-1].error
+
     def __len__(self) -> int:
         return len(self._trials)
 

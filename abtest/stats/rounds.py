@@ -9,6 +9,8 @@ from abtest.stats.comparison import MIN_RUNS, MIN_TRIALS, Comparison, log_ratio,
 from abtest.stats.stopping import WANTED_RUNS
 
 _FEWEST, _MOST = 2, 200
+# Beyond so many, what rests on all trials is worked out only once in so many. It hardly moves, and takes long.
+_MANY_TRIALS = 100
 # An effect above this log ratio shows in a few rounds.
 _LARGE = 0.15
 # One trial should show such an effect by this many standard errors.
@@ -76,7 +78,9 @@ class Pace:
         rounds = max(map(len, trial.values["wall"]))
         measured = [comparison for comparison in comparisons if comparison and not comparison.censored]
         if rounds > 1:
-            self.within += [comparison.errors[-1] * rounds for comparison in measured]
+            self.within += [comparison.latest_error * rounds for comparison in measured]
+        if measured and all(len(each) > _MANY_TRIALS and len(each) % _MANY_TRIALS for each in measured):
+            return
         self.between += [max(0, variance(c.typical) - fmean(c.errors)) for c in measured if len(c) >= 3]
         self.size = min((fmean(c.typical) for c in comparisons if c), default=0)
 
