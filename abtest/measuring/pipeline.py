@@ -56,12 +56,13 @@ class Pipeline:
             self._measurement = measurement
         width = self.width
         is_wave = self._launched < _WAVES * width and not self._flights
-        # A few more than there are lanes, so that none stands idle while the oldest trial is awaited.
-        for number in range((width if is_wave else width + width // 2) - len(self._flights)):
+        batch = min(width, 1 + width // _LANES_FOR_A_LOOK + self._launched // _TRIALS_FOR_A_LOOK)
+        # Each lane has its next trial at hand, so that none stands idle while the oldest are awaited.
+        wanted = width if is_wave or width == 1 else 2 * width + batch
+        for number in range(wanted - len(self._flights)):
             self._flights.append(launch(number, self._launched))
             self._launched += 1
-        batch = 1 + width // _LANES_FOR_A_LOOK + self._launched // _TRIALS_FOR_A_LOOK
-        used = [self._flights.popleft() for _ in range(width if is_wave else min(batch, width))]
+        used = [self._flights.popleft() for _ in range(width if is_wave else batch)]
         self._until_asking -= len(used)
         return used, width
 
