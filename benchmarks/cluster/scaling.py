@@ -37,7 +37,7 @@ def precision(workers: int) -> float:
         for number, cost in enumerate((1000, 1050)):
             commit(repo, "Change", {"cost.sh": _WAITING % (cost, number)})
         start = time.monotonic()
-        options = {"run": "sh cost.sh", "metric": _COST, "precision": 0.2, "seed": 1, "budget": "1h"}
+        options = {"run": "sh cost.sh", "metric": _COST, "precision": 0.25, "seed": 1, "budget": "1h"}
         effect = abtest.compare("HEAD", repo=repo, cluster=address, **options).scenarios[0].overall
         print(f"  {workers}: {effect.trials} trials, [{effect.low:+.2f}, {effect.high:+.2f}]")
         return time.monotonic() - start
