@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 
 from abtest.model import Recipe, Scenario
 
-# The sources that each compiles, and the commands that run it.
+# The sources that each compiles, and the commands that run it. A folder's name is no command.
 _SIGNS = {
     "cc": (r"\.(c|cc|cpp|cxx|pyx)$", r"\b(g?cc|[gc]\+\+|make|cmake|meson|ninja|build_ext)(?!\w)"),
     "clang": (r"\.(c|cc|cpp|cxx)$", r"\bclang"),
     "rustc": (r"\.rs$", r"\b(cargo|rustc|maturin)\b"),
     "go": (r"\.go$", r"\bgo "),
-    "python3": (r"\.py$", r"python|pytest|\basv\b|\.py\b"),
+    "python3": (r"\.py$", r"(python|pytest)(?![^\s/]*/)|\basv\b|\.py\b"),
 }
 
 
