@@ -14,6 +14,7 @@ from abtest.planning import tools
         (["a.c"], "make CC=clang", "./a", ("clang",)),
         (["a.rs"], "make", "./a", ("rustc",)),
         (["a.py", "b.c"], None, "python3 a.py", ("python3",)),
+        (["a.c"], "make", "./a /tmp/pytest-1/log python-data/input", ("cc",)),
         (["a.sh"], None, "sh a.sh", ()),
     ],
 )
