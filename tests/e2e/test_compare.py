@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.project import C, c_program, codes, config, shell_program
+from tests.project import COST, C, c_program, codes, config, shell_program
 
 
 @pytest.fixture(autouse=True)
@@ -120,3 +120,10 @@ def test_a_closed_pipe_changes_neither_the_status_nor_the_files(project, tmp_pat
     process = project.start("compare", project.series(shell_program(-500, 0)), "--output", tmp_path / "r.txt")
     process.stdout.close()
     assert process.wait() == 0 and "faster" in (tmp_path / "r.txt").read_text()
+
+
+def test_the_opening_gives_the_size_of_the_step_that_it_names(project):
+    project.commit(shell_program(0))
+    series = project.series(shell_program(100), shell_program(650))
+    first, second, *_ = project.run("compare", series, "--run", "sh cost.sh", "--metric", COST).stdout.splitlines()
+    assert "patch 0002" in first and second.startswith("The series: +65.0%") and second.endswith("step +50.0%")
