@@ -96,7 +96,7 @@ def binaries(data: bytes) -> None:
         padding.functions(each)
     members = padding.members(data, "")
     longer = {m.offset + s.header: padding.Padding(s.size % 999 + 999, 16) for m in members for s in m.sections}
-    padding.pad(data, members, longer)
+    padding.write_padded(io.BytesIO(), data, members, longer)
 
 
 def _binaries() -> Iterator[bytes]:

@@ -78,6 +78,29 @@ def artifact(share: int) -> str:
     return f"{printed.decode().splitlines()[0]} {seconds:.0f} s; {memory:.0f} MB"
 
 
+def large_program(repo: Path, size: int) -> tuple[str, float, float]:
+    """The report, seconds and megabytes. Half of it is a table from an archive, and half is never loaded."""
+    half = f".fill {size // 8}, 4, 7"
+    table = f'.section .rodata.table,"a"\n.globl table\ntable: {half}\n.section .debug_large\n{half}\n'
+    main = (
+        "#include <stdio.h>\nextern int table[];\nint cost(void) { return COST; }\n"
+        f'int main(void) {{ printf("cost %d\\n", cost() + table[{size // 8 - 1}] - 7); }}\n'
+    )
+    for cost in (100, 120):
+        commit(repo, "Change", {"table.s": table, "main.c": main.replace("COST", str(cost))})
+    build = "as --noexecstack table.s -o table.o && ar rcs libtable.a table.o && cc main.c libtable.a -o app"
+    options = ["--build", f"{build} && rm table.o libtable.a", "--run", "./app", "--budget", "20m", *_COST]
+    printed, seconds, memory = watched(repo, *ABTEST, "compare", "HEAD", *options, "--format", "json")
+    return printed.decode(), seconds, memory
+
+
+def binary(share: int) -> str:
+    with scratch() as repo:
+        printed, seconds, memory = large_program(repo, 2**30 // share)
+    (scenario,) = json.loads(printed)["scenarios"]
+    return f"{scenario['overall']['verdict']}, moving {scenario['layouts']['varied']}; {seconds:.0f} s; {memory:.0f} MB"
+
+
 def _trials(files: int) -> tuple[float, float]:
     """The seconds to set up the first trial, and the median of the later ones."""
     with scratch() as repo:
@@ -97,7 +120,7 @@ def tree(share: int) -> str:
 
 
 if __name__ == "__main__":
-    rows = {row.__name__: row for row in (hunks, bisect, artifact, tree)}
+    rows = {row.__name__: row for row in (hunks, bisect, artifact, binary, tree)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="+", choices=rows)
     parser.add_argument("--shares", type=int, nargs="+", default=[10, 1])

@@ -139,10 +139,19 @@ class AddToBlob(AgentRequest[None]):
 
 @dataclass(frozen=True)
 class GetBlobs(AgentRequest[Dict[str, str]]):
-    """The reply has them in base64: the first ones, up to about so many bytes."""
+    """The reply has them in base64: the first ones, up to so many bytes. It is empty if the first has more."""
 
     names: list[str]
     most: int
+
+
+@dataclass(frozen=True)
+class GetPiece(AgentRequest[str]):
+    """Of a blob that is too large for a message. The reply is in base64, and empty beyond its end."""
+
+    name: str
+    start: int
+    size: int
 
 
 @dataclass(frozen=True)

@@ -76,11 +76,15 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         blobs: dict[str, str] = {}
         size = 0
         for name in request.names:
-            blobs[name] = base64.b64encode(area.blobs.get(name)).decode()
-            size += len(blobs[name])
+            data = area.blobs.get(name)
+            size += len(data)
             if size > request.most:
                 break
+            blobs[name] = base64.b64encode(data[:]).decode()
         return blobs
+
+    def get_piece(request: protocol.GetPiece) -> str:
+        return base64.b64encode(area.blobs.get(request.name)[request.start : request.start + request.size]).decode()
 
     def compare_code(request: protocol.CompareCode) -> protocol.CodeDifference:
         return differences.between(area.manifest(request.first), area.manifest(request.second), area.blobs)
@@ -98,6 +102,7 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         protocol.PutBlobs: put,
         protocol.AddToBlob: add,
         protocol.GetBlobs: get,
+        protocol.GetPiece: get_piece,
         protocol.GetManifest: lambda request: area.manifest(request.key),
         protocol.PutManifest: lambda request: workspace.adopt(request.key, request.manifest),
         protocol.ShrinkCache: lambda request: collection.collect(area, request.limit),

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import secrets
 import tempfile
 import threading
 from contextlib import ExitStack, nullcontext
@@ -91,10 +92,20 @@ class Hosting:
         lacking: list[str] = self._line.ask("lacking", kept.blobs)
         while lacking:
             batch = lane.session.call(protocol.GetBlobs(lacking, BATCH))
-            self._line.ask("keep_blobs", {name: base64.b64decode(content) for name, content in batch.items()})
-            lacking = lacking[len(batch) :]
+            if batch:
+                self._line.ask("keep_blobs", {name: base64.b64decode(content) for name, content in batch.items()})
+            else:
+                self._hand_over_in_pieces(lacking[0], lane)
+            lacking = lacking[len(batch) or 1 :]
         self._line.ask("keep_build", kept)
         self._held.add(key)
+
+    def _hand_over_in_pieces(self, name: str, lane: LocalExecutor) -> None:
+        transfer, start = secrets.token_hex(8), 0  # another worker may be sending the same
+        while piece := base64.b64decode(lane.session.call(protocol.GetPiece(name, start, BATCH))):
+            self._line.ask("keep_piece", transfer, piece)
+            start += len(piece)
+        self._line.ask("keep_pieces_as", transfer, name)
 
 
 def _kind(site: Site) -> str:

@@ -6,6 +6,7 @@ Dask tells the client of a question as an event. The client then takes it, and b
 import asyncio
 import io
 import secrets
+import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -58,7 +59,13 @@ class Line:
         while names:
             batch: dict[str, bytes] = self.ask("blobs", names)
             yield from ((name, io.BytesIO(content)) for name, content in batch.items())
-            names = names[len(batch) :]
+            if not batch:  # the first is too large for a message
+                with tempfile.TemporaryFile() as content:
+                    while piece := self.ask("piece", names[0], content.tell()):
+                        content.write(piece)
+                    content.seek(0)
+                    yield names[0], content
+            names = names[len(batch) or 1 :]
 
     def wait_until_dead(self) -> None:
         """The client keeps counting in the scheduler's metadata. This also ends when the scheduler is out of reach."""

@@ -1,6 +1,7 @@
 """A real scheduler and real workers on loopback, each with a home of its own."""
 
 import json
+import random
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 import abtest
 from abtest.commands.shared import past
 from abtest.errors import AbtestError
+from abtest.execution.building.sources import BATCH
 from abtest.report import formats
 from benchmarks.cluster import faults
 from benchmarks.cluster.hosts import Hosts
@@ -75,6 +77,16 @@ def test_a_build_is_made_once_and_runs_with_layouts_on_hosts_of_other_paths(proj
     assert codes(result).isdisjoint({"layouts_fixed", "unrepeatable_build", "worker_set_aside"})
     assert len({trial.host for trial in past.trials(result.id)}) == 2
     assert (tmp_path / "builds").read_text() == "\n" * 4  # each end, and its twin
+
+
+def test_large_files_travel_in_pieces(project, hosts):
+    hosts.add(count=2)
+    check = f"cmp large made -n {2 * BATCH + 2} && test $(wc -c <made) = {4 * BATCH + 4}"
+    settings = config("run: sh cost.sh", f"check: {check}", top="build: cat large large >made")
+    project.commit({**shell_program(0), "large": random.Random(1).randbytes(2 * BATCH + 2), **settings})
+    result = project.compare(project.series(shell_program(500)), cluster=hosts.address)
+    assert round(result.scenarios[0].overall.percent) == 50 and "worker_set_aside" not in codes(result)
+    assert len({trial.host for trial in past.trials(result.id)}) == 2
 
 
 @pytest.mark.parametrize("phase", ["build", "run"])

@@ -1,8 +1,11 @@
 """In a large tree a trial looks only at what has changed. It must still start from the build, as it was made."""
 
+import json
+
 import pytest
 
 from abtest.agent.cache import pieces
+from benchmarks import sizes
 from tests.project import SHELL, config, ids, shell_program
 
 MANY = {f"many/{number // 500}/{number}": f"{number}\n" for number in range(2100)}
@@ -41,3 +44,20 @@ def test_files_of_several_pieces(project):
     settings = config("run: sh cost.sh", f"check: {check}", top=f"build: {build}")
     project.commit({**shell_program(0), "large": b"abc" * 10**7, **settings})
     assert ids(project.bisect(project.series(shell_program(500))).scenarios[0].findings[0].hunks) == ["0001#1"]
+
+
+def test_a_write_through_a_hard_link_by_one_build_alone(project):
+    linking = "ln many/0/1 ../link$$; echo 9 >>../link$$; rm ../link$$\n"
+    settings = config('setup: test "$(cat many/0/1)" = 1 && sh setup.sh', "run: sh cost.sh")
+    project.commit({**shell_program(0), **MANY, "setup.sh": ":\n", **settings})
+    series = project.series(shell_program("300 + ABTEST_SEED % 9"), {"setup.sh": linking, **shell_program(600)})
+    result = project.compare(series)
+    assert result.cost.trials > 3 and result.scenarios[0].overall.failures == (0, 0)
+    assert [round(patch.effect.percent, -1) for patch in result.scenarios[0].patches] == [30, 20]
+
+
+def test_a_large_binary_gets_layouts_and_is_never_held_whole(project):
+    printed, _, megabytes = sizes.large_program(project.top, 128 << 20)
+    (scenario,) = json.loads(printed)["scenarios"]
+    assert round(scenario["overall"]["percent"]) == 20 and scenario["layouts"]["varied"] == ["app"]
+    assert megabytes < 200

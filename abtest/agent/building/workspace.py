@@ -9,9 +9,10 @@ import os
 import re
 import stat
 import time
+from functools import partial
 from typing import Any
 
-from ..cache import disk
+from ..cache import disk, pieces
 from ..cache.area import Area
 from ..cache.folders import FileEntry, FileList, Folder, listing_of, remove, sizes_and_times
 from ..layout import elf
@@ -160,14 +161,14 @@ class Workspace:
     def _binaries(self, artifacts: FileList, links: str) -> dict[str, Any]:
         """Match each native file with the link that made it."""
         binaries, records = {}, {}
+        as_linked = partial(pieces.replaced, old=os.fsencode(self.area.stored_build), new=os.fsencode(self.area.build))
         for path, entry in artifacts.items():
             if not stat.S_ISREG(entry.mode) or not (entry.mode & 0o111 or ".so" in path):
                 continue
-            if not elf.is_native(next(self.area.blobs.in_pieces(entry.blob), b"")):
-                continue
             data = self.area.blobs.get(entry.blob)
-            as_linked = data.replace(os.fsencode(self.area.stored_build), os.fsencode(self.area.build))
-            record = self.area.read(links, elf.identity(as_linked))
+            if not elf.is_native(data):
+                continue
+            record = self.area.read(links, elf.identity(data, as_linked))
             if record is None:
                 record = {"fixed": "it was not linked through a gcc or clang on PATH", "functions": 0}
             elif len(data) > record["size"] + 4096:

@@ -7,21 +7,22 @@ from __future__ import annotations
 
 import hashlib
 import os
-from typing import Callable, Iterable, Iterator
+from typing import IO, Callable, Iterable, Iterator
 
-from . import pieces
+from . import content, pieces
+from .content import Content
 
 _SHA1_DIGITS = 40
 
 
-def name_of(content: bytes) -> str:
-    return _name([content], len(content), _SHA1_DIGITS)
+def name_of(data: bytes) -> str:
+    return _name([data], len(data), _SHA1_DIGITS)
 
 
-def _name(content: Iterable[bytes], size: int, digits: int) -> str:
+def _name(data: Iterable[bytes], size: int, digits: int) -> str:
     """As git names it, so that a source file among the artifacts is stored once."""
     digest = hashlib.new("sha1" if digits == _SHA1_DIGITS else "sha256", b"blob %d\0" % size)
-    for piece in content:
+    for piece in data:
         digest.update(piece)
     return digest.hexdigest()
 
@@ -39,19 +40,25 @@ class Blobs:
         """Or damaged."""
         return [name for name in names if not self._whole(name)]
 
-    def get(self, name: str) -> bytes:
-        return b"".join(self.in_pieces(name))
+    def get(self, name: str) -> Content:
+        return content.of(self._checked_path(name))
 
     def in_pieces(self, name: str) -> Iterator[bytes]:
+        return pieces.of(self._checked_path(name))
+
+    def _checked_path(self, name: str) -> str:
         if not self._whole(name):
             raise OSError(f"{self.path(name)} in the cache is damaged. `abtest resume` makes it again.")
-        return pieces.of(self.path(name))
+        return self.path(name)
 
-    def put(self, content: bytes, name: str | None = None) -> str:
-        return self._put(name or name_of(content), [content])
+    def put(self, data: bytes, name: str | None = None) -> str:
+        return self._put(name or name_of(data), [data])
 
-    def put_pieces(self, content: Callable[[], Iterable[bytes]], size: int) -> str:
-        return self._put(_name(content(), size, _SHA1_DIGITS), content())
+    def put_pieces(self, data: Callable[[], Iterable[bytes]], size: int) -> str:
+        return self._put(_name(data(), size, _SHA1_DIGITS), data())
+
+    def put_file(self, file: IO[bytes], name: str) -> None:
+        self._put(name, iter(lambda: file.read(pieces.SIZE), b""))
 
     def take(self, path: str, name: str) -> None:
         """Move a file in."""
@@ -59,11 +66,11 @@ class Blobs:
         os.replace(path, self.path(name))
         self.checked[name] = _stamp(self.path(name))
 
-    def _put(self, name: str, content: Iterable[bytes]) -> str:
+    def _put(self, name: str, data: Iterable[bytes]) -> str:
         if not self._whole(name):
             os.makedirs(os.path.dirname(self.path(name)), exist_ok=True)
             with open(f"{self.path(name)}.{os.urandom(4).hex()}", "wb") as file:
-                file.writelines(content)
+                file.writelines(data)
             self.take(file.name, name)
         return name
 

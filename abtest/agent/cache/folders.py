@@ -6,7 +6,7 @@ import contextlib
 import os
 import shutil
 import stat
-from typing import Collection, Container, Dict, Iterator, NamedTuple
+from typing import Collection, Container, Dict, Iterable, Iterator, NamedTuple
 
 from ..protocol import PlainFiles
 from . import pieces
@@ -115,7 +115,7 @@ class Folder:
         os.utime(target, ns=(entry.mtime, entry.mtime), follow_symlinks=False)
         return entry, _stamp(os.lstat(target))
 
-    def write(self, path: str, entry: FileEntry, content: bytes | None = None) -> None:
+    def write(self, path: str, entry: FileEntry, content: Iterable[bytes] | None = None) -> None:
         """RUNPATHs, virtualenvs and links that name the build path come to name this folder."""
         target = os.path.join(self.path, path)
         if stat.S_ISDIR(entry.mode):
@@ -123,7 +123,7 @@ class Folder:
             return
         os.makedirs(os.path.dirname(target), exist_ok=True)
         remove(target)
-        data = self.blobs.in_pieces(entry.blob) if content is None else iter([content])
+        data = self.blobs.in_pieces(entry.blob) if content is None else content
         if entry.names_build_path:
             data = pieces.replaced(data, self.build_path, os.fsencode(self.path))
         if stat.S_ISLNK(entry.mode):

@@ -5,18 +5,21 @@ Before it is linked, a function's code holds no addresses, so it differs only if
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from collections import defaultdict
 from typing import Any, Dict, Set, Tuple
 
+from ..cache import content
 from ..cache.blobs import Blobs
+from ..cache.content import Content
 from ..protocol import CodeDifference
 from . import elf, padding
 
 _SECTION = re.compile(rb"\.text\.(?:(?:unlikely|startup|hot|exit)\.)?(.+)")
 
-_Functions = Dict[Tuple[str, str], Set[bytes]]  # by name and object: the code of each part and clone
+_Functions = Dict[Tuple[str, str], Set[bytes]]  # by name and object: a digest of each part and clone
 
 
 def between(first: dict[str, Any], second: dict[str, Any], blobs: Blobs) -> CodeDifference:
@@ -45,13 +48,21 @@ def none(first: dict[str, Any], second: dict[str, Any], blobs: Blobs) -> bool:
         return False
     changed = set(between(first, second, blobs)["changed"] if differing else ())
     # With debug information, the `main` that starts a Rust program reads one byte, so that the linker keeps it.
-    is_rust = any(b"\0.debug_gdb_scripts\0" in blobs.get(second["files"][path][1]) for path in differing)
+    names = {each.name for path in differing for each in elf.sections(blobs.get(second["files"][path][1]))}
+    is_rust = b".debug_gdb_scripts" in names
     return changed <= ({"main"} if is_rust else set())
 
 
 def _code(manifest: dict[str, Any], path: str, blobs: Blobs) -> list[bytes]:
     data = blobs.get(manifest["files"][path][1])
-    return [data[each.offset : each.offset + each.size] for each in elf.sections(data) if each.is_code]
+    return [_digest(each.within(data)) for each in elf.sections(data) if each.is_code]
+
+
+def _digest(code: Content) -> bytes:
+    digest = hashlib.sha256()
+    for piece in content.in_pieces(code):
+        digest.update(piece)
+    return digest.digest()
 
 
 def function_of(symbol: bytes) -> str:
@@ -73,7 +84,6 @@ def _functions(inputs: set[tuple[str, str]], blobs: Blobs) -> _Functions:
             is_named = not (path.startswith(".abtest/") or ".rcgu." in name or name.startswith("/"))
             for section in member.sections:
                 if named := _SECTION.fullmatch(section.name):
-                    start = member.offset + section.offset
                     key = function_of(named[1]), name.partition(".")[0] if is_named else ""
-                    found[key].add(data[start : start + section.size])
+                    found[key].add(_digest(content.part(data, member.offset + section.offset, section.size)))
     return found

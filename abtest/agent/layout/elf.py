@@ -5,7 +5,10 @@ from __future__ import annotations
 import hashlib
 import struct
 from contextlib import suppress
-from typing import NamedTuple
+from typing import IO, Callable, Iterable, NamedTuple
+
+from ..cache import content
+from ..cache.content import Content
 
 MAGIC = b"\x7fELF\x02\x01"
 HEADER = struct.Struct("<IIQQQQIIQQ")
@@ -14,7 +17,8 @@ _FUNCTION = 2
 PROGBITS, _SYMTAB, _DYNAMIC, _NOBITS, _DYNSYM = 1, 2, 6, 8, 11
 _WRITABLE, _ALLOCATED, _EXECUTABLE, _MERGED = 1, 2, 4, 16
 _RPATH, _RUNPATH = 15, 29
-_PROGRAM = b"\2\0"  # ET_EXEC
+_TYPE = slice(16, 18)  # where a file says what it is
+_OBJECT, _PROGRAM = b"\1\0", b"\2\0"  # ET_REL and ET_EXEC
 # What comes of reading test data, or a packed program.
 MALFORMED = (struct.error, IndexError, ValueError, OverflowError)
 
@@ -51,74 +55,80 @@ class Section(NamedTuple):
     def has_content(self) -> bool:
         return self.kind != _NOBITS
 
+    def within(self, data: Content) -> Content:
+        return content.part(data, self.offset, self.size)
 
-def is_object(data: bytes) -> bool:
-    return data.startswith(MAGIC) and data[16:18] == b"\1\0"
+
+def is_object(data: Content) -> bool:
+    return data[: len(MAGIC)] == MAGIC and data[_TYPE] == _OBJECT
 
 
-def is_native(data: bytes) -> bool:
+def is_native(data: Content) -> bool:
     """A program or shared library, be it ELF or Mach-O."""
-    return (data.startswith(b"\x7fELF") and not is_object(data)) or (
-        data.startswith(b"\xcf\xfa\xed\xfe") and data[12:13] != b"\1"
+    return (data[:4] == b"\x7fELF" and not is_object(data)) or (
+        data[:4] == b"\xcf\xfa\xed\xfe" and data[12:13] != b"\1"
     )
 
 
-def sections(data: bytes) -> list[Section]:
-    if not data.startswith(MAGIC):
+def sections(data: Content) -> list[Section]:
+    if data[: len(MAGIC)] != MAGIC:
         return []
     try:
-        (table,) = struct.unpack_from("<Q", data, 0x28)
-        count, names = struct.unpack_from("<HH", data, 0x3C)
+        table, count, names = struct.unpack("<Q12xHH", data[0x28:0x40])
         if not table:
             return []
-        first = HEADER.unpack_from(data, table)  # holds the numbers that outgrow 16 bits
+        first = HEADER.unpack(data[table : table + HEADER.size])  # holds the numbers that outgrow 16 bits
         rows = list(HEADER.iter_unpack(data[table : table + HEADER.size * (count or first[5])]))
-        strings = rows[first[6] if names == 0xFFFF else names][4]
+        start, length = rows[first[6] if names == 0xFFFF else names][4:6]
+        strings = data[start : start + length]
         return [
-            Section(_string(data, strings + name), kind, flags, at, offset, size, link, align, table + HEADER.size * i)
+            Section(_string(strings, name), kind, flags, at, offset, size, link, align, table + HEADER.size * i)
             for i, (name, kind, flags, at, offset, size, link, _, align, _) in enumerate(rows)
         ]
     except MALFORMED:
         return []
 
 
-def identity(data: bytes) -> str:
-    """The same for a linked file and for its stripped or installed copy."""
+def identity(data: Content, as_linked: Callable[[Iterable[bytes]], Iterable[bytes]] = iter) -> str:
+    """The same for a linked file and for its stripped or installed copy. `as_linked` undoes abtest's own edits."""
     digest = hashlib.sha256()
     for section in sections(data):
         if section.is_loaded and section.has_content and not section.name.startswith(b".dyn"):
-            digest.update(data[section.offset : section.offset + section.size])
+            for piece in as_linked(content.in_pieces(section.within(data))):
+                digest.update(piece)
     return digest.hexdigest()
 
 
-def functions_by_offset(data: bytes) -> list[tuple[int, int, bytes]]:
+def functions_by_offset(data: Content) -> list[tuple[int, int, bytes]]:
     """Where in the file each function starts and ends, and its name."""
     table, found = sections(data), set()
     for symbols in (section for section in table if section.kind in (_SYMTAB, _DYNSYM)):
         with suppress(*MALFORMED):
-            for name, info, _, index, address, size in _SYMBOL.iter_unpack(data[symbols.offset :][: symbols.size]):
+            strings = table[symbols.link].within(data)[:]
+            for name, info, _, index, address, size in _SYMBOL.iter_unpack(symbols.within(data)[:]):
                 if info & 0xF == _FUNCTION and 0 < index < len(table):
                     start = address - table[index].address + table[index].offset
-                    found.add((start, start + size, _string(data, table[symbols.link].offset + name)))
+                    found.add((start, start + size, _string(strings, name)))
     return sorted(found)
 
 
-def at_its_own_address(data: bytes) -> bytes:
+def fix_its_address(file: IO[bytes]) -> None:
     """The kernel then loads a position-independent program where it was linked for, rather than at random."""
-    return data[:16] + _PROGRAM + data[18:]
+    file.seek(_TYPE.start)
+    file.write(_PROGRAM)
 
 
-def search_path(data: bytes) -> tuple[int, bytes]:
+def search_path(data: Content) -> tuple[int, bytes]:
     """The RUNPATH or RPATH, and where it is in the file."""
     table = sections(data)
     for section in (section for section in table if section.kind == _DYNAMIC):
         with suppress(*MALFORMED):
-            for tag, value in struct.iter_unpack("<qQ", data[section.offset :][: section.size]):
+            for tag, value in struct.iter_unpack("<qQ", section.within(data)[:]):
                 if tag in (_RPATH, _RUNPATH):
-                    offset = table[section.link].offset + value
-                    return offset, _string(data, offset)
+                    strings = table[section.link]
+                    return strings.offset + value, _string(strings.within(data)[:], value)
     return 0, b""
 
 
-def _string(data: bytes, offset: int) -> bytes:
-    return data[offset : data.index(b"\0", offset)]
+def _string(strings: bytes, offset: int) -> bytes:
+    return strings[offset : strings.index(b"\0", offset)]

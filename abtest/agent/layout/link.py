@@ -6,8 +6,9 @@ import os
 import re
 import subprocess
 from collections import defaultdict
-from typing import Any, Dict, Tuple
+from typing import IO, Any, Dict, Tuple
 
+from ..cache import content
 from ..cache.area import Area
 from ..cache.folders import remove, sizes_and_times
 from . import elf, padding
@@ -38,6 +39,7 @@ class RecordedLink:
         self.linker = [lld, *_AS_GNU_LD] if lld else [record["linker"]]
         self.area = area
         self.record = record
+        self.tree: str = record.get("tree", area.stored_build)  # in which it was first linked
         self.members = {}  # by input
         for path, blob in record["inputs"].items():
             if blob not in parsed:
@@ -52,13 +54,12 @@ class RecordedLink:
         sanitized = any("san_preinit" in word or "clang_rt." in word or "san." in word for word in arguments)
         return {"-pie", "-dynamic-linker", "elf_x86_64"} <= set(arguments) and not sanitized
 
-    def run(self, folder: str, paddings: Paddings, address: int | None = None) -> bytes:
-        """`folder` stands in for the build path, and is as long. The result names the build path."""
+    def run(self, folder: str, paddings: Paddings, address: int | None = None) -> str:
+        """`folder` stands in for the build path, and is as long. Returns the path of a file there."""
         self._write_inputs(folder, paddings)
         cwd, output = os.path.join(folder, self.record["cwd"]), os.path.join(folder, ".abtest-linked")
         os.makedirs(cwd, exist_ok=True)
-        tree = self.record.get("tree", self.area.stored_build)  # in which it was first linked
-        arguments = [argument.replace(tree, folder) for argument in self.record["arguments"]]
+        arguments = [argument.replace(self.tree, folder) for argument in self.record["arguments"]]
         for argument in arguments:  # `sub/../x.o` opens only if sub exists
             path = os.path.join(cwd, argument[2:] if argument.startswith("-L") else argument)
             if "/../" in path and os.path.normpath(path).startswith(folder):
@@ -71,14 +72,11 @@ class RecordedLink:
         done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode:
             raise RelinkFailed("linking it again failed: " + done.stderr.decode(errors="replace").strip()[-300:])
-        with open(output, "rb") as linked:
-            data = linked.read()
-        for path in (folder, tree):
-            data = data.replace(os.fsencode(path), os.fsencode(self.area.stored_build))
-        remove(output)
-        if address is not None:
-            data = elf.at_its_own_address(data)
-        return _with_search_path(data, os.fsencode(self.record["search_path"]))
+        with open(output, "r+b") as linked:
+            _set_search_path(linked, elf.search_path(content.of(output)), os.fsencode(self.record["search_path"]))
+            if address is not None:
+                elf.fix_its_address(linked)
+        return output
 
     def _write_inputs(self, folder: str, paddings: Paddings) -> None:
         by_input: dict[str, dict[int, Padding]] = defaultdict(dict)
@@ -91,15 +89,15 @@ class RecordedLink:
                 os.makedirs(os.path.join(folder, parent), exist_ok=True)
         for path, blob in self.record["inputs"].items():
             with open(os.open(os.path.join(folder, path), os.O_WRONLY | os.O_CREAT, 0o644), "wb") as file:
-                file.write(padding.pad(self.area.blobs.get(blob), self.members[path], by_input[path]))
+                padding.write_padded(file, self.area.blobs.get(blob), self.members[path], by_input[path])
                 file.truncate()
 
 
-def _with_search_path(data: bytes, wanted: bytes) -> bytes:
+def _set_search_path(file: IO[bytes], found: tuple[int, bytes], wanted: bytes) -> None:
     """CMake and meson edit the RUNPATH in place when they install."""
-    offset, present = elf.search_path(data)
+    offset, present = found
     if len(wanted) > len(present):
         raise RelinkFailed("its RUNPATH was changed after linking")
-    if wanted == present:
-        return data
-    return data[:offset] + wanted + b"\0" + data[offset + len(wanted) + 1 :]
+    if wanted != present:
+        file.seek(offset)
+        file.write(wanted + b"\0")

@@ -8,9 +8,12 @@ import shlex
 import shutil
 import subprocess
 import sys
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, Iterator
 
+from ..cache import content, pieces
 from ..cache.blobs import Blobs
+from ..cache.content import Content
 from . import elf, padding
 
 # Not needed to link again; their files may be gone by then.
@@ -26,7 +29,7 @@ def main() -> None:
     arguments = _expanded(given)
     output = arguments[arguments.index("-o") + 1] if "-o" in arguments else "a.out"
     if status == 0 and os.path.isfile(output):
-        linked = _read(output)
+        linked = content.of(output)
         if elf.is_native(linked):
             record = _Link(Blobs(blobs), tree).save(linker, arguments)
             record["size"] = len(linked)
@@ -49,13 +52,8 @@ def _expanded(arguments: list[str]) -> list[str]:
     words = []
     for argument in arguments:
         from_file = argument.startswith("@") and os.path.isfile(argument[1:])
-        words += _expanded(shlex.split(os.fsdecode(_read(argument[1:])))) if from_file else [argument]
+        words += _expanded(shlex.split(os.fsdecode(content.of(argument[1:])[:]))) if from_file else [argument]
     return words
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
 
 
 class _Link:
@@ -102,17 +100,20 @@ class _Link:
         temporary = os.path.abspath(path).startswith(os.environ.get("TMPDIR", "/tmp"))
         if not (self._inside(path) or runtime or temporary):
             return path  # a system library
-        data = _read(path)
-        if data.startswith(b"!<thin>\n"):
-            data = _thick_archive(path)
-        for member in padding.objects(data):
-            if member.startswith(b"BC\xc0\xde") or (elf.is_object(member) and b"\0.gnu.lto_" in member):
-                self.fixed = "it uses link-time optimisation"
-            self.functions += sum(section.name != b".text" for section in padding.functions(member))
+        with _self_contained(path) as data:
+            self._look_at(data)
+            blob = self.blobs.put_pieces(lambda: content.in_pieces(data), len(data))
         if not self._inside(path):
             path = os.path.join(self.tree, ".abtest", str(len(self.inputs)), name)
-        self.inputs[os.path.relpath(path, self.tree)] = self.blobs.put(data)
+        self.inputs[os.path.relpath(path, self.tree)] = blob
         return path
+
+    def _look_at(self, data: Content) -> None:
+        for member in padding.objects(data):
+            is_gcc_lto = elf.is_object(member) and pieces.contain(content.in_pieces(member), b"\0.gnu.lto_")
+            if is_gcc_lto or member[:4] == b"BC\xc0\xde":
+                self.fixed = "it uses link-time optimisation"
+            self.functions += sum(section.name != b".text" for section in padding.functions(member))
 
 
 def _values(arguments: list[str], option: str) -> list[str]:
@@ -120,11 +121,16 @@ def _values(arguments: list[str], option: str) -> list[str]:
     return [word[len(option) :] or following for word, following in pairs if word.startswith(option)]
 
 
-def _thick_archive(path: str) -> bytes:
+@contextmanager
+def _self_contained(path: str) -> Iterator[Content]:
     """A thin archive, as meson makes them, only names its members."""
+    data = content.of(path)
+    if data[:8] != b"!<thin>\n":
+        yield data
+        return
     import tempfile
 
     members = os.fsdecode(subprocess.check_output(["ar", "t", path])).splitlines()
     with tempfile.TemporaryDirectory() as folder:
         subprocess.check_call(["ar", "qcsD", folder + "/thick.a", *members])
-        return _read(folder + "/thick.a")
+        yield content.of(folder + "/thick.a")

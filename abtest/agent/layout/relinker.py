@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import queue
 import random
 import shutil
@@ -9,7 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Iterator, Mapping, NamedTuple
 
+from ..cache import pieces
 from ..cache.area import Area
+from ..cache.folders import remove
 from ..protocol import CannotMove, LayoutSpec
 from ..system import host
 from .link import Paddings, RecordedLink, RelinkFailed, is_gnu_linker
@@ -25,8 +28,15 @@ _LARGE = 2000  # functions
 
 
 class Linked(NamedTuple):
-    content: bytes
+    file: str  # until the relinker discards it
+    folders: tuple[str, ...]  # that it may name in place of the build path
     has_address: bool  # it is a program, and loads at the trial's address
+
+    def naming(self, build_path: str) -> Iterator[bytes]:
+        data = pieces.of(self.file)
+        for folder in self.folders:
+            data = pieces.replaced(data, os.fsencode(folder), os.fsencode(build_path))
+        return data
 
 
 class _Surveyed(NamedTuple):
@@ -37,6 +47,7 @@ class _Surveyed(NamedTuple):
 class Relinker:
     def __init__(self, area: Area) -> None:
         self.area = area
+        self.outputs = os.path.join(area.run, "linked")
         self.parsed: dict[str, list[Member]] = {}
         self.surveys: dict[str, _Surveyed] = {}  # by the binary's blob, the longest unused first
         self.pairings: dict[str, Pairing] = {}  # by path: that of the last trial
@@ -97,7 +108,14 @@ class Relinker:
 
     def _link(self, path: str, link: RecordedLink, paddings: Paddings, address: int | None) -> Linked:
         with self._folder_for(path) as folder:
-            return Linked(link.run(folder, paddings, address), address is not None)
+            kept = os.path.join(self.outputs, os.urandom(8).hex())
+            os.makedirs(self.outputs, exist_ok=True)
+            os.rename(link.run(folder, paddings, address), kept)
+            return Linked(kept, (folder, link.tree), address is not None)
+
+    def discard(self) -> None:
+        """What has been linked, before the system writes it to the disk during a measurement."""
+        remove(self.outputs)
 
     @contextmanager
     def _folder_for(self, path: str) -> Iterator[str]:

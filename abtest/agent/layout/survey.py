@@ -9,8 +9,10 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from typing import Literal, NamedTuple
+from typing import Iterator, Literal, NamedTuple
 
+from ..cache import content, pieces
+from ..cache.content import Content
 from . import elf
 from .link import Paddings, RecordedLink, RelinkFailed, SectionId
 from .padding import Padding
@@ -86,14 +88,21 @@ def _in_linked_order(link: RecordedLink, folder: str) -> list[_Found]:
     for number, each in enumerate(candidates):
         align = min(GRAIN, _own_alignment(each.section))
         tagged[each.id] = Padding(_tagged_length(each.section), align, _TAG + number.to_bytes(8, "little"))
-    linked = link.run(folder, tagged)
-    found = []
+    linked_path = link.run(folder, tagged)
+    linked, found = content.of(linked_path), []
     for output in elf.sections(linked):
         if output.is_loaded and output.has_content:
-            for tag in _TAGS.finditer(linked, output.offset, output.offset + output.size):
-                each = candidates[int.from_bytes(tag[1], "little")]
-                found.append(each._replace(end=output.address + tag.end() - output.offset, output=output))
+            for number, end in _tags_in(output.within(linked)):
+                found.append(candidates[number]._replace(end=output.address + end, output=output))
+    os.unlink(linked_path)
     return sorted(found, key=lambda each: each.end)
+
+
+def _tags_in(data: Content) -> Iterator[tuple[int, int]]:
+    """The number of each, and where it ends. One may lie across two pieces."""
+    for start in range(0, len(data), pieces.SIZE):
+        for tag in _TAGS.finditer(data[start : start + pieces.SIZE + GRAIN - 1]):
+            yield int.from_bytes(tag[1], "little"), start + tag.end()
 
 
 def _tagged_length(section: elf.Section) -> int:

@@ -113,6 +113,6 @@ def _installed(stage: Stage, blob: str) -> str:
     path = os.path.join(stage.area.run, "py-spy")
     if not os.path.exists(path):
         with open(path, "wb") as file:
-            file.write(stage.area.blobs.get(blob))
+            file.writelines(stage.area.blobs.in_pieces(blob))
         os.chmod(path, 0o755)
     return path

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 from typing import Iterable
 
+from ..cache import content
 from ..layout import elf
 from ..protocol import PlainFrame
 
@@ -44,8 +45,7 @@ class BinarySymbols:
         """The project's source is in one of the folders `homes`."""
         self.path = path
         self.homes = homes
-        with open(path, "rb") as file:
-            data = file.read()
+        data = content.of(path)
         self.code = [section for section in elf.sections(data) if section.is_code]
         self.functions = sorted(
             (self.address_of(start), end - start, name) for start, end, name in elf.functions_by_offset(data)

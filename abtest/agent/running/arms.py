@@ -69,7 +69,8 @@ class Placer:
         self.slots[slot].fill(artifacts, scenario, fresh.intersection(artifacts.links), left_out=padded)
         folder = self.slots[slot].folder
         for path, linked in padded.items():
-            folder.write(path, artifacts.files[path]._replace(names_build_path=True), linked.content)
+            entry = artifacts.files[path]._replace(names_build_path=True)
+            folder.write(path, entry, linked.naming(area.stored_build))
         if sys.platform == "darwin":  # the new path inside them voids their signatures
             edited = [path for path in artifacts.links if artifacts.files[path].names_build_path]
             subprocess.run(["codesign", "--force", "--sign", "-", *edited], cwd=folder.path, capture_output=True)

@@ -13,6 +13,7 @@ import signal
 import time
 from collections import Counter
 
+from ..cache import content
 from ..layout import differences, elf
 from ..shell.keeper import Keeper
 from ..system import processes
@@ -66,8 +67,7 @@ class Sampling:
 
     def _function_in(self, path: str, offset: int) -> str:
         if path not in self.functions:
-            with open(path, "rb") as file:
-                self.functions[path] = elf.functions_by_offset(file.read())
+            self.functions[path] = elf.functions_by_offset(content.of(path))
         start, end, name = self.functions[path][bisect.bisect_left(self.functions[path], (offset + 1,)) - 1]
         return differences.function_of(name) if start <= offset < end else ""
 

@@ -21,8 +21,9 @@ class Slot:
         self.scenario = ""  # that has run in it since
         self.watch: ChangeWatch | None = None
         self.folders: set[str] = set()  # that are watched
-        # By scenario: whether the watch saw all that its first trial changed. It misses writes through a hard link.
-        self.is_seen: dict[str, bool] = {}
+        # By scenario and build: whether the watch saw all that their first trial changed. It misses writes through a
+        # hard link.
+        self.is_seen: dict[tuple[str, str], bool] = {}
 
     def fill(self, artifacts: Artifacts, scenario: str, fresh: Collection[str], left_out: Collection[str]) -> None:
         """`fresh` paths are written anew. `left_out` ones are the caller's to write."""
@@ -46,9 +47,10 @@ class Slot:
         changed = self.watch.changed() if self.watch else None
         if changed is None or self.held is None:
             return None
-        if self.scenario not in self.is_seen:
-            self.is_seen[self.scenario] = all(map(self.folder.is_untouched, self.folder.written.keys() - changed))
-        if not (self.is_seen[self.scenario] and changed.isdisjoint(self.folders)):
+        last = self.scenario, self.held.digest
+        if last not in self.is_seen:
+            self.is_seen[last] = all(map(self.folder.is_untouched, self.folder.written.keys() - changed))
+        if not (self.is_seen[last] and changed.isdisjoint(self.folders)):
             return None
         paths = changed | self.held.unlike(artifacts)
         self.folders -= paths  # those that only the last build had

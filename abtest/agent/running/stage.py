@@ -73,6 +73,7 @@ class Stage:
         binaries = [laid_out.get(index, {}) for index in range(len(builds))]
         with ThreadPoolExecutor(len(host.cores())) as pool:
             placed = list(pool.map(self._place, request.arms, builds, binaries))
+        self.placer.relinker.discard()
         self.watch = OpenWatch(os.path.join(placed[0].folder, path) for path in request.watched)
         # Unless the layout draws the program's address, it would be the same in every trial.
         have_addresses = all(any(linked.has_address for linked in own.values()) for own in laid_out.values())
@@ -303,5 +304,6 @@ class Stage:
             arm.keeper.end()
             if arm.resident:
                 arm.resident.close()
+        self.placer.relinker.discard()
         remove(self.area.scratch)
         self.confinement.close()

@@ -65,9 +65,6 @@ class Contents:
         for path in self._pointers_among(self.repo.files(tree)):
             raise AbtestError(f"{path} is a pointer of Git LFS, not the file itself.", "`git lfs pull` replaces it.")
 
-    def blob(self, name: str) -> bytes:
-        return self.stored[name].read_bytes() if name in self.stored else self.repo.git.blob(name)
-
     def blobs(self, names: Sequence[str]) -> Iterator[tuple[str, IO[bytes]]]:
         for name in names:
             with self.stored[name].open("rb") if name in self.stored else SpooledTemporaryFile(_IN_MEMORY) as content:

@@ -1,9 +1,11 @@
 """A build may leave test data that only looks like an object, an archive or a program."""
 
+import io
 import subprocess
 
 import pytest
 
+from abtest.agent.cache import content, pieces
 from abtest.agent.layout import elf, padding
 
 
@@ -21,7 +23,8 @@ def test_an_archive_with_a_wrong_size_or_index_is_left_as_it_is(folder, at, put)
     sound = (folder / "a.a").read_bytes()
     data = sound[:at] + put + sound[at + len(put) :]
     assert any(member.sections for member in padding.members(sound, ""))
-    assert padding.objects(data) == [data] and padding.pad(data, padding.members(data, ""), {}) == data
+    padding.write_padded(written := io.BytesIO(), data, padding.members(data, ""), {})
+    assert list(padding.objects(data)) == [data] and written.getvalue() == data
 
 
 def test_a_library_whose_tables_point_nowhere(folder):
@@ -30,3 +33,17 @@ def test_a_library_whose_tables_point_nowhere(folder):
     for section in elf.sections(bytes(data))[1:]:
         data[section.header + 40 : section.header + 44] = b"\xff" * 4  # its link
     assert elf.search_path(bytes(data)) == (0, b"") and elf.functions_by_offset(bytes(data)) == []
+
+
+@pytest.mark.parametrize("name", ["a.o", "a.a", "a.so"])
+def test_a_file_that_stays_on_the_disk_reads_as_one_in_memory(folder, name, monkeypatch):
+    def all_about(data):
+        members = padding.members(data, "")
+        longer = {m.offset + s.header: padding.Padding(s.size + 99, 16, b"end") for m in members for s in m.sections}
+        padding.write_padded(written := io.BytesIO(), data, members, longer)
+        return members, written.getvalue(), elf.identity(data), elf.functions_by_offset(data), elf.search_path(data)
+
+    in_memory = all_about((folder / name).read_bytes())
+    monkeypatch.setattr(pieces, "SIZE", 7)
+    on_disk = content.of(str(folder / name))
+    assert isinstance(on_disk, content.OnDisk) and all_about(on_disk) == in_memory
