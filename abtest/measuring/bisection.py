@@ -220,7 +220,7 @@ class Bisection:
         if len(culprit.groups[0]) > 1:
             return
         (unit,) = culprit.groups[0]
-        edits = {edit.id: edit for edit in step.hunks.edits[unit]}
+        edits = {edit.id: edit for edit in step.hunks.edits(unit)}
         hunk = step.hunks.hunks[unit]
         step.marks[unit] = marks.of(hunk, [row for edit in edits.values() for row in edit.rows], narrowed=False)
         if len(edits) < 2 or marks.is_short(hunk) or self._plan.until == "found":

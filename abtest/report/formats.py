@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from abtest.errors import AbtestError
 from abtest.model import Trial
@@ -25,7 +24,7 @@ OF_RAW_RUNS = ("csv", "html", "go")
 
 def render(value: Result | Listing | Diagnosis, name: str, trials: Sequence[Trial] = (), is_brief: bool = False) -> str:
     if name == "json":
-        return json.dumps({"format": value.format, **asdict(value)}, indent=2, allow_nan=False) + "\n"
+        return json.dumps({"format": value.format, **vars(value)}, default=vars, indent=2, allow_nan=False) + "\n"
     if isinstance(value, Listing):
         return text.render_listing(value)
     if isinstance(value, Diagnosis):

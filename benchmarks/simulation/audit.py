@@ -1,11 +1,12 @@
 """Bisect a random world with abtest's own search, and let the judge rule on the report."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
+from abtest.hunk_ids import HunkId
 from abtest.model import WALL, Hunk, Relations, Subset
 from abtest.result import Finding, Remainder
 from abtest.results import findings as results
+from abtest.series.hunks.changes import Edit
 from abtest.series.hunks.series_hunks import SeriesHunks
 from benchmarks.simulation import judge, worlds
 from benchmarks.simulation.machine import Machine, Program
@@ -27,7 +28,6 @@ class _Patch(SeriesHunks):
     def __init__(self, world: World) -> None:
         self.world = world
         self.hunks = {unit: Hunk(unit, f"file{index // 8}", None, 1, "") for index, unit in enumerate(world.hunks)}
-        self.edits = defaultdict(list)
         mentions = [(unit, _symbol(needed)) for user, needed in world.named_needs for unit in (user, needed)]
         self.relations = Relations(
             guessed=_by_first(world.visible_needs),
@@ -36,6 +36,9 @@ class _Patch(SeriesHunks):
         )
         self.programs: dict[str, Program] = {}
         self.tree = self._tree
+
+    def edits(self, unit: HunkId) -> list[Edit]:
+        return []
 
     def _tree(self, subset: Subset) -> str:
         tree = f"{sum(1 << int(unit[5:]) for unit in subset):x}"

@@ -1,12 +1,13 @@
 """How often a bisection names exactly what was planted, and at what cost."""
 
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from abtest.hunk_ids import HunkId
 from abtest.measuring.bisection import Bisection
 from abtest.model import Hunk, Relations, Subset
+from abtest.series.hunks.changes import Edit
 from abtest.series.hunks.series_hunks import SeriesHunks
 from benchmarks.simulation.machine import Machine, Program
 
@@ -35,7 +36,6 @@ class _Patch(SeriesHunks):
     def __init__(self, plant: Plant, rng: random.Random) -> None:
         ids = [f"0001#{number}" for number in range(1, plant.hunks + 1)]
         self.hunks = {unit: Hunk(unit, f"file{index // 8}", None, 1, "") for index, unit in enumerate(ids)}
-        self.edits = defaultdict(list)
         shuffled = iter(rng.sample(ids, len(ids)))
         self.faults = {frozenset(next(shuffled) for _ in range(size)): percent for percent, size in plant.faults}
         rank = rng.sample(ids, len(ids))  # needs point any way in the patch, but never in a circle
@@ -44,6 +44,9 @@ class _Patch(SeriesHunks):
         self.relations = Relations(guessed={a: frozenset(b for user, b in seen if user == a) for a, _ in seen})
         self.programs: dict[str, Program] = {}
         self.tree = self._tree
+
+    def edits(self, unit: HunkId) -> list[Edit]:
+        return []
 
     def _tree(self, subset: Subset) -> str:
         tree = f"{sum(1 << int(unit[5:]) for unit in subset):x}"

@@ -53,7 +53,7 @@ def test_a_write_through_a_hard_link_by_one_build_alone(project):
     series = project.series(shell_program("300 + ABTEST_SEED % 9"), {"setup.sh": linking, **shell_program(600)})
     result = project.compare(series)
     assert result.cost.trials > 3 and result.scenarios[0].overall.failures == (0, 0)
-    assert [round(patch.effect.percent, -1) for patch in result.scenarios[0].patches] == [30, 20]
+    assert [round(patch.step.percent, -1) for patch in result.scenarios[0].patches] == [30, 20]
 
 
 def test_a_large_binary_gets_layouts_and_is_never_held_whole(project):

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -44,6 +45,14 @@ class Git:
         if status:
             raise GitFailed(err.strip() or f"git {arguments[0]} failed")
         return bytes(out)
+
+    def lines(self, *arguments: str) -> Iterator[bytes]:
+        """As they come, so that the reader works while git does."""
+        process: Any = self._git.execute(["git", *arguments], as_process=True)
+        yield from process.stdout
+        errors = process.stderr.read()
+        if process.proc.wait():
+            raise GitFailed(os.fsdecode(errors).strip() or f"git {arguments[0]} failed")
 
     def text(self, *arguments: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self(*arguments, stdin=stdin)).removesuffix("\n")

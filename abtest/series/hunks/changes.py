@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count, groupby
+from functools import partial
+from itertools import chain, count, groupby
 from typing import Any
 
 from abtest import hunk_ids
@@ -13,9 +14,11 @@ from abtest.hunk_ids import HunkId
 from abtest.model import Hunk
 from abtest.series.git.private import SUBMODULE, Private, TreeEntry
 from abtest.series.hunks.functions import SourceFile
-from abtest.series.input.difftext import sections
+from abtest.series.input.difftext import lines_of
 
 MAX_HUNKS = 50_000
+_MOST_ROWS = 100  # of a hunk, in which its function is looked for
+_HEADER = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,14 +45,20 @@ class Change:
     old: TreeEntry
     new: TreeEntry
     hunks: list[Hunk] = field(default_factory=list)
-    edits: list[Edit] = field(default_factory=list)
+    texts: dict[HunkId, bytes] = field(default_factory=dict)  # of those that change lines, as git gave them
+
+    def edits(self) -> list[Edit]:
+        return [edit for hunk in self.texts for edit in self.edits_of(hunk)]
+
+    def edits_of(self, hunk: HunkId) -> list[Edit]:
+        return _edits(hunk, lines_of(self.texts[hunk]), _starts(self.texts[hunk])[0]) if hunk in self.texts else []
 
 
 def between(repo: Private, before: str, after: str, number: int, within_merge: int = 0) -> list[Change]:
     repo.complete(before, after)
     diff_tree = ("diff-tree", "-r", "-M", "--full-index", before, after)
     fields = iter(repo.git.text(*diff_tree, "--raw", "-z").split("\0")[:-1])
-    texts = iter(re.split(rb"^(?=diff --git )", repo.git(*diff_tree, "-p", "-U3"), flags=re.MULTILINE)[1:])
+    bodies = _hunks_by_file(repo.git.lines(*diff_tree, "-p", "-U3"))
     ids = (hunk_ids.of_hunk(number, index, within_merge) for index in count(1))
     found = []
     total = 0
@@ -58,14 +67,14 @@ def between(repo: Private, before: str, after: str, number: int, within_merge: i
         old_path = next(fields)
         new_path = next(fields) if status[0] == "R" else old_path
         # git shows a file that becomes a link as a deletion and an addition.
-        text = next(texts) + (next(texts) if status == "T" else b"")
+        body = next(bodies) + (next(bodies) if status == "T" else [])
         change = Change(
             None if status == "A" else old_path,
             None if status == "D" else new_path,
             (old_mode, old_blob),
             (new_mode, new_blob),
         )
-        _split(repo, change, text, ids)
+        _split(repo, change, body, ids)
         found.append(change)
         total += len(change.hunks)
         if total > MAX_HUNKS:
@@ -73,56 +82,71 @@ def between(repo: Private, before: str, after: str, number: int, within_merge: i
     return found
 
 
-def _split(repo: Private, change: Change, text: bytes, ids: Iterator[HunkId]) -> None:
-    path = os.fsencode(change.new_path or change.old_path or "").decode(errors="backslashreplace")
-    body = [line for section in sections(text) for line in section.body]
+def _hunks_by_file(diff: Iterator[bytes]) -> Iterator[list[list[bytes]]]:
+    """Each hunk is a list of rows, its header first."""
+    next(diff, None)  # the line that opens the first file
+    hunks: list[list[bytes]] = []
+    rows: list[bytes] = []  # at first those of the file's header, which are dropped
+    for line in diff:
+        if line[0] not in b"d@":
+            rows.append(line)
+        elif line.startswith(b"@@ "):
+            hunks.append(rows := [line])
+        elif line.startswith(b"diff --git "):
+            yield hunks
+            hunks, rows = [], []
+    yield hunks
+
+
+def _split(repo: Private, change: Change, body: list[list[bytes]], ids: Iterator[HunkId]) -> None:
+    path = _shown(os.fsencode(change.new_path or change.old_path or ""))
 
     def whole(kind: Any, diff: str) -> None:
         change.hunks.append(Hunk(next(ids), path, None, 1, diff, kind))
 
     if change.old_path is None or change.new_path is None:
         kind = "new" if change.old_path is None else "deleted"
-        whole(kind, _shown(body) or f"{kind} file\n")
+        whole(kind, _shown(b"".join(chain(*body))) or f"{kind} file\n")
         return
     if change.old_path != change.new_path:
-        whole("renamed", _shown([os.fsencode(f"rename from {change.old_path}\nrename to {change.new_path}\n")]))
+        whole("renamed", _shown(os.fsencode(f"rename from {change.old_path}\nrename to {change.new_path}\n")))
     same_type = change.old[0][:2] == change.new[0][:2]
     if same_type and change.old[0] != change.new[0]:
         whole("mode", f"old mode {change.old[0]}\nnew mode {change.new[0]}\n")
     if same_type and change.old[1] == change.new[1]:
         return
     if not body or not same_type or change.new[0] == SUBMODULE:
-        whole("binary", _shown(body) or "binary file changed\n")
+        whole("binary", _shown(b"".join(chain(*body))) or "binary file changed\n")
         return
-    old, new = (SourceFile(path, repo.git.blob(entry[1])) for entry in (change.old, change.new))
-    starts = [row for row, line in enumerate(body) if line.startswith(b"@@")]
-    for start, end in zip(starts, [*starts[1:], len(body)], strict=True):
-        rows, name = body[start:end], next(ids)
-        old_at, new_at = _start(rows[0], b"-"), _start(rows[0], b"\\+")
-        change.edits += _edits(name, rows, old_at)
-        first = next(row for row, line in enumerate(rows) if row and line[:1] != b" ") - 1
-        function = _function(rows, {b"-": (old, old_at), b"+": (new, new_at)})
-        change.hunks.append(Hunk(name, path, function, new_at + first + 1, _shown(rows)))
+    old, new = (SourceFile(path, partial(repo.git.blob, entry[1])) for entry in (change.old, change.new))
+    for hunk in body:
+        name, rows, text = next(ids), hunk[1:_MOST_ROWS], b"".join(hunk)
+        old_at, new_at = _starts(text)
+        first = next(row for row, line in enumerate(rows) if line[:1] != b" ")
+        function = _function(rows, old, old_at, new, new_at) if new.language else None
+        change.hunks.append(Hunk(name, path, function, new_at + first + 1, _shown(text)))
+        change.texts[name] = text
 
 
-def _start(header: bytes, sign: bytes) -> int:
-    """From 0. An empty range names the line before it."""
-    found = re.search(sign + rb"(\d+)(,0 )?", header)
+def _starts(hunk: bytes) -> tuple[int, int]:
+    """Its first old and new line, from 0. An empty range names the line before it."""
+    found = _HEADER.match(hunk)
     assert found is not None
-    return int(found[1]) - (not found[2])
+    return int(found[1]) - (found[2] != b"0"), int(found[3]) - (found[4] != b"0")
 
 
-def _function(rows: list[bytes], sides: dict[bytes, tuple[SourceFile, int]]) -> str | None:
+def _function(rows: list[bytes], old: SourceFile, old_at: int, new: SourceFile, new_at: int) -> str | None:
     """That of the first changed line that is in one; a function that is new only if no old one changes."""
     first = None
-    at = {sign: start for sign, (_, start) in sides.items()}
-    for line in rows[1:100]:
-        if line[:1] in sides and line[1:].strip() and (name := sides[line[:1]][0].function_at(at[line[:1]])):
-            if name != first and name.rpartition(".")[2].encode() in sides[b"-"][0].text:
+    for line in rows:
+        sign = line[:1]
+        if sign in (b"-", b"+") and line[1:].strip():
+            name = old.function_at(old_at) if sign == b"-" else new.function_at(new_at)
+            if name and name != first and (sign == b"-" or name.rpartition(".")[2].encode() in old.text):
                 return name
             first = first or name
-        for sign in at:
-            at[sign] += line[:1] in (b" ", sign)
+        old_at += sign in (b" ", b"-")
+        new_at += sign in (b" ", b"+")
     return first
 
 
@@ -153,5 +177,5 @@ def _edits(hunk: HunkId, rows: list[bytes], at: int) -> list[Edit]:
     return edits
 
 
-def _shown(lines: list[bytes]) -> str:
-    return b"".join(lines).decode(errors="backslashreplace")
+def _shown(text: bytes) -> str:
+    return text.decode(errors="backslashreplace")

@@ -4,7 +4,7 @@ git's hunk header names what precedes the hunk's context, which is often the fun
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from itertools import accumulate
 from typing import cast
@@ -35,42 +35,107 @@ _FUNCTION = re.compile(
     r"(function|method|constructor)_(definition|declaration|item)|subroutine_declaration.*|preproc_function_def"
 )
 _CLOSE_AT_THE_MARGIN = ("c", "cpp", "rust", "go", "perl")
+# Every line of a block that has no other function's beginning in it is indented, but for comments, labels and `#if`.
+_UNINDENTED_CODE = re.compile(rb"\n(?:\{|[A-Za-z_](?!\w*:\s))")
 _LONG = 4000  # bytes
 _parser = cache(get_parser)
 
 
 class SourceFile:
-    """One side of a changed file. It is parsed only where a name is asked for."""
+    """One side of a changed file. It is read and parsed only where a name is asked for."""
 
-    def __init__(self, path: str, text: bytes) -> None:
-        self.language = _LANGUAGES.get(path.rpartition(".")[2].lower())
-        self.text = text
-        self._trees: dict[tuple[int, int], Tree] = {}
+    def __init__(self, path: str, read: Callable[[], bytes]) -> None:
+        self._extension = path.rpartition(".")[2].lower()
+        self.language = _LANGUAGES.get(self._extension)
+        self._read = read
+        self._parts: dict[range, _Part] = {}
+        self._last = range(0)
+
+    @cached_property
+    def text(self) -> bytes:
+        return _only_its_c(self._read()) if self._extension in ("y", "l") else self._read()
 
     @cached_property
     def _lines(self) -> list[bytes]:
         return self.text.split(b"\n")
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return list(accumulate((len(line) + 1 for line in self._lines), initial=0))
-
-    def _part(self, offset: int) -> tuple[int, int]:
-        """Of a long file: from one brace that closes at the margin to the next, if all between them is balanced."""
-        if self.language in _CLOSE_AT_THE_MARGIN and len(self.text) > _LONG:
-            before, after = self.text.rfind(b"\n}", 0, max(0, offset - 1)), self.text.find(b"\n}", max(0, offset - 1))
-            start = self.text.find(b"\n", before + 1) + 1 if before >= 0 else 0
-            end = self.text.find(b"\n", after + 1) + 1 if after >= 0 else 0
-            end = end or len(self.text)
-            if self.text.count(b"{", start, end) == self.text.count(b"}", start, end):
-                return start, end
-        return 0, len(self.text)
+    def _letters_before(self) -> list[int]:
+        """Each line, not counting the line ends."""
+        return list(accumulate(map(len, self._lines), initial=0))
 
     def function_at(self, index: int) -> str | None:
         """`index` counts lines from 0. In Python the name has its classes and outer functions."""
         if self.language is None:
             return None
-        around = list(self._around(index))[::-1]
+        line = self._lines[index]
+        if not line.strip():
+            return None
+        offset = self._letters_before[index] + index + len(line) - len(line.lstrip())
+        if offset not in self._last or len(self._last) == len(self.text):
+            self._last = self._stretch_around(offset)
+        if self._last not in self._parts:
+            self._parts[self._last] = _Part(self.language, self.text[self._last.start : self._last.stop])
+        return self._parts[self._last].function_at(offset - self._last.start)
+
+    def _stretch_around(self, offset: int) -> range:
+        """Of a long file: from one brace that closes at the margin to the next, if nothing open reaches beyond."""
+        text = self.text
+        if self.language in _CLOSE_AT_THE_MARGIN and len(text) > _LONG:
+            before, after = text.rfind(b"\n}", 0, max(0, offset - 1)), text.find(b"\n}", max(0, offset - 1))
+            start = text.find(b"\n", before + 1) + 1 if before >= 0 else 0
+            end = (text.find(b"\n", after + 1) + 1 if after >= 0 else 0) or len(text)
+            if _is_balanced(text[start:end]) or _last_block(text[start:end]) is not None:
+                return range(start, end)
+        return range(len(text))
+
+
+def _only_its_c(grammar: bytes) -> bytes:
+    """For yacc or lex, that is what stands in `%{ %}` or after the second `%%`. Of the rest, line ends are kept."""
+    declarations, opening, rest = grammar.partition(b"\n%%")
+    rules, closing, last = rest.partition(b"\n%%")
+    parts = [*re.split(rb"(?ms)^%\{(.*?)^%\}", declarations + opening + rules + closing), last]
+    return b"".join(part if place % 2 else b"\n" * part.count(b"\n") for place, part in enumerate(parts))
+
+
+class _Part:
+    """Most of it is usually one function's body, which says nothing of the name, and is parsed only if need be."""
+
+    def __init__(self, language: str, text: bytes) -> None:
+        self.language = language
+        self.text = text
+        self.brace = _last_block(text) if language in _CLOSE_AT_THE_MARGIN else None
+
+    def function_at(self, offset: int) -> str | None:
+        if self.brace is not None and offset < self.brace:
+            return self._name_in(self._without_the_block, offset)
+        # In the other languages a block that is no function may hold some.
+        if self.brace is not None and offset <= self._closing and (self._of_the_block or self.language == "c"):
+            return self._of_the_block
+        return self._name_in(self._whole, offset)
+
+    @cached_property
+    def _closing(self) -> int:
+        return self.text.rfind(b"\n}") + 1
+
+    @cached_property
+    def _of_the_block(self) -> str | None:
+        return self._name_in(self._without_the_block, self.brace or 0)
+
+    @cached_property
+    def _without_the_block(self) -> Tree:
+        return self._parsed(self.text[: self.brace] + b"{\n" + self.text[self._closing :])
+
+    @cached_property
+    def _whole(self) -> Tree:
+        return self._parsed(self.text)
+
+    def _parsed(self, text: bytes) -> Tree:
+        parser: Parser = _parser(cast(SupportedLanguage, self.language))
+        return parser.parse(text)
+
+    def _name_in(self, tree: Tree, offset: int) -> str | None:
+        around = list(_around(tree, offset))[::-1]
         if self.language == "python":
             return ".".join(filter(None, (_name(node) for node in around if node.type.endswith("_definition")))) or None
         functions = [node for node in around if _FUNCTION.fullmatch(node.type) and _name(node)]
@@ -79,16 +144,27 @@ class SourceFile:
         unindented = [node for node in functions if node.start_point.column == 0 and node.type == functions[0].type]
         return next(map(_name, unindented[-1:] or functions), None)
 
-    def _around(self, index: int) -> Iterator[Node]:
-        line, (start, end) = self._lines[index], self._part(self._starts[index])
-        if (start, end) not in self._trees:
-            parser: Parser = _parser(cast(SupportedLanguage, self.language))
-            self._trees[start, end] = parser.parse(self.text[start:end])
-        offset = self._starts[index] - start + len(line) - len(line.lstrip())
-        node = self._trees[start, end].root_node.descendant_for_byte_range(offset, offset + 1)
-        while node:
-            yield node
-            node = node.parent
+
+def _last_block(text: bytes) -> int | None:
+    """Where it opens, if that is at the end of an unindented line, and it is the only one to close at the margin."""
+    closing = text.find(b"\n}")
+    if closing < 0 or closing != text.rfind(b"\n}"):
+        return None
+    starts = [found.start() for found in _UNINDENTED_CODE.finditer(b"\n" + text[:closing])]
+    line = text[starts[-1] : text.find(b"\n", starts[-1])].rstrip() if starts else b""
+    opening = starts[-1] + len(line) - 1 if line.endswith(b"{") else None
+    return opening if opening is not None and _is_balanced(text[:opening]) else None
+
+
+def _is_balanced(text: bytes) -> bool:
+    return text.count(b"{") == text.count(b"}")
+
+
+def _around(tree: Tree, offset: int) -> Iterator[Node]:
+    node = tree.root_node.descendant_for_byte_range(offset, offset + 1)
+    while node:
+        yield node
+        node = node.parent
 
 
 def _name(definition: Node) -> str | None:

@@ -45,9 +45,7 @@ class SeriesHunks:
             for hunk in c.hunks
         }
         self.hunks = {hunk.id: hunk for patch in patches for change in patch for hunk in change.hunks}
-        self.edits = defaultdict(list)
-        for edit in (edit for patch in patches for change in patch for edit in change.edits):
-            self.edits[edit.hunk].append(edit)
+        self._changes = {hunk.id: change for patch in patches for change in patch for hunk in change.hunks}
         splicer = Splicer(repo, trees[0], patches)
         self.tree = splicer.tree
         self.relations = dependencies.relations(list(self.hunks.values()), splicer.required)
@@ -64,10 +62,13 @@ class SeriesHunks:
     def named(self, subset: Subset) -> list[Hunk]:
         return [hunk for unit, hunk in self.hunks.items() if unit in subset]
 
+    def edits(self, unit: HunkId) -> list[changes.Edit]:
+        return self._changes[unit].edits_of(unit)
+
     def edits_as_hunks(self, unit: HunkId) -> list[Hunk]:
         hunk = self.hunks[unit]
         rows = hunk.diff.split("\n")
-        return [replace(hunk, id=e.id, diff="\n".join(rows[row] for row in e.rows)) for e in self.edits[unit]]
+        return [replace(hunk, id=e.id, diff="\n".join(rows[row] for row in e.rows)) for e in self.edits(unit)]
 
 
 # Gives the hunks among which a step is searched.

@@ -85,12 +85,12 @@ class Splicer:
                 file.blobs.append((hunk.id, change.new[1]))
             creator = file.blobs[-1][0]
             self.required[hunk.id] |= set(earlier) if hunk.kind == "binary" else {creator or hunk.id} - {hunk.id}
-        if change.edits:
+        if change.texts:
             creator, blob = file.blobs[-1]
             if not file.weaves.get(creator):
                 text = self.repo.git.blob(blob)
                 file.weaves[creator] = [_Stretch(text, text.count(b"\n") + (text[-1:] != b"\n"))] if text else []
-            file.weaves[creator] = self._woven(file.weaves[creator], change.edits)
+            file.weaves[creator] = self._woven(file.weaves[creator], change.edits())
 
     def _woven(self, weave: list[_Stretch], edits: list[Edit]) -> list[_Stretch]:
         weave = _cut(weave, {place for edit in edits for place in (edit.start, edit.start + edit.count)})

@@ -20,6 +20,13 @@ from abtest.series.hunks.functions import SourceFile
         ("a.c", "static pg_noinline void\nwanted(int a)\n{\n\tHERE;\n}\n", "wanted"),
         ("a.c", "__attribute__((noinline)) int wanted(void)\n{\n\tHERE;\n}\n", "wanted"),
         ("a.c", "void first(void)\n{\n\tif (a) {\n}\nvoid wanted(void)\n{\n\tHERE;\n}\n}\n", "wanted"),
+        ("a.c", "int wanted(int a)\n{\n#ifdef A\n\tif (a) {\n#else\n\tif (!a) {\n#endif\n\tHERE;\n\t}\n}\n", "wanted"),
+        ("a.c", "int first(void) {\n\treturn 1;\n\t}\nint wanted(int a,\n\tint b) {\n\tHERE;\n}\n", "wanted"),
+        ("a.c", "int wanted(void) {\n\tHERE;\n\t}\nint last(void) {\n\treturn 1;\n}\n", "wanted"),
+        ("a.c", "int before(void)\n{\n}\nint table[] = {\n\tHERE,\n};\n", None),
+        ("a.y", "%{\nint before(void);\n%}\n%%\nrule(x): A\n{\n\tHERE;\n}\n%%\nint last(void)\n{\n}\n", None),
+        ("a.l", "%{\nint first;\n%}\n%%\n[{] { a(); }\n%%\nint wanted(void)\n{\n\tHERE;\n}\n", "wanted"),
+        ("a.l", "%{\nint wanted(void)\n{\n\tHERE;\n}\n%}\n%%\n[{] { a(); }\n", "wanted"),
         ("a.h", "#define newNode(size) \\\n\t(HERE)\n", "newNode"),
         ("a.cc", "namespace n {\nint &Tree::size() const {\n  for (;;) {\n    HERE;\n}}}", "Tree::size"),
         ("a.hpp", "template <class T> class A {\n  T get() {\n    return HERE;\n  }\n};\n", "get"),
@@ -42,4 +49,4 @@ from abtest.series.hunks.functions import SourceFile
 def test_the_function_of_a_line(path, source, name, blank_lines):
     lines = (source + "\n" * blank_lines).encode().splitlines(keepends=True)
     (index,) = (index for index, line in enumerate(lines) if b"HERE" in line)
-    assert SourceFile(path, b"".join(lines)).function_at(index) == name
+    assert SourceFile(path, lambda: b"".join(lines)).function_at(index) == name

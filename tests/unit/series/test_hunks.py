@@ -71,7 +71,7 @@ def test_the_hunks_through_each_patch_give_its_tree(repo, history):
     trees = [tree_of(repo, {"a.c": content}) for content in history]
     units = SeriesHunks(repo, trees)
     assert [units.tree(units.through(number)) for number in range(4)] == trees
-    assert units.tree(frozenset(edit.id for edits in units.edits.values() for edit in edits)) == trees[-1]
+    assert units.tree(frozenset(edit.id for unit in units.hunks for edit in units.edits(unit))) == trees[-1]
 
 
 def units_of(project, repo, *versions):
