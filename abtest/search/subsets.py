@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import combinations
 
 from abtest.hunk_ids import HunkId
@@ -113,13 +113,17 @@ class Subsets:
 
     def plus(self, subset: Subset, added: Iterable[HunkId], within: Subset, guessing: bool = True) -> Subset:
         """With `added` and all that they need."""
-        grown, waiting = set(subset), list(added)
+        return subset | self._brought(subset, added, within, guessing)
+
+    def _brought(self, present: Set[HunkId], added: Iterable[HunkId], within: Subset, guessing: bool = True) -> Subset:
+        """What is new of that. Its cost does not grow with what is present."""
+        new, waiting = set(), list(added)
         while waiting:
             unit = waiting.pop()
-            if unit not in grown and unit in within:
-                grown.add(unit)
+            if unit not in new and unit not in present and unit in within:
+                new.add(unit)
                 waiting += self._needs(unit, guessing)
-        return frozenset(grown)
+        return frozenset(new)
 
     def minus(self, subset: Subset, removed: Iterable[HunkId], keep: Subset, guessing: bool = True) -> Subset:
         """Without `removed` and all that need them."""
@@ -138,13 +142,14 @@ class Subsets:
         groups = [free for commit in self.commits if (free := commit & high - low)]
         if len(groups) < 2:
             groups = [frozenset([unit]) for unit in sorted(self.ordered(high - low), key=lambda u: -weights.get(u, 1))]
-        share, grown, weight = weight_of(high - low, weights) / parts, low, 0.0
+        share, grown, weight = weight_of(high - low, weights) / parts, set(low), 0.0
         cuts: list[Subset] = []
         for group in groups:
-            before, grown = grown, self.plus(grown, group, high)
-            weight += weight_of(grown - before, weights)
-            if weight >= share * (len(cuts) + 1) and before != grown != high:
-                cuts.append(grown)
+            new = self._brought(grown, group, high)
+            grown |= new
+            weight += weight_of(new, weights)
+            if weight >= share * (len(cuts) + 1) and new and grown != high:
+                cuts.append(frozenset(grown))
         self.prepare(cuts)
         return list(filter(self.works, cuts))
 
@@ -192,20 +197,21 @@ class Subsets:
 
     def _half(self, low: Subset, high: Subset, free: list[HunkId], weights: Weights) -> Subset:
         """The first hunks, or the heaviest, with what they need."""
-        half, middle = low, weight_of(high - low, weights) / 2
+        half, weight, middle = set(low), 0.0, weight_of(high - low, weights) / 2
         if weights:
             free = sorted(free, key=lambda unit: -weights.get(unit, 1))
             alone = self.plus(low, free[:1], high)
             if weights.get(free[0], 1) >= _LIKELY * 2 * middle and alone != high:
                 return alone
         for unit in free:
-            grown = self.plus(half, [unit], high)
-            overshoot = weight_of(grown - low, weights) - middle
+            new = self._brought(half, [unit], high)
+            overshoot = weight + weight_of(new, weights) - middle
             if overshoot <= 0:
-                half = grown
-            elif grown != high and overshoot < middle - weight_of(half - low, weights):
+                half |= new
+                weight += weight_of(new, weights)
+            elif overshoot < middle - weight and (grown := new | half) != high:
                 return grown
-        return half
+        return frozenset(half)
 
     def smallest(self, keep: Subset, working: Subset) -> Subset:
         """A working subset of `working` that holds `keep` and as little else as can be found."""
@@ -265,7 +271,7 @@ class Subsets:
             # Large groups first, so that little is left should the limit come.
             groups = deque(map(self.ordered, ((current ^ goal) & self.inert, (current ^ goal) - self.inert)))
             while groups and len(self.known) < limit:
-                group = [unit for unit in groups.popleft() if unit in current ^ goal]
+                group = [unit for unit in groups.popleft() if (unit in current) != (unit in goal)]
                 tries = (moved(group, guessing) for guessing in (True, False)[: 2 if len(group) == 1 else 1])
                 found = next(filter(self.works, tries), None) if group else current
                 if found is not None:

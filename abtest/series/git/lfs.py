@@ -57,7 +57,7 @@ class Contents:
                 raise _changed(paths[blob])
 
     def _uses_lfs(self, files: dict[str, TreeEntry]) -> bool:
-        rules = [blob for path, (_, blob) in files.items() if Path(path).name == ".gitattributes"]
+        rules = [blob for path, (_, blob) in files.items() if path.rpartition("/")[2] == ".gitattributes"]
         return any(b"filter=lfs" in self.repo.git.blob(blob) for blob in rules)
 
     def refuse_pointers(self, tree: str) -> None:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from abtest.errors import AbtestError
@@ -19,6 +20,7 @@ class Private:
         self.origin = origin
         self.objects = folder / "objects"
         self._complete: set[str] = set()  # trees
+        self._listed = lru_cache(maxsize=2)(self._list)  # a plan asks about its two ends again and again
         folder.mkdir(parents=True, exist_ok=True)
         self.git = Git(
             folder,
@@ -59,6 +61,9 @@ class Private:
             self._complete.add(tree)
 
     def entries(self, tree: str) -> dict[str, TreeEntry]:
+        return dict(self._listed(tree))
+
+    def _list(self, tree: str) -> dict[str, TreeEntry]:
         self.complete(tree)
         rows = (row.partition("\t") for row in self.git.text("ls-tree", "-r", "-z", tree).split("\0")[:-1])
         return {path: (about.split()[0], about.split()[2]) for about, _, path in rows}

@@ -1,6 +1,7 @@
 """Guess from identifiers which hunks need which, in C-like and Python source."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -54,14 +55,14 @@ class _Lines:
 
 
 def words(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(text)) - _KEYWORDS
+    return frozenset(map(sys.intern, _WORD.findall(text))) - _KEYWORDS
 
 
 def relations(hunks: Sequence[Hunk], required: Mapping[HunkId, Iterable[HunkId]]) -> Relations:
-    added = {hunk.id: _side(hunk, "+") for hunk in hunks}
-    removed = {hunk.id: _side(hunk, "-") for hunk in hunks}
     inert = frozenset(hunk.id for hunk in hunks if _INERT.search(hunk.file))
     code = [hunk for hunk in hunks if hunk.id not in inert]
+    added = {hunk.id: _side(hunk, "+") for hunk in code}
+    removed = {hunk.id: _side(hunk, "-") for hunk in code}
     definers, droppers = _by_definition(code, added), _by_definition(code, removed)
     guessed: dict[HunkId, set[HunkId]] = defaultdict(set)
     for hunk in code:

@@ -1,6 +1,6 @@
 """Any subset of a series' hunks as a tree, by splicing lines.
 
-Each file is woven once: every line that it ever has, in order, with the edit that brings it and the
+A file is woven: every line that it ever has, in order, with the edit that brings it and the
 edit that takes it away. So a subset can hold hunks of several patches. `git apply` cannot do this: it
 puts a lone insertion in the wrong place and reports success.
 """
@@ -9,6 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import TypeVar
 
@@ -19,6 +20,7 @@ from abtest.series.hunks.changes import Change, Edit
 from abtest.series.input.difftext import lines_of
 
 _Value = TypeVar("_Value")
+_WEAVES_KEPT = 64
 
 
 @dataclass(slots=True)
@@ -38,8 +40,9 @@ class _File:
     paths: list[tuple[HunkId | None, str | None]]
     modes: list[tuple[HunkId | None, str]]
     blobs: list[tuple[HunkId | None, str]]  # contents replaced as a whole
-    weaves: dict[HunkId | None, list[_Stretch]] = field(default_factory=dict)  # edits on top of each of those
+    edited: dict[HunkId | None, list[Change]] = field(default_factory=dict)  # on top of each of those
     units: list[HunkId] = field(default_factory=list)
+    last_blob: str = ""  # with all of them
     spliced: dict[Subset, str] = field(default_factory=dict)  # the blob that some of its units give
 
 
@@ -51,6 +54,7 @@ class Splicer:
         self._files: list[_File] = []
         self._file_of: dict[HunkId, _File] = {}
         self._trees: dict[Subset, str] = {}
+        self._weave = lru_cache(_WEAVES_KEPT)(self._woven_anew)
         living: dict[str, _File] = {}
         vacated: dict[str, HunkId] = {}
         for changes in patches:
@@ -64,6 +68,10 @@ class Splicer:
                     living[change.new_path] = file
                     if change.new_path != change.old_path:
                         self.required[change.hunks[0].id] |= _in_the_way(change.new_path, vacated)
+        for file in self._files:
+            for creator in (creator for creator, changes in file.edited.items() if len(changes) > 1):
+                self._weave(file, creator)  # which finds the hunks that edit the lines of others
+            file.spliced[frozenset(file.units)] = file.last_blob
 
     def _file(self, change: Change, living: dict[str, _File]) -> _File:
         file = living.pop(change.old_path or "", None)
@@ -86,11 +94,15 @@ class Splicer:
             creator = file.blobs[-1][0]
             self.required[hunk.id] |= set(earlier) if hunk.kind == "binary" else {creator or hunk.id} - {hunk.id}
         if change.texts:
-            creator, blob = file.blobs[-1]
-            if not file.weaves.get(creator):
-                text = self.repo.git.blob(blob)
-                file.weaves[creator] = [_Stretch(text, text.count(b"\n") + (text[-1:] != b"\n"))] if text else []
-            file.weaves[creator] = self._woven(file.weaves[creator], change.edits())
+            file.edited.setdefault(file.blobs[-1][0], []).append(change)
+        file.last_blob = change.new[1]
+
+    def _woven_anew(self, file: _File, creator: HunkId | None) -> list[_Stretch]:
+        text = self.repo.git.blob(dict(file.blobs)[creator])
+        weave = [_Stretch(text, text.count(b"\n") + (text[-1:] != b"\n"))] if text else []
+        for change in file.edited[creator]:
+            weave = self._woven(weave, change.edits())
+        return weave
 
     def _woven(self, weave: list[_Stretch], edits: list[Edit]) -> list[_Stretch]:
         weave = _cut(weave, {place for edit in edits for place in (edit.start, edit.start + edit.count)})
@@ -125,7 +137,7 @@ class Splicer:
             by_file[self._file_of[whole_hunk(unit)]].add(unit)
         changed = {file: frozenset(by_file[file]) for file in self._files if file in by_file}
         unknown = [(file, units) for file, units in changed.items() if units not in file.spliced]
-        stored = iter(self.repo.store(_content(file, units) for file, units in unknown if _is_woven(file, units)))
+        stored = iter(self.repo.store(self._content(file, units) for file, units in unknown if _is_woven(file, units)))
         for file, units in unknown:
             file.spliced[units] = next(stored) if _is_woven(file, units) else _latest(file.blobs, units)[1]
         entries: dict[str, TreeEntry | None] = {path: None for file in changed if (path := file.paths[0][1])}
@@ -133,6 +145,15 @@ class Splicer:
             if (path := _latest(file.paths, units)[1]) is not None:
                 entries[path] = _latest(file.modes, units)[1], file.spliced[units]
         return self.repo.edited(self.base, entries)
+
+    def _content(self, file: _File, units: Subset) -> bytes:
+        texts = [
+            lines.text
+            for lines in self._weave(file, _latest(file.blobs, units)[0])
+            if _is_on(lines.born, units) and not (lines.killed and _is_on(lines.killed, units))
+        ]
+        # A former last line may lack its newline.
+        return b"".join([text if text.endswith(b"\n") else text + b"\n" for text in texts[:-1]] + texts[-1:])
 
 
 def _cut(weave: list[_Stretch], places: set[int]) -> list[_Stretch]:
@@ -159,17 +180,7 @@ def _latest(values: list[tuple[HunkId | None, _Value]], units: Subset) -> tuple[
 
 
 def _is_woven(file: _File, units: Subset) -> bool:
-    return _latest(file.blobs, units)[0] in file.weaves and _latest(file.modes, units)[1] != SUBMODULE
-
-
-def _content(file: _File, units: Subset) -> bytes:
-    texts = [
-        lines.text
-        for lines in file.weaves[_latest(file.blobs, units)[0]]
-        if _is_on(lines.born, units) and not (lines.killed and _is_on(lines.killed, units))
-    ]
-    # A former last line may lack its newline.
-    return b"".join([text if text.endswith(b"\n") else text + b"\n" for text in texts[:-1]] + texts[-1:])
+    return _latest(file.blobs, units)[0] in file.edited and _latest(file.modes, units)[1] != SUBMODULE
 
 
 def _hunk(unit: HunkId | None) -> HunkId | None:

@@ -100,4 +100,4 @@ def _each_once(patches: list[PatchText], left_out: list[str]) -> list[PatchText]
             left_out.append(f"{patch.shown}, which was sent again later")
         elif kept.setdefault(key, patch) is not patch and patch.text:
             left_out.append(f"a second copy of {patch.shown}")
-    return list(kept.values())
+    return sorted(kept.values(), key=patches.index)
