@@ -47,13 +47,15 @@ def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bo
     first = under[0] if under and (under[0].base or series.trees) else series
     base = loading.starting_commit(repo, request.base, first if first.base else series, notices)
     start = repo.tree_of(base)
-    if under and (ids := prerequisites.unmet(repo, series, base, under)):
-        needs = f"The series needs {ids} (prerequisite-patch-id)"
-        notices.append(Notice("prerequisites", f"{needs}, and no patch of --on has that id."))
     if not under and (named := prerequisites.needed(repo, series, base, request.base is not None, notices)):
         under = [named]
+    laid: list[str] = []  # the tree after each patch of those
     for prerequisite in under:
-        start = loading.applied(repo, prerequisite, start, notices)[-1].tree
+        laid += [patch.tree for patch in loading.applied(repo, prerequisite, start, notices)]
+        start = laid[-1]
+    if several(request.on) and (ids := prerequisites.unmet(repo, series, base, laid)):
+        needs = f"The series needs {ids} (prerequisite-patch-id)"
+        notices.append(Notice("prerequisites", f"{needs}, and no patch of --on has that id."))
     patches = loading.applied(repo, series, start, notices)
     if request.squash and len(patches) > 1:
         if request.alone:
@@ -62,9 +64,12 @@ def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bo
     rivals = []
     for source in several(request.vs):
         rival = loading.read(repo, [source], None, notices)
-        if ids := prerequisites.unmet(repo, rival, base, under, met=series.prerequisites):
+        if ids := prerequisites.unmet(repo, rival, base, laid, met=series.prerequisites):
             needs = f"{source} needs {ids} (prerequisite-patch-id)"
             notices.append(Notice("prerequisites", f"{needs}, and is measured without. --on adds patches to all arms."))
+        if rival.base and not base.startswith(rival.base):
+            its_own = f"{source} names the base-commit {rival.base[:12]}"
+            notices.append(Notice("other_base", f"{its_own}, and is measured on {base[:12]}, as all arms are."))
         rivals.append((source, loading.applied(repo, rival, start, notices)[-1].tree))
     if request.alone:
         series = loading.with_texts(repo, series)

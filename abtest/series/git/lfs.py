@@ -48,7 +48,7 @@ class Contents:
         """A file may be left out only if it is left out of every arm alike."""
         if not any(self._uses_lfs(self.repo.files(tree)) for tree in (trees[0], trees[-1])):
             return
-        self.repo.complete(*trees)
+        self.repo.complete_changes(list(pairwise(trees)))
         pairs = "".join(f"{before} {after}\n" for before, after in pairwise(trees))
         changes = _CHANGE.findall(self.repo.git.text("diff-tree", "--stdin", "-r", stdin=pairs.encode()))
         paths = {blob: path for before, after, path in changes for blob in (before, after)}

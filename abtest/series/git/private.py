@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -47,7 +47,7 @@ class Private:
 
     def tree_of(self, commit: str) -> str:
         """A partial clone may lack the tree itself."""
-        return self.git.text("cat-file", "commit", commit).split()[1]
+        return self.git.blob(commit + "^{commit}").split()[1].decode()
 
     def complete(self, *trees: str) -> None:
         """Fetch what a partial clone lacks of these."""
@@ -59,6 +59,21 @@ class Private:
                 if missing := [row[1:] for row in listed.split()]:
                     self.origin.fetch(missing, self.objects)
             self._complete.add(tree)
+
+    def complete_changes(self, changes: Sequence[tuple[str, str]]) -> None:
+        """Like `complete`, but only for the files that differ within each pair of trees."""
+        if self.origin.promisor:
+            self._fetch_missing({tree for change in changes for tree in change})
+            pairs = "".join(f"{before} {after}\n" for before, after in changes)
+            rows = self.git.text("diff-tree", "--stdin", "-r", stdin=pairs.encode()).split("\n")
+            fields = [row[1:].split() for row in rows if row.startswith(":")]
+            entries = [entry for row in fields for entry in zip(row[:2], row[2:4], strict=True)]
+            self._fetch_missing({blob for mode, blob in entries if mode not in (SUBMODULE, "000000")})
+
+    def _fetch_missing(self, names: set[str]) -> None:
+        rows = self.git.text("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in names).encode())
+        if missing := [row.split()[0] for row in rows.splitlines() if row.endswith(" missing")]:
+            self.origin.fetch(missing, self.objects)
 
     def entries(self, tree: str) -> dict[str, TreeEntry]:
         return dict(self._listed(tree))

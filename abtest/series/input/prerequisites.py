@@ -1,12 +1,13 @@
 """`git format-patch --base` names, by their patch ids, the commits that lie between the base and the series."""
 
-import os
 from collections.abc import Sequence
+from itertools import pairwise
 
 from abtest.errors import AbtestError
 from abtest.model import Notice
+from abtest.series.git import patch_ids
 from abtest.series.git.private import Private
-from abtest.series.input.loading import Series, with_texts
+from abtest.series.input.loading import Series
 from abtest.series.input.patch_text import PatchText
 
 _MOST_COMMITS = 1000  # that are looked at, of the base's and of the other branches'
@@ -33,11 +34,10 @@ def needed(repo: Private, series: Series, base: str, is_chosen: bool, notices: l
     return Series(_short(commits), None, tuple(texts))
 
 
-def unmet(repo: Private, series: Series, base: str, under: Sequence[Series], met: Sequence[str] = ()) -> str:
-    """The ids of those that are neither in `base`, nor in `under`, nor among `met`."""
+def unmet(repo: Private, series: Series, base: str, under: Sequence[str], met: Sequence[str] = ()) -> str:
+    """The ids of those that are neither in `base`, nor among `met`, nor lead to one of the trees `under`."""
     lacking = [name for name in _lacking(repo, series, base) if name not in met]
-    texts = [patch.text for each in under for patch in with_texts(repo, each).patches] if lacking else []
-    given = {repo.git.text("patch-id", "--stable", stdin=text).partition(" ")[0] for text in texts}
+    given = patch_ids.of(repo, list(pairwise([repo.tree_of(base), *under]))) if lacking else []
     return _short([name for name in lacking if name not in given])
 
 
@@ -50,10 +50,10 @@ def _lacking(repo: Private, series: Series, base: str) -> list[str]:
 
 
 def _by_patch_id(repo: Private, *revisions: str) -> dict[str, str]:
-    commits = repo.origin.git("rev-list", "--no-merges", f"--max-count={_MOST_COMMITS}", *revisions)
-    diffs = repo.git.attempt("diff-tree", "--stdin", "-r", "-p", "--full-index", stdin=commits) or ""
-    rows = repo.git.text("patch-id", "--stable", stdin=os.fsencode(diffs + "\n")).splitlines()
-    return {row.split()[0]: row.split()[1] for row in rows}
+    with_one_parent = ("--min-parents=1", "--max-parents=1", f"--max-count={_MOST_COMMITS}")
+    commits = repo.origin.git.text("rev-list", *with_one_parent, *revisions).split()
+    changes = [(repo.tree_of(commit + "^"), repo.tree_of(commit)) for commit in commits]
+    return dict(zip(patch_ids.of(repo, changes), commits, strict=True))
 
 
 def _short(names: list[str]) -> str:

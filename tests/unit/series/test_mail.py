@@ -164,6 +164,39 @@ def test_prerequisites_are_found_or_asked_for(project):
     assert "--on" in refusal(series) and trees(series, on=first) == project.trees
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"old": None, "new": "same\n" * 20},
+        {"data": b"\0\1\2"},
+        {"data": b"\0\1\2", "a": "1\n", "z": "1\n"},
+        {"old": None},
+        {"empty": ""},
+        {"a": "no newline"},
+        {"a b": "1\n", "é": "1\n"},
+        {"a": "1\r\n"},
+    ],
+    ids=str,
+)
+def test_a_prerequisite_of_any_kind_is_known(project, change):
+    base = project.commit({"old": "same\n" * 20, "data": b"\0", "a": "0\n"})
+    project.git("checkout", "-qb", "topic")
+    project.commit(change)
+    first = project.git("format-patch", "-1", "-o", "../first").strip()
+    series = project.series({"b": "2\n"}, options=[f"--base={base}"])
+    project.git("checkout", "-q", "main")
+    assert trees(series) == project.trees == trees(series, on=first) and not codes(listed(series, on=first))
+    project.git(
+        "clone",
+        "-q",
+        "--filter=blob:none",
+        "--upload-pack=git -c uploadpack.allowFilter upload-pack",
+        f"file://{project.top}",
+        "../clone",
+    )
+    assert trees(series, repo=project.top.parent / "clone") == project.trees
+
+
 def test_prerequisites_that_are_not_applied_are_named(project):
     base = project.commit({"a": "0\n", "b": "0\n"})
     plain = project.series({"b": "1\n"}, name="plain")
@@ -174,6 +207,20 @@ def test_prerequisites_that_are_not_applied_are_named(project):
     project.git("checkout", "-q", "main")
     assert "prerequisites" in codes(listed(series, on=plain)) and not codes(listed(series, on=first))
     assert "prerequisites" in codes(project.compare(plain, vs=series, run="echo cost 100"))
+
+
+def test_a_rival_of_another_base_is_named(project):
+    older = project.commit({"a": "0\n", "b": "0\n"})
+    rival = project.series({"b": "1\n"}, name="rival", options=[f"--base={older}"])
+    series = project.series({"a": "1\n"})
+    assert not codes(listed(series, vs=rival))
+    project.commit({"c": "0\n"})
+    assert codes(listed(series, vs=rival)) == {"other_base"}
+
+
+def test_patches_without_numbers_stay_in_the_order_of_their_names(project, bodies):
+    project.write({"../mixed/a.eml": mail("[PATCH] first", bodies[0]), "../mixed/b.patch": bodies[1]})
+    assert trees("../mixed") == project.trees
 
 
 def attaching(subject, minute, *attachments, sender="t@example.invalid"):
