@@ -53,7 +53,7 @@ def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bo
     for prerequisite in under:
         laid += [patch.tree for patch in loading.applied(repo, prerequisite, start, notices)]
         start = laid[-1]
-    if several(request.on) and (ids := prerequisites.unmet(repo, series, base, laid)):
+    if several(request.on) and (ids := prerequisites.unmet(repo, series, base, under, laid)):
         needs = f"The series needs {ids} (prerequisite-patch-id)"
         notices.append(Notice("prerequisites", f"{needs}, and no patch of --on has that id."))
     patches = loading.applied(repo, series, start, notices)
@@ -64,11 +64,11 @@ def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bo
     rivals = []
     for source in several(request.vs):
         rival = loading.read(repo, [source], None, notices)
-        if ids := prerequisites.unmet(repo, rival, base, laid, met=series.prerequisites):
+        if ids := prerequisites.unmet(repo, rival, base, under, laid, met=series.prerequisites):
             needs = f"{source} needs {ids} (prerequisite-patch-id)"
             notices.append(Notice("prerequisites", f"{needs}, and is measured without. --on adds patches to all arms."))
         if rival.base and not base.startswith(rival.base):
-            its_own = f"{source} names the base-commit {rival.base[:12]}"
+            its_own = f"{source} is based on {rival.base[:12]}"
             notices.append(Notice("other_base", f"{its_own}, and is measured on {base[:12]}, as all arms are."))
         rivals.append((source, loading.applied(repo, rival, start, notices)[-1].tree))
     if request.alone:

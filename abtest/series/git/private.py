@@ -63,7 +63,11 @@ class Private:
     def complete_changes(self, changes: Sequence[tuple[str, str]]) -> None:
         """Like `complete`, but only for the files that differ within each pair of trees."""
         if self.origin.promisor:
-            self._fetch_missing({tree for change in changes for tree in change})
+            trees = {tree for change in changes for tree in change}
+            self._fetch_missing(trees)
+            only_trees = ("--objects", "--filter=blob:none", "--missing=print", "--quiet", "--stdin")
+            below = self.git.text("rev-list", *only_trees, stdin="\n".join(trees).encode())
+            self._fetch_missing({row[1:] for row in below.split()})
             pairs = "".join(f"{before} {after}\n" for before, after in changes)
             rows = self.git.text("diff-tree", "--stdin", "-r", stdin=pairs.encode()).split("\n")
             fields = [row[1:].split() for row in rows if row.startswith(":")]

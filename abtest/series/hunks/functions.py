@@ -37,6 +37,7 @@ _FUNCTION = re.compile(
 _CLOSE_AT_THE_MARGIN = ("c", "cpp", "rust", "go", "perl")
 # Every line of a block that has no other function's beginning in it is indented, but for comments, labels and `#if`.
 _UNINDENTED_CODE = re.compile(rb"\n(?:\{|[A-Za-z_](?!\w*:\s))")
+_ALL_BUT_BRACES = bytes(set(range(256)) - set(b"{}"))
 _LONG = 4000  # bytes
 _parser = cache(get_parser)
 
@@ -109,10 +110,14 @@ class _Part:
     def function_at(self, offset: int) -> str | None:
         if self.brace is not None and offset < self.brace:
             return self._name_in(self._without_the_block, offset)
-        # In the other languages a block that is no function may hold some.
-        if self.brace is not None and offset <= self._closing and (self._of_the_block or self.language == "c"):
+        if self.brace is not None and offset <= self._closing and (self._of_the_block or self._is_data):
             return self._of_the_block
         return self._name_in(self._whole, offset)
+
+    @cached_property
+    def _is_data(self) -> bool:
+        """Any other block that is no function may hold some."""
+        return self.language in ("c", "cpp") and self.text[: self.brace].rstrip().endswith(b"=")
 
     @cached_property
     def _closing(self) -> int:
@@ -152,8 +157,12 @@ def _last_block(text: bytes) -> int | None:
         return None
     starts = [found.start() for found in _UNINDENTED_CODE.finditer(b"\n" + text[:closing])]
     line = text[starts[-1] : text.find(b"\n", starts[-1])].rstrip() if starts else b""
-    opening = starts[-1] + len(line) - 1 if line.endswith(b"{") else None
-    return opening if opening is not None and _is_balanced(text[:opening]) else None
+    if not line.endswith(b"{"):
+        return None
+    opening = starts[-1] + len(line) - 1
+    braces = text[opening:closing].translate(None, _ALL_BUT_BRACES)
+    stays_open = all(accumulate(1 if brace == ord("{") else -1 for brace in braces))
+    return opening if stays_open and _is_balanced(text[:opening]) else None
 
 
 def _is_balanced(text: bytes) -> bool:

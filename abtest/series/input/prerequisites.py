@@ -7,7 +7,7 @@ from abtest.errors import AbtestError
 from abtest.model import Notice
 from abtest.series.git import patch_ids
 from abtest.series.git.private import Private
-from abtest.series.input.loading import Series
+from abtest.series.input.loading import Series, with_texts
 from abtest.series.input.patch_text import PatchText
 
 _MOST_COMMITS = 1000  # that are looked at, of the base's and of the other branches'
@@ -34,10 +34,17 @@ def needed(repo: Private, series: Series, base: str, is_chosen: bool, notices: l
     return Series(_short(commits), None, tuple(texts))
 
 
-def unmet(repo: Private, series: Series, base: str, under: Sequence[str], met: Sequence[str] = ()) -> str:
-    """The ids of those that are neither in `base`, nor among `met`, nor lead to one of the trees `under`."""
+def unmet(
+    repo: Private, series: Series, base: str, under: Sequence[Series], trees: Sequence[str], met: Sequence[str] = ()
+) -> str:
+    """The ids of those that are neither in `base`, nor in `under`, nor among `met`. `under` has led to `trees`."""
     lacking = [name for name in _lacking(repo, series, base) if name not in met]
-    given = patch_ids.of(repo, list(pairwise([repo.tree_of(base), *under]))) if lacking else []
+    if not lacking:
+        return ""
+    # As it was sent, and as it was applied: the base may have changed a patch's context.
+    texts = [patch.text for each in under for patch in with_texts(repo, each).patches]
+    given = {repo.git.text("patch-id", "--stable", stdin=text).partition(" ")[0] for text in texts}
+    given.update(_ids_if_at_hand(repo, list(pairwise([repo.tree_of(base), *trees]))))
     return _short([name for name in lacking if name not in given])
 
 
@@ -51,9 +58,17 @@ def _lacking(repo: Private, series: Series, base: str) -> list[str]:
 
 def _by_patch_id(repo: Private, *revisions: str) -> dict[str, str]:
     with_one_parent = ("--min-parents=1", "--max-parents=1", f"--max-count={_MOST_COMMITS}")
-    commits = repo.origin.git.text("rev-list", *with_one_parent, *revisions).split()
+    commits = repo.origin.git.text("--no-replace-objects", "rev-list", *with_one_parent, *revisions).split()
     changes = [(repo.tree_of(commit + "^"), repo.tree_of(commit)) for commit in commits]
-    return dict(zip(patch_ids.of(repo, changes), commits, strict=True))
+    return dict(zip(_ids_if_at_hand(repo, changes), commits, strict=False))
+
+
+def _ids_if_at_hand(repo: Private, changes: Sequence[tuple[str, str]]) -> list[str]:
+    """None, where a partial clone cannot reach its remote. --base and --on then still serve."""
+    try:
+        return patch_ids.of(repo, changes)
+    except AbtestError:
+        return []
 
 
 def _short(names: list[str]) -> str:

@@ -27,6 +27,8 @@ from abtest.series.hunks.functions import SourceFile
         ("a.y", "%{\nint before(void);\n%}\n%%\nrule(x): A\n{\n\tHERE;\n}\n%%\nint last(void)\n{\n}\n", None),
         ("a.l", "%{\nint first;\n%}\n%%\n[{] { a(); }\n%%\nint wanted(void)\n{\n\tHERE;\n}\n", "wanted"),
         ("a.l", "%{\nint wanted(void)\n{\n\tHERE;\n}\n%}\n%%\n[{] { a(); }\n", "wanted"),
+        ("a.cc", "int f(int a) {\n  return a; }\n[[nodiscard]] int wanted(int a) {\n  HERE;\n}\n", "wanted"),
+        ("a.c", 'extern "C" {\n  int wanted(void) {\n    HERE;\n  }\n}\n', "wanted"),
         ("a.h", "#define newNode(size) \\\n\t(HERE)\n", "newNode"),
         ("a.cc", "namespace n {\nint &Tree::size() const {\n  for (;;) {\n    HERE;\n}}}", "Tree::size"),
         ("a.hpp", "template <class T> class A {\n  T get() {\n    return HERE;\n  }\n};\n", "get"),

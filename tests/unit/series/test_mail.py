@@ -197,6 +197,42 @@ def test_a_prerequisite_of_any_kind_is_known(project, change):
     assert trees(series, repo=project.top.parent / "clone") == project.trees
 
 
+def with_a_prerequisite(project):
+    base = project.commit({"d/e/a": "".join(f"{number}\n" for number in range(20)), "b": "0\n"})
+    project.git("checkout", "-qb", "topic")
+    project.commit({"d/e/a": ("\n9\n", "\nnine\n")})
+    first = project.git("format-patch", "-1", "-o", "../first").strip()
+    series = project.series({"b": "1\n"}, options=[f"--base={base}"])
+    project.git("checkout", "-q", "main")
+    project.git("config", "uploadpack.allowFilter", "true")
+    return first, series
+
+
+@pytest.mark.parametrize("kind", ["tree:0", "tree:1"])
+def test_a_prerequisite_in_a_clone_without_trees(project, kind):
+    _, series = with_a_prerequisite(project)
+    project.git("clone", "-q", f"--filter={kind}", f"file://{project.top}", "../clone")
+    assert trees(series, repo=project.top.parent / "clone") == project.trees
+
+
+def test_a_prerequisite_in_a_partial_clone_that_has_lost_its_remote(project):
+    first, series = with_a_prerequisite(project)
+    project.git("clone", "-q", "--filter=blob:none", f"file://{project.top}", "../clone")
+    project.git("-C", "../clone", "remote", "set-url", "origin", "../gone")
+    assert trees(series, repo=project.top.parent / "clone", on=first) == project.trees
+    assert codes(listed(series, repo=project.top.parent / "clone", base="HEAD")) == {"prerequisites"}
+
+
+def test_a_prerequisite_beside_a_grafted_root_and_on_a_changed_context(project):
+    first, series = with_a_prerequisite(project)
+    root = project.git("commit-tree", "-m", "root", "HEAD^{tree}").strip()
+    project.git("branch", "grafted", root)
+    project.git("replace", "--graft", root, "main")
+    assert trees(series) == project.trees
+    project.commit({"d/e/a": ("\n7\n", "\nseven\n")})
+    assert "prerequisites" not in codes(listed(series, base="HEAD", on=first))
+
+
 def test_prerequisites_that_are_not_applied_are_named(project):
     base = project.commit({"a": "0\n", "b": "0\n"})
     plain = project.series({"b": "1\n"}, name="plain")
