@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Iterator, Union
+from typing import Iterable, Union
 
 from . import pieces
 
@@ -30,8 +30,9 @@ Content = Union[bytes, OnDisk]
 
 
 def of(path: str) -> Content:
-    size = os.path.getsize(path)
-    return part(OnDisk(path, 0, size), 0, size)
+    with open(path, "rb", buffering=0) as file:
+        size = os.fstat(file.fileno()).st_size
+        return OnDisk(path, 0, size) if size > pieces.SIZE else file.readall()
 
 
 def part(data: Content, start: int, size: int) -> Content:
@@ -42,5 +43,7 @@ def part(data: Content, start: int, size: int) -> Content:
     return data[start : start + max(0, size)]
 
 
-def in_pieces(data: Content) -> Iterator[bytes]:
+def in_pieces(data: Content) -> Iterable[bytes]:
+    if isinstance(data, bytes):
+        return [data]
     return (data[start : start + pieces.SIZE] for start in range(0, len(data), pieces.SIZE))

@@ -6,6 +6,7 @@ function.
 
 from __future__ import annotations
 
+import io
 import re
 import struct
 from typing import IO, Iterator, Mapping, NamedTuple
@@ -73,6 +74,14 @@ def _paddable(data: Content, name: str) -> list[elf.Section]:
 
 def write_padded(file: IO[bytes], data: Content, parts: list[Member], paddings: Mapping[int, Padding]) -> None:
     """`paddings` are by where each section's header is in `data`."""
+    if isinstance(data, bytes):  # going back and forth in a file would slow every trial's set-up
+        _write(padded := io.BytesIO(), data, parts, paddings)
+        file.write(padded.getvalue())
+    else:
+        _write(file, data, parts, paddings)
+
+
+def _write(file: IO[bytes], data: Content, parts: list[Member], paddings: Mapping[int, Padding]) -> None:
     if not parts[0].header:
         _write_member(file, data, parts[0], paddings)
         return

@@ -34,7 +34,7 @@ class Linked(NamedTuple):
 
     def naming(self, build_path: str) -> Iterator[bytes]:
         data = pieces.of(self.file)
-        for folder in self.folders:
+        for folder in (folder for folder in self.folders if folder != build_path):
             data = pieces.replaced(data, os.fsencode(folder), os.fsencode(build_path))
         return data
 
