@@ -29,20 +29,28 @@ class Line:
         self.worker = worker
         self.client = client
         self.questions: dict[str, tuple[tuple[Any, ...], Future[Any]]] = {}
+        self._waiting: set[str] = set()  # the tickets of those that the client has not taken
         self.is_dead = threading.Event()
         self._trees: dict[str, Files] = {}
 
     def ask(self, *question: Any) -> Any:
         ticket, answer = secrets.token_hex(8), Future[Any]()
         self.questions[ticket] = question, answer
-        self.worker.log_event(self.client, {"from": self.worker.address, "ticket": ticket})
+        self._waiting.add(ticket)
         try:
             while not self.is_dead.is_set():
+                if ticket in self._waiting:  # an event is lost if it reaches the scheduler before the subscription
+                    self.worker.log_event(self.client, {"from": self.worker.address, "ticket": ticket})
                 with suppress(TimeoutError):
                     return answer.result(_SECONDS_BETWEEN_LOOKS)
         finally:
             del self.questions[ticket]
         raise AbtestError("The worker has lost its client.")
+
+    def take(self, ticket: str) -> tuple[Any, ...]:
+        """The question. It is given out once, however often it was told of; then there is a KeyError."""
+        self._waiting.remove(ticket)
+        return self.questions[ticket][0]
 
     def tell(self, text: str) -> None:
         self.worker.log_event(self.client, {"from": self.worker.address, "progress": text})

@@ -119,16 +119,18 @@ def _failed(worker: Any, error: Exception) -> Done:
 
 
 def take_question(ticket: str, dask_worker: Any) -> tuple[Any, ...]:
-    return _question(dask_worker, ticket)[0]
+    return _line(dask_worker).take(ticket)
 
 
 def bring_answer(ticket: str, answer: Any, dask_worker: Any) -> None:
-    _question(dask_worker, ticket)[1].set_result(answer)
+    _line(dask_worker).questions[ticket][1].set_result(answer)
 
 
-def _question(worker: Any, ticket: str) -> tuple[tuple[Any, ...], Future[Any]]:
+def _line(worker: Any) -> Line:
     tenancy = _state(worker).tenancy
-    return (tenancy.line.questions if tenancy else {})[ticket]
+    if tenancy is None:
+        raise KeyError("This worker has no client.")
+    return tenancy.line
 
 
 async def leave(dask_worker: Any, client: str | None = None) -> None:

@@ -5,10 +5,12 @@ import random
 import shutil
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from distributed import Client
 
 import abtest
 from abtest.commands.shared import past
@@ -77,6 +79,14 @@ def test_a_build_is_made_once_and_runs_with_layouts_on_hosts_of_other_paths(proj
     assert codes(result).isdisjoint({"layouts_fixed", "unrepeatable_build", "worker_set_aside"})
     assert len({trial.host for trial in past.trials(result.id)}) == 2
     assert (tmp_path / "builds").read_text() == "\n" * 4  # each end, and its twin
+
+
+def test_a_question_that_is_asked_before_the_client_listens_is_asked_again(project, hosts, monkeypatch):
+    subscribe = Client.subscribe_topic
+    monkeypatch.setattr(Client, "subscribe_topic", lambda *given: threading.Timer(1.5, subscribe, given).start())
+    hosts.add()
+    project.commit(shell_program(0))
+    assert project.compare(project.series(shell_program(500)), cluster=hosts.address, **SHELL).status == 1
 
 
 def test_large_files_travel_in_pieces(project, hosts):
