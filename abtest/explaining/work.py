@@ -15,8 +15,11 @@ _MISSES: dict[Cause, dict[str, float]] = {
 _USUAL_INSTRUCTION, _SLOW_INSTRUCTION = 0.3e-9, 1.5e-9
 # Instructions for a call, its arguments, and the registers that it saves; and the seconds that all that may take.
 _CALL, _SLOW_CALL = 25, 30e-9
-# A miss that nothing else can overlap with costs so many times more.
-_AT_WORST: dict[Cause, float] = {"cache_misses": 8, "branch_misses": 2}
+# Seconds for a miss that nothing else can overlap with. In a virtual machine, a read from memory can take that long.
+_SLOW_MISSES: dict[Cause, dict[str, float]] = {
+    "cache_misses": {"near_misses": 12e-9, "far_misses": 200e-9},
+    "branch_misses": {"mispredictions": 12e-9},
+}
 # How far one kind of miss must lead the other, and the added instructions.
 _LEAD = 2
 # With so many times the instructions it is other work, and its misses cannot be held against the old work's.
@@ -80,7 +83,7 @@ def _of_work(sides: Sides, function: str | None, time: TimeChange, subject: str)
     usual = min(_USUAL_INSTRUCTION, time.before / fast) if fast else _USUAL_INSTRUCTION
     costs = {cause: _cost_of_more_misses(sides, function, events) for cause, events in _MISSES.items()}
     likelier, other = sorted(costs, key=lambda cause: -costs[cause])
-    misses_count = costs[likelier] * _AT_WORST[likelier] > _MOST * time.change
+    misses_count = _cost_of_more_misses(sides, function, _SLOW_MISSES[likelier]) > _MOST * time.change
     more = of_instructions(sides, subject if subject != "it" else None)
     if (slow - fast) * usual > _MOST * time.change:
         return more

@@ -47,6 +47,9 @@ def explained(change, usual=None, percent=None, metric=WALL):
         ({"hot": 12, "instructions": 36e6, "calls": 120}, "more_calls"),
         ({"hot": 8, "instructions": 24e6, "calls": 80}, "more_calls"),
         ({"hot": 20, "instructions": 31e6, "far_misses": 1e6}, "cache_misses"),
+        ({"hot": 20, "far_misses": 35e3}, "cache_misses"),  # 290 ns each, as on a virtual machine
+        ({"hot": 20, "far_misses": 20e3}, "unexplained"),  # no miss takes 500 ns
+        ({"hot": 20, "near_misses": 200e3}, "unexplained"),  # nor one that the next cache answers 50 ns
         ({"hot": 20, "instructions": 31e6, "mispredictions": 1.5e6}, "branch_misses"),
         ({"hot": 90, "instructions": 120e6, "mispredictions": 12e6}, "more_instructions"),
         ({"hot": 20, "far_misses": 6e5, "mispredictions": 1e6}, "unexplained"),
