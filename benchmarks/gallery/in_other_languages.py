@@ -112,8 +112,9 @@ print(report([f"{n},{n * 7},{n % 13},{n % 5}" for n in range(15000)]))
 """
 
 CASES = {
+    # Making the copy and destroying it take about the same time.
     "C++: a copy in a loop": Case(
-        "more_instructions", "shop::Order::Order", "main.cpp", _ORDERS, "const auto &order", "const auto order"
+        "more_instructions", "shop::Order::~?Order", "main.cpp", _ORDERS, "const auto &order", "const auto order"
     ),
     "C++: column by column": Case(
         "cache_misses", "Grid::hash", "main.cpp", _GRID, "row * side + column", "column * side + row"
