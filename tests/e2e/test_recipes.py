@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from abtest.commands.shared import past
+from abtest.measuring import focus
 from tests import ecosystems
 from tests.ecosystems import PROJECTS
 
@@ -22,6 +23,12 @@ RECIPES = dict(
 def harnesses_at_hand(monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # under which pytest-benchmark measures nothing
+
+
+@pytest.fixture(autouse=True)
+def both_benchmarks_in_the_one_trial(monkeypatch):
+    """On a busy machine a harness can be so slow that each benchmark would get a trial of its own."""
+    monkeypatch.setattr(focus, "_LONGEST_RUN", 1000)
 
 
 def committed(project, name, **more):
