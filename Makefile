@@ -10,7 +10,8 @@ demo: .venv/demo/ready
 	.venv/demo/bin/abtest demo
 
 test: .venv/checks/ready
-	.venv/checks/bin/pytest -n auto --dist worksteal $$(sed 's/^/--deselect=/' tests/long.txt)
+	sed 's/^/--deselect=/' tests/long.txt >.venv/checks/without-long-tests
+	.venv/checks/bin/pytest -n auto --dist worksteal @.venv/checks/without-long-tests
 
 test-all: .venv/checks/ready
 	.venv/checks/bin/pytest -n auto --dist worksteal
