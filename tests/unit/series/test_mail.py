@@ -284,6 +284,7 @@ def test_an_attached_mail_takes_the_version_of_the_one_that_carries_it(project, 
         (mail("回复: [PATCH] a", REMARK, 2), "in a reply"),
         (mail("Re: [PATCH] a", "[PATCH] is the wrong tag.\n\n" + REMARK, 2), "in a reply"),
     ],
+    ids=["scrubbed", "a cover letter alone", "compressed", "a reply in Chinese", "a reply that quotes a tag"],
 )
 def test_a_later_mail_that_cannot_be_the_series_is_named(project, bodies, newer, said):
     series = mbox(project, mail("[PATCH] a", bodies[0]), newer)
