@@ -15,6 +15,7 @@ HEADER = {
     "cost.h": "#define COST 0\n",
     **c_program("return COST;", top='#include "cost.h"'),
 }
+INCREMENTAL = config("run: ./app", top="build: make\nincremental: true\nartifacts: [app]")
 SHARED = {
     "CMakeLists.txt": "cmake_minimum_required(VERSION 3.13)\nproject(p C)\nadd_library(work SHARED work.c)\n"
     "add_executable(app main.c)\ntarget_link_libraries(app work)\n",
@@ -68,10 +69,36 @@ def test_an_incremental_build_remakes_only_what_changed(project, tmp_path):
     assert (tmp_path / "made").read_text().split() == base + patches + base  # again, to see that the build repeats
 
 
-def test_a_broken_promise_of_incremental_builds_blames_nobody_wrongly(project):
-    project.commit({**HEADER, **config("run: ./app", top="build: make\nincremental: true\nartifacts: [app]")})
-    series = project.series({"cost.h": "#define COST 100\n", "main.c": ("return COST;", "return COST + 0;")})
-    assert {h.file for f in project.bisect(series).scenarios[0].findings for h in f.hunks} <= {"cost.h"}
+def commit_an_untracked_include(project, included):
+    """The Makefile does not know that main.c includes it, through another header."""
+    files = {"Makefile": HEADER["Makefile"], "lib/all.h": f'#include "../{included}"\n', included: "#define COST 0\n"}
+    project.commit({**files, **c_program("return COST;", top='#include "lib/all.h"'), **INCREMENTAL})
+
+
+@pytest.mark.parametrize("included", ["cost.h", "cost.c", "tables/cost.txt"])
+def test_an_incremental_build_sees_an_included_file_that_make_does_not_track(project, included):
+    commit_an_untracked_include(project, included)
+    assert percent(project.compare(project.series({included: "#define COST 100\n"}))) == 10
+
+
+@pytest.mark.parametrize("included", ["cost.h", "cost.c"])
+def test_the_hunk_that_makes_make_notice_an_included_file_is_not_blamed(project, included):
+    commit_an_untracked_include(project, included)
+    series = project.series({included: "#define COST 100\n", "main.c": ("return COST;", "return COST + 0;")})
+    assert [h.file for f in project.bisect(series).scenarios[0].findings for h in f.hunks] == [included]
+
+
+@pytest.mark.parametrize("fails_between", [False, True])
+def test_a_committed_file_is_generated_again_though_it_includes_a_changed_header(project, fails_between):
+    rules = "app: checked main.c\n\t$(CC) -o app main.c\nmain.c: main.in\n\tcp $< $@\nchecked:\n\tgrep -q COST cost.h\n"
+    (source,) = c_program("return COST + 0;", top='#include "cost.h"').values()
+    project.commit(
+        {"Makefile": rules, "cost.h": "#define COST 0\n", "main.in": source, "main.c": source, **INCREMENTAL}
+    )
+    slower = {"main.in": ("COST + 0", "COST + 100")}
+    header = {"cost.h": "#define COST (0)\n"}
+    patches = [{**slower, "cost.h": "\n"}, header] if fails_between else [{**slower, **header}]
+    assert percent(project.compare(project.series(*patches))) == 10
 
 
 def test_identical_artifacts_are_not_measured(project):

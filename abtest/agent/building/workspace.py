@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import hashlib
 import json
@@ -20,6 +21,7 @@ from ..protocol import ArtifactAbsent, BuildInputs, BuildKeys, BuildRecord, Comm
 from ..shell.keeper import Keeper
 from ..system.processes import LINUX
 from . import cargo, environment, shims
+from .includes import Includes
 
 _TIMEOUT = 6 * 3600
 _SIZES = ".abtest-sizes"  # a record of the files in a folder of the cache, as they were left
@@ -34,6 +36,7 @@ class Workspace:
     def __init__(self, area: Area) -> None:
         self.area = area
         self.folders: dict[str, Folder] = {}
+        self.includes = Includes(area.blobs)
 
     def find(self, key: str) -> BuildRecord | None:
         manifest = self.area.read("builds", key)
@@ -107,18 +110,32 @@ class Workspace:
         if clean:
             remove(links)
             folder.become(listing, spared=cargo.built_dependencies(area.build, left if intact else ()))
+            changed = [path for path in inputs["sources"] if listing[path].mtime > inputs["epoch"] * 10**9]
         else:
-            _update(folder, listing_of(previous or {}), listing)
+            changed = _changed(listing_of(previous or {}), listing)
+            self._update(folder, listing, changed)
         os.makedirs(links, exist_ok=True)
         area.write("workspaces", keys["recipe"], listing)
         key = keys["clean"] if clean else keys["incremental"] or ""
         try:
             record = self._make(key, keys, inputs, folder, links)
         except Refusal:
+            # The next build writes these again, since what is generated from them may not have been made.
+            unmade = {path: listing[path]._replace(blob="") for path in changed}
+            area.write("workspaces", keys["recipe"], {**listing, **unmade})
             self._park(home, inputs)
             raise
         self._park(home, inputs)
         return record
+
+    def _update(self, folder: Folder, listing: FileList, changed: list[str]) -> None:
+        # These come first: a committed C file that is generated from a changed one must stay the older of the two.
+        for path in self.includes.compiled_with(changed, listing):
+            with contextlib.suppress(FileNotFoundError):  # the build has removed it
+                os.utime(os.path.join(folder.path, path), ns=(time.time_ns(),) * 2)
+        for path in changed:
+            folder.write(path, FileEntry(listing[path].mode, listing[path].blob, time.time_ns()))
+        time.sleep(0.02)  # file times lag the clock by up to a tick, and products must come out newer
 
     def _park(self, home: str, inputs: BuildInputs) -> None:
         if not inputs["build"]:
@@ -205,12 +222,9 @@ def _blobs(listing: dict[str, Any]) -> list[str]:
 
 def _beyond_make(previous: FileList, listing: FileList) -> bool:
     """A deleted source leaves its products behind, and make does not notice that its flags have changed."""
-    changed = (path for path, entry in previous.items() if path in listing and listing[path][:2] != entry[:2])
+    changed = (path for path in _changed(previous, listing) if path in previous)
     return not previous.keys() <= listing.keys() or any(map(_BUILD_RULES.search, changed))
 
 
-def _update(folder: Folder, previous: FileList, listing: FileList) -> None:
-    for path, entry in listing.items():
-        if path not in previous or previous[path][:2] != entry[:2]:
-            folder.write(path, FileEntry(entry.mode, entry.blob, time.time_ns()))
-    time.sleep(0.02)  # file times lag the clock by up to a tick, and products must come out newer
+def _changed(previous: FileList, listing: FileList) -> list[str]:
+    return [path for path, entry in listing.items() if path not in previous or previous[path][:2] != entry[:2]]
