@@ -53,7 +53,8 @@ def main() -> None:
     arguments, others = parser.parse_known_args()
     repo = source.checkout(arguments.version, arguments.source)
     for name, patches in series.for_version(source.version_of(repo)).items():
-        series.write(repo, name, patches)
+        if name != "hundred" or arguments.case == "hundred":  # version 15 has too few places for its hints
+            series.write(repo, name, patches)
     for name, text in _FILES.items():
         (repo / name).write_text(text)
     if arguments.case == "sooner":
