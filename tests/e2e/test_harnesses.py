@@ -1,5 +1,6 @@
 """Benchmarks that users already have, read from the real tools' output."""
 
+import csv
 import json
 import sys
 
@@ -32,7 +33,10 @@ def test_pgbench(project):
     options = {"scenario": "select_only", "set": {"clients": "2"}, "runner": "local", "budget": "0.1s"}
     tps, latency = project.compare(project.series({"a": "2\n"}), metric="pgbench", **options).scenarios
     assert [(s.metric.name, s.metric.better) for s in (tps, latency)] == [("tps", "higher"), ("latency", "lower")]
-    assert tps.overall.before * latency.overall.before == pytest.approx(2000, rel=0.2)
+    rows = list(csv.DictReader(project.run("report", "--format", "csv").stdout.splitlines()))
+    rates, latencies = ([float(row["value"]) for row in rows if row["metric"] == name] for name in ("tps", "latency"))
+    # Run by run: on a noisy machine, the two medians of several runs need not fit each other.
+    assert {round(rate * ms) for rate, ms in zip(rates, latencies, strict=True)} == {2000}
 
 
 def lines(a, b, allocations=0):
