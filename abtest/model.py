@@ -1,5 +1,6 @@
 """Frozen values that pass between the rooms of the package."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -27,6 +28,7 @@ Harness = Literal[
 
 # An interval without bounds still has to be two JSON numbers.
 NO_LOW, NO_HIGH = -100.0, 1e9
+_OF_MEMORY = re.compile(r"(?i)(([kmgt]i?)?(b|bytes?)|allocs)( ?/ ?(op|iter))?")
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,8 @@ class Metric:
     source: str = ""  # the Go package or the program that it comes from, then its name there
     counts_work: bool = False  # such as instructions or allocations, which the machine's noise does not move
     benchmark: str = ""  # the name by which its harness can be asked for it
+    is_count: bool = False  # of anything but time, so that a timeout says nothing of it
+    by_a_word: bool = False  # its direction comes from a word in the config, and a printed unit overrules that
 
     @property
     def printed(self) -> bool:
@@ -89,7 +93,7 @@ class Metric:
 
     @property
     def is_memory(self) -> bool:
-        return self.unit in ("bytes", "B/op", "allocs/op")
+        return bool(_OF_MEMORY.fullmatch(self.unit))
 
 
 WALL = Metric("wall", "s")
@@ -97,6 +101,10 @@ CPU = Metric("cpu", "s")
 QUEUED = "wait for the core"  # a table of a trial whose wall times are net of it
 _INSTRUCTIONS = Metric("instructions", "instructions", counts_work=True)
 BUILT_IN_METRICS = {metric.name: metric for metric in (WALL, CPU, Metric("rss", "bytes"), _INSTRUCTIONS)}
+
+
+# How long a harness is asked to run a benchmark: about 20 ms, about ten times that, or as it would by itself.
+SHORT, LONGER, OWN_LENGTH = range(3)
 
 
 @dataclass(frozen=True)
@@ -109,6 +117,19 @@ class Asking:
     first_looks: dict[str, float] = field(
         default_factory=dict
     )  # by metric: the log ratio of the two runs that listed it
+    lengths: dict[str, int] = field(default_factory=dict)  # by benchmark, where the short run gives another number
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a traced run at each end of the series has shown of a scenario."""
+
+    is_traced: bool | None = None  # None until that has been tried
+    uses_threads: bool = False  # and may have more cores
+    has_state: bool = False  # a later run may cost something else than the first
+    reads_seed: bool = False
+    uses_changes: bool = True  # it opens a file that differs between the ends
+    surroundings: str = ""  # a digest of the variables and of the outside files that it used
 
 
 @dataclass(frozen=True)
@@ -130,6 +151,9 @@ class Scenario:
     unjudged: tuple[Metric, ...] = ()  # a harness's benchmarks that the whole series gives no number for
     asking: Asking | None = None  # with None, `run` is run as it is written
     swept: dict[str, str] = field(default_factory=dict)  # those of `params` that tell it from the rest of its sweep
+    may_get_more_cores: bool = False  # `cores` was not given
+    traits: Traits = Traits()
+    gaps: tuple[Notice, ...] = ()  # what it cannot measure, each of which rules out a pass
 
     @property
     def is_selective(self) -> bool:
@@ -159,6 +183,7 @@ class Recipe:
     memory: str = "8g"
     layouts: bool = True
     is_native: bool = False  # its flags depend on the processor that builds
+    fetches_anew: bool = False  # the variants have different lock files, so none may use an earlier experiment's fetch
 
 
 @dataclass(frozen=True)
@@ -215,6 +240,11 @@ class Trial:
     host: str = ""  # the machine that ran it
     machine: str = ""  # the kind of that, in a cluster
     cpus: tuple[int, ...] = ()  # those of its lane
+    is_long: bool = False  # only the mean of its later half counts
+    memory: tuple[int, ...] = ()  # per arm: the peak bytes of its servers
+    start_up: tuple[float, ...] = ()  # per arm: the seconds of its `setup` and its first run
+    first_values: dict[str, list[float]] = field(default_factory=dict)  # by metric and arm: of that run
+    failed_work: tuple[int, ...] = ()  # per arm: the requests or transactions that its first run reported as failed
 
 
 @dataclass(frozen=True)
@@ -244,6 +274,7 @@ class Effect:
     accident: float = 0  # and this many, since two builds of one tree differ
     from_zero: bool = False  # a side counted zero, so one is added to both before they are divided
     exact: bool = False  # of a count that came out the same in every run, so that two trials settle it
+    few_seeds: bool = False  # the scenario reads its seed, and has had too few for a pass
 
     @property
     def bounded(self) -> bool:

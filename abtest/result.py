@@ -153,6 +153,17 @@ class Layouts:
 
 
 @dataclass(frozen=True)
+class Horizon:
+    """How far the measuring has looked."""
+
+    longest: int  # runs or turns in a row, of one arm
+    unit: Literal["run", "turn"]
+    seeds: int
+    cores: int
+    start_up: tuple[float, float] | None = None  # the seconds of `setup` and the first run, before and after
+
+
+@dataclass(frozen=True)
 class ScenarioResult:
     name: str
     metric: Metric
@@ -180,6 +191,8 @@ class ScenarioResult:
     machines: list[MachineEffect] = field(default_factory=list)  # `status` is the worst of theirs
     machine: str | None = None  # the kind of which all else here speaks
     lanes: int = 1  # on one host, at most
+    horizon: Horizon | None = None
+    gaps: list[Notice] = field(default_factory=list)  # what could not be measured; each rules out a pass
 
     @property
     def label(self) -> str:

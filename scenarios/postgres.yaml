@@ -37,6 +37,7 @@ scenarios:
     setup: sh "$ABTEST_FILES/postgres/pg.sh" start-pgbench
     run: exec sh "$ABTEST_FILES/postgres/pg.sh" turns
     resident: true
+    cores: 1  # a client and its backend take turns, and are timed best on one core
     teardown: sh "$ABTEST_FILES/postgres/pg.sh" stop
     params:
       script: ""
@@ -59,6 +60,7 @@ scenarios:
     params: {query: ""}
     metric:
       name: last number
+      better: lower
       # Not part of a name, a time of day, or psql's "(1 row)".
       regex: '(?<![\w.:(-])(-?\d++(?:\.\d++)?+(?:e[-+]?\d++)?+)(?![:)]| rows?\))'
 

@@ -68,6 +68,14 @@ class ArtifactAbsent(Refusal):
         self.pattern = pattern
 
 
+class SurroundingsChanged(Refusal):
+    """A file outside the tree, which earlier builds of this experiment have used."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self.path = path
+
+
 class CannotMove(Refusal):
     """A binary's layout cannot vary."""
 
@@ -100,7 +108,6 @@ class Tools(TypedDict):
     versions: dict[str, str]
     present: list[str]  # of the tools for profiles
     packages: dict[str, str]
-    packages_digest: str
     env: dict[str, str]
 
 
@@ -108,11 +115,6 @@ class Tools(TypedDict):
 class ListTools(AgentRequest[Tools]):
     names: list[str]
     variables: str  # a regex for the names of the environment variables to report
-
-
-@dataclass(frozen=True)
-class DigestInstalled(AgentRequest[str]):
-    programs: list[str]
 
 
 # The cache
@@ -193,9 +195,11 @@ class BuildRecord(TypedDict):
 class BuildKeys(TypedDict):
     toolchain: str
     recipe: str
+    surroundings: str  # the epoch
+    tree: str  # to build in
     fetch: str | None
-    clean: str
-    incremental: str | None  # None if the build must be clean
+    build: str
+    incremental: bool  # it may be built on top of the last one, where that is safe
     is_copy: bool  # of a tree that has a build already
 
 
@@ -203,14 +207,21 @@ class BuildInputs(TypedDict):
     build: str | None
     fetch: str | None
     artifacts: list[str]
-    incremental: bool
     layouts: bool
     debug: bool  # add debug information
     env: dict[str, str]
     inherit: list[str]  # names of the agent's own environment variables
     epoch: int
+    absent: list[str]  # files that Git LFS has not fetched; and with a slash, submodules that are not checked out
     sources: PlainFiles
     files: PlainFiles
+
+
+@dataclass(frozen=True)
+class FindEpoch(AgentRequest[Optional[str]]):
+    """A name that changes with any outside file that the recipe's builds have used. None if that cannot be known."""
+
+    recipe: str
 
 
 @dataclass(frozen=True)
@@ -300,11 +311,14 @@ class OpenTrial(AgentRequest[None]):
     files: PlainFiles
     watched: list[str]  # artifacts of the first arm
     confined: bool = False  # other lanes are timing, so even the set-up keeps to `cpus`
+    traced: bool = False
+    trap_unlike: str | None = None  # a build: in the first arm, each function that differs from it crashes
 
 
 class WarmedUp(TypedDict):
     run: CommandResult  # or the `prepare` or `check` that failed
-    stranger: str | None  # a copy of the project, outside the arm, that the run used
+    start_up: float  # the seconds of the arm's `setup`, and of this run
+    lost_reader: bool  # a command of a pipeline was killed by SIGPIPE
     servers: bool
     folders: list[str]  # the arm's own
 
@@ -312,6 +326,40 @@ class WarmedUp(TypedDict):
 @dataclass(frozen=True)
 class WarmUp(AgentRequest[WarmedUp]):
     arm: int
+
+
+class Inspected(TypedDict):
+    """The fields are those of `jobs.Inspection`."""
+
+    stranger: str | None
+    omitted: str | None
+    missed_by_run: list[str]
+    missed_by_build: list[str]
+    crashed: list[str]
+    failed: list[str]
+    uses_threads: bool
+    has_state: bool
+    reads_seed: bool
+    uses_changed_files: bool
+    uses_changes: bool
+    other_servers: list[str]
+    surroundings: str
+
+
+@dataclass(frozen=True)
+class Inspect(AgentRequest[Optional[Inspected]]):
+    """Run the one arm of a traced trial, and close the trial. The reply is None if it could not be traced."""
+
+    other: str  # the build at the other end
+    absent: list[str]
+
+
+@dataclass(frozen=True)
+class WouldTrapsTell(AgentRequest[bool]):
+    """Whether traps can show that nothing which differs between these builds is used."""
+
+    first: str
+    second: str
 
 
 class RoundsDone(TypedDict):
@@ -329,6 +377,7 @@ class RunRounds(AgentRequest[RoundsDone]):
     pause: bool  # only the processes of the arm whose turn it is may run
     turns: int  # in each run of a resident scenario
     line: str = ""  # from now on, in the place of the scenario's `run`
+    in_a_row: bool = False  # each arm takes all turns of its run before the next arm's begin
 
 
 @dataclass(frozen=True)
@@ -352,6 +401,7 @@ class TrialClosed(TypedDict):
     idle_cpu: list[float]
     template_redrawn: bool
     opened_watched: bool
+    memory: list[int]  # for each arm, the peak bytes of its servers
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,17 @@ from functools import partial
 from typing import Any, Callable, Dict
 
 from . import protocol
+from .building.surroundings import Surroundings
 from .building.workspace import Workspace
 from .cache import collection
 from .cache.area import Area
 from .layout import differences
 from .profiling import clues, sampled_rounds
 from .profiling.counted_runs import WorkCounter
+from .running import inspection, traps
 from .running.stage import Stage
 from .system import host, processes
+from .tracing import tracer
 
 Handlers = Dict[type, Callable[[Any], object]]
 
@@ -33,7 +36,7 @@ def main() -> None:
     root, scratch, lane, *marks = sys.argv[1:]
     if "contained" in marks:
         processes.give_up_capabilities()
-    area = Area(root, scratch, "guest" in marks, int(lane), "portable" in marks)
+    area = Area(root, scratch, "guest" in marks, int(lane), "portable" in marks, "contained" in marks)
     processes.adopt_orphans()
     processes.limit_open_files()
     gc.set_threshold(100_000)  # a layout makes some tuples for each function, and no cycles
@@ -92,12 +95,17 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
     def have_same_code(request: protocol.HaveSameCode) -> bool:
         return differences.none(area.manifest(request.first), area.manifest(request.second), area.blobs)
 
+    def find_epoch(request: protocol.FindEpoch) -> str | None:
+        return Surroundings(area, request.recipe).epoch() if tracer.is_available() else None
+
+    def would_traps_tell(request: protocol.WouldTrapsTell) -> bool:
+        return traps.would_tell(stage.artifacts(request.first), stage.artifacts(request.second), area.blobs)
+
     work_counter = WorkCounter(stage)
     return {
         protocol.DescribeHost: lambda request: host.describe(),
         protocol.MeasureIdleness: lambda request: host.idle_shares(request.seconds),
         protocol.ListTools: lambda request: host.tools(request.names, request.variables),
-        protocol.DigestInstalled: lambda request: host.installed(request.programs),
         protocol.FindMissingBlobs: lambda request: area.blobs.missing(request.names),
         protocol.PutBlobs: put,
         protocol.AddToBlob: add,
@@ -106,6 +114,7 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         protocol.GetManifest: lambda request: area.manifest(request.key),
         protocol.PutManifest: lambda request: workspace.adopt(request.key, request.manifest),
         protocol.ShrinkCache: lambda request: collection.collect(area, request.limit),
+        protocol.FindEpoch: find_epoch,
         protocol.FindBuild: lambda request: workspace.find(request.key),
         protocol.MakeBuild: lambda request: workspace.build(request.keys, request.inputs),
         protocol.ListDifferences: lambda request: workspace.differing(request.first, request.second),
@@ -115,6 +124,8 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         protocol.Fetch: lambda request: workspace.fetch(request.key, request.inputs),
         protocol.OpenTrial: stage.open,
         protocol.WarmUp: lambda request: stage.warm_up(request.arm),
+        protocol.Inspect: partial(inspection.inspect, stage),
+        protocol.WouldTrapsTell: would_traps_tell,
         protocol.RunRounds: stage.rounds,
         protocol.SampleRounds: partial(sampled_rounds.sample, stage),
         protocol.CountEvents: lambda request: sampled_rounds.count_events(stage, request.seconds, request.pause),

@@ -82,6 +82,9 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "budget": _option(_ONE, None, _HOW, "TIME", "A limit on measuring time. Default: 10m; 60m for bisect."),
     "seed": _option(int | None, None, _HOW, "N", "Makes the schedule repeatable."),
     "no_layouts": _flag("--no-layouts", _HOW, "Measure native code only as built."),
+    "no_same_benchmarks": _flag(
+        "--no-same-benchmarks", _HOW, "Leave each variant its own benchmark code, not the series' last version."
+    ),
     "no_together": _flag("--no-together", _HOW, "For --metric cpu, run arms in turn, not at once."),
     "gate": _flag("--gate", _HOW, "Stop as soon as the exit status is decided."),
     "git_bisect": _flag("--git-bisect", _OUT, "Exit as `git bisect run` expects; implies --squash --gate."),
@@ -106,7 +109,7 @@ EXPERIMENT = (
     *PLACE,
     "lanes",
     *CLUSTER,
-    *("threshold", "precision", "budget", "seed", "no_layouts", "no_together", "gate"),
+    *("threshold", "precision", "budget", "seed", "no_layouts", "no_together", "no_same_benchmarks", "gate"),
     "name",
     *REPORT,
 )
@@ -130,7 +133,7 @@ def keywords(options: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None and name not in (*REPORT, "no_try")}
     if given.pop("git_bisect", False):
         given.update(squash=True, gate=True)
-    for name in ("layouts", "together"):
+    for name in ("layouts", "together", "same_benchmarks"):
         given[name] = not given.pop("no_" + name, False)
     for name in given.keys() & {"threshold", "precision"}:
         given[name] = percent(name, given[name])

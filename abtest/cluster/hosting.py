@@ -120,6 +120,8 @@ def _builds_of(job: Any) -> list[Build]:
             return [arm.build for arm in job.arms]
         case jobs.TwinJob():
             return [job.first, job.second]
+        case jobs.InspectionJob():
+            return [job.build, job.other]
         case jobs.DiscoveryJob():
             return [job.build]
         case jobs.CluesJob():

@@ -8,10 +8,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from abtest.commands.shared import past
 from abtest.errors import AbtestError
+from abtest.model import Metric, Scenario
 from abtest.planning.plan import Plan
 from abtest.result import Result, ScenarioResult
 from abtest.results import machines
 from abtest.stats import kinds, stopping
+from abtest.status import Status
 from abtest.store import bundle
 
 
@@ -30,6 +32,7 @@ def run(names: Sequence[str], repo: Path) -> Result:
     results = [result for _, result in found.values()]
     if len({result.id for result in results}) < len(names):
         raise AbtestError("--merge was given one experiment twice.", "Name only its latest export.")
+    _refuse_opposite_directions(results)
     by_kind: dict[str, Result] = {}
     for result in results:
         for kind, part in _by_kind(result).items():  # two of one kind stay apart too: nothing shows them to be alike
@@ -41,11 +44,36 @@ def run(names: Sequence[str], repo: Path) -> Result:
 
 _MUST_AGREE: dict[str, Callable[[Plan], object]] = {
     "base or series": lambda plan: (plan.variants.start, plan.variants.trees[-1]),
-    "scenarios": lambda plan: ([(s.name, s.run, s.params) for s in plan.scenarios], plan.files),
-    "metrics": lambda plan: [{(metric.regex, metric.format) for metric in s.metrics} for s in plan.scenarios],
+    "scenarios": lambda plan: ([_commands(scenario) for scenario in plan.scenarios], plan.files),
+    # Machines may differ in their image and their containers' limits, and in nothing else of the recipe.
+    "build": lambda plan: (plan.recipe.build, plan.recipe.fetch, plan.recipe.env, plan.recipe.artifacts),
+    "metrics": lambda plan: [{_meaning(metric) for metric in s.metrics} for s in plan.scenarios],
     "threshold": lambda plan: plan.threshold,
     "claim": lambda plan: plan.claim,
 }
+
+
+def _commands(scenario: Scenario) -> object:
+    lines = scenario.template, scenario.setup, scenario.prepare, scenario.run
+    return scenario.name, lines, scenario.params, scenario.resident, scenario.cores
+
+
+def _meaning(metric: Metric) -> object:
+    """A harness may have other benchmarks on another machine. Their directions are compared one by one."""
+    return metric.format or (metric.name, metric.regex, metric.better)
+
+
+def _refuse_opposite_directions(results: Sequence[Result]) -> None:
+    directions: dict[tuple[str, str], str] = {}
+    for scenario in (scenario for result in results for scenario in result.scenarios):
+        if (
+            directions.setdefault((scenario.label, scenario.metric.name), scenario.metric.better)
+            != scenario.metric.better
+        ):
+            raise AbtestError(
+                f"The experiments differ in whether a higher {scenario.metric.name} is better.",
+                "Merge only replays of one bundle.",
+            )
 
 
 def _read(name: str, repo: Path) -> tuple[Plan, Result]:
@@ -68,7 +96,13 @@ def _by_kind(result: Result) -> dict[str, Result]:
             parts.setdefault(f"{host['cpu']}, {host['system'].split()[-1]}", []).append(scenario)
         for row in scenario.machines:
             bare = ScenarioResult(
-                scenario.name, scenario.metric, row.overall, 0, error=row.error, params=scenario.params
+                scenario.name,
+                scenario.metric,
+                row.overall,
+                0,
+                error=row.error,
+                params=scenario.params,
+                gaps=scenario.gaps,
             )
             own = scenario if row.kind == scenario.machine else bare
             parts.setdefault(row.kind, []).append(replace(own, status=row.status or 0))
@@ -81,5 +115,6 @@ def _widened(result: Result, reports: int, threshold: float) -> Result:
     for scenario in result.scenarios:
         overall = kinds.as_one_of(scenario.overall, reports, threshold)
         status = scenario.status if scenario.error or scenario.claim else int(stopping.status(overall, threshold))
+        status = int(Status.UNDECIDED) if scenario.gaps and status == Status.PASSED else status
         scenarios.append(replace(scenario, overall=overall, status=status))
     return replace(result, scenarios=scenarios)

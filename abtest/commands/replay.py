@@ -70,6 +70,7 @@ def _plan(path: Path, request: Request, repo: Private) -> Plan:
         repeat=shlex.join(["abtest", "replay", os.fspath(path), *where]),
         name=None,
         extends=None,
+        first_start=None,
         lanes=quantities.lanes(request.lanes),
         original=replace(original, replay=None),
     )

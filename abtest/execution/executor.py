@@ -31,6 +31,10 @@ class Project:
     lane_cores: int = 1  # that the widest scenario asks for
     cpus: tuple[int, ...] = ()  # to choose lanes from, if not all
     machine: str = ""  # the kind, on a worker
+    experiment: str = ""  # its id
+    absent: tuple[
+        str, ...
+    ] = ()  # files that Git LFS has not fetched; with a slash, submodules that are not checked out
 
 
 OpenExecutor = Callable[[Project, Private, Listener], AbstractContextManager[Executor]]

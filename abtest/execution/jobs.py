@@ -82,8 +82,7 @@ class Built:
 class BuildJob(Job[Built | Failure]):
     tree: str
     label: str
-    clean: bool = False  # never made on top of another variant's build
-    copy: int = 0  # each copy of a tree is built apart from the others
+    copy: int = 0  # each copy of a tree is a clean build of its own
     attempt: int = 0  # a build can fail by chance, and another attempt is another job
     retry_on_resume: bool = False
 
@@ -113,6 +112,7 @@ class TrialJob(Job[Trial | Failure | Unmovable]):
     in_detail: bool = False  # instructions are counted for each address, with simulated misses
     rebuilds: tuple[BuildJob, ...] = ()  # one for each arm, whose build it replaces
     alone: bool = False  # the host's other lanes stand still meanwhile
+    long_seconds: float = 0  # it is a long trial, in which one arm's runs may take so long
 
 
 @dataclass(frozen=True)
@@ -128,6 +128,35 @@ class TwinJob(Job[TwinDifference | Failure]):
     cpus: tuple[int, ...]
     first: Build
     second: Build
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What one traced run has shown. The defaults stand for a run that could not be traced."""
+
+    is_traced: bool = False
+    stranger: str | None = None  # a copy of a changed file, outside the arm, that it used
+    omitted: str | None = None  # a changed file that it looked for, and that `artifacts` leaves out
+    missed_by_run: list[str] = field(default_factory=list)  # of the files that the checkout lacks
+    missed_by_build: list[str] = field(default_factory=list)
+    crashed: list[str] = field(default_factory=list)  # processes, though the run as a whole succeeded
+    failed: list[str] = field(default_factory=list)  # likewise, of the arm's own programs
+    uses_threads: bool = False
+    has_state: bool = True  # it has servers or leaves files, so a later run may cost something else
+    reads_seed: bool = False
+    uses_changed_files: bool = False  # other than binaries
+    uses_changes: bool = True  # binaries too
+    other_servers: list[str] = field(default_factory=list)  # that it connects to, and has not started
+    surroundings: str = ""  # a digest of the variables and of the outside files that it used
+
+
+@dataclass(frozen=True)
+class InspectionJob(Job[Inspection | Failure]):
+    scenario: Scenario
+    cpus: tuple[int, ...]
+    build: Build
+    other: Build  # at the other end
+    with_traps: bool = False  # each function that differs between the two crashes when it is called
 
 
 @dataclass(frozen=True)

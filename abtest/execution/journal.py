@@ -124,7 +124,7 @@ class Journal:
 def _key(job: Job[Any]) -> str | None:
     """What makes it the same job, whatever the budget. None for a job that is simply done again."""
     if isinstance(job, BuildJob):
-        return digest("build", job.tree, job.clean, job.copy, job.attempt)
+        return digest("build", job.tree, job.copy, job.attempt)
     if isinstance(job, WidthJob):
         return digest("width", job.scenario, job.number)
     if isinstance(job, CluesJob):
@@ -132,7 +132,8 @@ def _key(job: Job[Any]) -> str | None:
     if isinstance(job, TrialJob):
         arms = [(arm.build.digest, arm.layout) for arm in job.arms]
         manner = job.padded, job.together, job.pause_idle, bool(job.rebuilds), job.rounds is None
-        return digest("trial", job.scenario.name, job.seed, arms, manner, *_chosen(job.scenario))
+        length = ["long"] if job.long_seconds else []
+        return digest("trial", job.scenario.name, job.seed, arms, manner, *_chosen(job.scenario), *length)
     return None
 
 

@@ -78,9 +78,13 @@ class Lanes:
                 self._freed.notify()
 
     def carry_out(self, job: Any, lane: LocalExecutor) -> Any:
+        """A program that uses threads may want more cores than a lane has. It borrows those of the other lanes."""
+        activity, own = _activity(job), self._site.lanes[lane.lane]
         if not isinstance(job, jobs.BuildJob):
-            job = replace(job, cpus=self._site.lanes[lane.lane][: len(job.cpus)])
-        with turns.doing(_activity(job)):
+            cpus = list(dict.fromkeys([*own, *(core for other in self._site.lanes for core in other)]))
+            job = replace(job, cpus=tuple(cpus[: len(job.cpus)]))
+            activity = "alone" if len(job.cpus) > len(own) else activity
+        with turns.doing(activity):
             return lane.carry_out(job)
 
 

@@ -17,7 +17,7 @@ from abtest.execution.building.builder import Builder
 from abtest.execution.building.sources import Library, Sources
 from abtest.execution.executor import Executor, Project
 from abtest.execution.jobs import Failure, Job, JobResult, TrialJob
-from abtest.execution.running import clues, profiles
+from abtest.execution.running import clues, inspections, profiles
 from abtest.execution.running.trials import Trials
 from abtest.model import Arm, Trial
 from abtest.progress import Listener
@@ -72,6 +72,7 @@ class LocalExecutor:
             jobs.TrialJob: self._trial,
             jobs.TwinJob: self._twins,
             jobs.DiscoveryJob: self.trials.discover,
+            jobs.InspectionJob: partial(inspections.inspect, self.trials),
             jobs.CluesJob: partial(clues.gather, self.trials, self.session),
             jobs.ProfileJob: self._profile,
         }

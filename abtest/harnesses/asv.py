@@ -29,7 +29,7 @@ def read(output: str) -> Iterator[Reading]:
                     yield Reading(full, float(value), unit, benchmark=full)
 
 
-def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
+def ways_to_ask(run: str, benchmarks: Sequence[str], length: int) -> list[str]:
     """`asv run` takes seconds to start, wants a repository, and prints three digits. So its runner is called."""
     found = _COMMAND.search(run)
     if found is None:
@@ -37,4 +37,4 @@ def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
     # The first line of the `asv` script names the Python that has it.
     python = found[1] or f"""$(sed -n '1s/^#!//p' "$(command -v {found[2]})")"""
     line = f'{run[: found.start()]}{python} "$ABTEST_PROGRAMS/abtest_asv.py"{run[found.end() :]}'
-    return commands.given(line, [f"--only={shlex.quote(name)}" for name in benchmarks])
+    return commands.given(line, [f"--length={length}", *(f"--only={shlex.quote(name)}" for name in benchmarks)])

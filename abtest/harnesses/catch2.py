@@ -9,7 +9,11 @@ from abtest.harnesses import commands
 from abtest.harnesses.reading import Reading, last_digit
 
 _DOCUMENT = re.compile(r"^<(Catch|Catch2TestRun)\b.*?^</\1>", re.MULTILINE | re.DOTALL)
-_SHORT_RUN = {"--benchmark-samples": "20", "--benchmark-resamples": "10", "--benchmark-warmup-time": "5"}
+_LENGTHS = (
+    {"--benchmark-samples": "20", "--benchmark-resamples": "10", "--benchmark-warmup-time": "5"},
+    {"--benchmark-resamples": "10"},  # resampling gives only the bounds, and is all that takes long by default
+    {"--benchmark-resamples": "10"},
+)
 # Test cases with these tags run only when they are named.
 _HIDDEN = "'[!benchmark],[benchmark]'"
 
@@ -33,8 +37,10 @@ def _within(element: ElementTree.Element, names: list[str]) -> Iterator[Reading]
             yield Reading("/".join(path), 0, "ns", error=message, benchmark=names[0])
 
 
-def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
-    options = commands.unless_given(run, _SHORT_RUN) + ["-r xml"] * (not commands.has_option(run, "r", "reporter"))
+def ways_to_ask(run: str, benchmarks: Sequence[str], length: int) -> list[str]:
+    options = commands.unless_given(run, _LENGTHS[length]) + ["-r xml"] * (
+        not commands.has_option(run, "r", "reporter")
+    )
     chosen = shlex.quote(",".join(re.sub(r"""[\\,\[\]*~"]""", r"\\\g<0>", name) for name in benchmarks))
     # Every test case that is not hidden, and those hidden as benchmarks; or only the latter; or what `run` says.
     choices = [chosen] * 3 if benchmarks else [f"'~[.],'{_HIDDEN}", _HIDDEN, ""]

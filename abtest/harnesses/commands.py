@@ -31,17 +31,19 @@ def given(run: str, arguments: Iterable[str], before: str = "", through_a_file: 
     if line is None:
         return []
     if through_a_file:
-        line = f"rm -f {FILE}; (\n{line}\n) >&2 && cat {FILE}"
+        line = f"rm -f {FILE}; (\n{line}\n) >&2; cat {FILE}"
     return ["\n".join(filter(None, [before, f"set -- {' '.join(arguments)}", line]))]
 
 
 def has_option(run: str, *names: str) -> bool:
-    return any(re.search(rf"(?<![\w-])--?(test\.)?{re.escape(name.lstrip('-'))}(?![\w-])", run) for name in names)
+    """In any spelling: with one dash or two, or with a number joined to it, as in `-f1`."""
+    patterns = (rf"(?<![\w-])--?(test\.)?{re.escape(name.lstrip('-'))}(?![A-Za-z_-])" for name in names)
+    return any(re.search(pattern, run) for pattern in patterns)
 
 
 def unless_given(run: str, options: Mapping[str, str]) -> list[str]:
-    """An option that the user has chosen stays as it is."""
-    return [f"{name} {value}".strip() for name, value in options.items() if not has_option(run, name)]
+    """An option that the user has chosen stays as it is. After its name, a key may list others that rule it out."""
+    return [f"{key.split()[0]} {value}".strip() for key, value in options.items() if not has_option(run, *key.split())]
 
 
 def loosely(name: str) -> str:

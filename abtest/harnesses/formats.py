@@ -1,6 +1,6 @@
 """The harnesses by name, and a metric's number in the output of any of them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -22,14 +22,17 @@ from abtest.harnesses import (
     regex,
 )
 from abtest.harnesses.reading import Reading, Unreadable, usable
-from abtest.model import Harness, Metric
+from abtest.model import SHORT, Harness, Metric
 
 
 class _Module(Protocol):
     def read(self, output: str) -> Iterator[Reading]: ...
 
-    def ways_to_ask(self, run: str, benchmarks: Sequence[str]) -> list[str]:
-        """Shell lines for a short run of these benchmarks, or of all if none is named. The likeliest to work first."""
+    def ways_to_ask(self, run: str, benchmarks: Sequence[str], length: int) -> list[str]:
+        """Shell lines for a run of these benchmarks, or of all if none is named. The likeliest to work comes first.
+
+        Every length has the same ways, in the same order.
+        """
 
 
 _MODULES: dict[Harness, _Module] = {
@@ -47,8 +50,8 @@ _MODULES: dict[Harness, _Module] = {
 }
 
 
-def ways_to_ask(harness: Harness, run: str, benchmarks: Sequence[str] = ()) -> list[str]:
-    return _MODULES[harness].ways_to_ask(run, benchmarks)
+def ways_to_ask(harness: Harness, run: str, benchmarks: Sequence[str] = (), length: int = SHORT) -> list[str]:
+    return _MODULES[harness].ways_to_ask(run, benchmarks, length)
 
 
 def read(metric: Metric, stdout: str, stderr: str) -> Reading:
@@ -65,7 +68,9 @@ def read(metric: Metric, stdout: str, stderr: str) -> Reading:
         raise Unreadable(f"reported an error in {metric.name}: {reading.error}")
     if not usable(reading.value):
         raise Unreadable(f"printed {reading.value} for {metric.name}, which is negative or not finite")
-    return replace(reading, resolution=0) if metric.exact else reading
+    if metric.exact is None:
+        return reading
+    return replace(reading, resolution=0 if metric.exact else reading.resolution or float(reading.value.is_integer()))
 
 
 def offered(harness: Harness, stdout: str, stderr: str) -> dict[str, Reading]:
@@ -75,12 +80,16 @@ def offered(harness: Harness, stdout: str, stderr: str) -> dict[str, Reading]:
 
 @lru_cache(maxsize=2)  # it is asked once for each metric
 def _readings(harness: Harness, output: str) -> dict[str, Reading]:
-    """Of a benchmark's repetitions, the median."""
+    """Of a benchmark's repetitions, the median. Other benchmarks of the same name are numbered."""
     repetitions = defaultdict(list)
+    namesakes: Counter[str] = Counter()
     try:
         for reading in _MODULES[harness].read(output.replace("\r\n", "\n")):
             if not all(isinstance(text, str) for text in (reading.name, reading.unit, reading.benchmark)):
                 raise TypeError("a name or unit is not text")
+            namesakes[reading.source] += not reading.is_repetition
+            if namesakes[reading.source] > 1:
+                reading = replace(reading, name=f"{reading.name} #{namesakes[reading.source]}")
             repetitions[reading.source].append(reading)
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, SyntaxError) as error:
         raise Unreadable(f"printed {harness} output that is damaged: {error!r}") from None

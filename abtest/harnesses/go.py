@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from abtest.harnesses import commands, units
 from abtest.harnesses.reading import Reading, last_digit
@@ -15,17 +15,51 @@ _WHOLE_LINE = re.compile(rf"\s*(Benchmark\S*)\s+\d+{_VALUES}")
 _NAME = re.compile(r"(Benchmark\S*) *\t")
 _LATE_VALUES = re.compile(rf"\d(?=\t){_VALUES}$")
 _DIRECTION = re.compile(r"^Unit (\S+) .*\bbetter=(higher|lower)\b", re.MULTILINE)
+_CORE_COUNT = re.compile(r"-\d+(?= )")
+_OF_A_USUAL_ALLOCATION = 0.25
+_LENGTHS: tuple[dict[str, str], ...] = ({"benchtime": "20ms"}, {"benchtime": "200ms"}, {})
 
 
 def read(output: str) -> Iterator[Reading]:
     directions: dict[str, Direction] = dict(_DIRECTION.findall(output))
+    last = None
     for package, name, values in _results(output):
-        words = values.split()
+        words, is_repetition, last = values.split(), last == (package, name), (package, name)  # as under -count
         for number, unit in zip(words[::2], words[1::2], strict=True):
             is_count = number.isdigit() and not units.parse(unit).rounds
             resolution = 0 if is_count else last_digit(number)
             better = directions.get(unit)
-            yield Reading(f"{name} {unit}", float(number), unit, resolution, package, better, benchmark=name)
+            yield Reading(
+                f"{name} {unit}",
+                float(number),
+                unit,
+                resolution,
+                package,
+                better,
+                benchmark=name,
+                is_repetition=is_repetition,
+            )
+
+
+def without_core_counts(names: list[str]) -> list[str]:
+    """With several cores, Go puts their number after each name. abtest chose that number, so it is no part of one."""
+    counts = {found[0] if (found := _CORE_COUNT.search(name)) else None for name in names}
+    return [_CORE_COUNT.sub("", name, count=1) for name in names] if len(counts) == 1 else names
+
+
+def may_differ_by_truncation(source: str, before: Mapping[str, Reading], after: Mapping[str, Reading]) -> bool:
+    """Go cuts off the fraction of its counts, so 9 and 10 may stand for 9.99 and 10.00.
+
+    A whole further allocation shows in the bytes too.
+    """
+    one, other = before[source], after[source]
+    if one.unit not in ("allocs/op", "B/op") or abs(one.value - other.value) != 1:
+        return False
+    of_bytes = source.removesuffix(one.unit) + "B/op"
+    if one.unit == "B/op" or of_bytes not in before or of_bytes not in after:
+        return True
+    fewer, more = sorted(readings[of_bytes].value for readings in (before, after))
+    return more - fewer <= max(1, _OF_A_USUAL_ALLOCATION * more / max(one.value, other.value))
 
 
 def _results(output: str) -> Iterator[tuple[str, str, str]]:
@@ -45,10 +79,8 @@ def _results(output: str) -> Iterator[tuple[str, str, str]]:
                 waiting = ""
 
 
-def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
-    if not re.search(r"\bgo +(-C +\S+ +)?test\b|\.test\b|-test\.|\$@", run):
-        return []
-    usual = {"run": "'^$'", "bench": ".", "benchtime": "20ms"}
+def ways_to_ask(run: str, benchmarks: Sequence[str], length: int) -> list[str]:
+    usual = {"run": "'^$'", "bench": ".", **_LENGTHS[length]}
     options = {name: value for name, value in usual.items() if not commands.has_option(run, name)}
     if benchmarks:  # of two, the last counts
         options["bench"] = shlex.quote("|".join(map(_pattern, benchmarks)))

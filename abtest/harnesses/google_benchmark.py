@@ -9,6 +9,8 @@ from abtest.harnesses import commands, documents
 from abtest.harnesses.reading import Reading
 
 _NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
+_OWN_FIELDS = {"real_time", "cpu_time", "items_per_second", "bytes_per_second"}  # other fractions are counters
+_SECONDS = ("0.02", "0.2", "")
 _ARM_FOLDER = re.compile(r"^(.*/r\w\w/a\d{4}|\.)/")
 
 
@@ -16,7 +18,7 @@ def read(output: str) -> Iterator[Reading]:
     for document in documents.each(output):
         program = _ARM_FOLDER.sub("", document.get("context", {}).get("executable", ""))
         for name, row in _rows(document["benchmarks"]):
-            found = partial(Reading, origin=program, benchmark=name)
+            found = partial(Reading, origin=program, benchmark=name, is_repetition=bool(row.get("repetition_index")))
             if row.get("error_occurred"):
                 yield found(name, 0, "ns", error=str(row.get("error_message", "")))
             elif not row.get("skipped"):
@@ -25,6 +27,9 @@ def read(output: str) -> Iterator[Reading]:
                     if f"{counted}_per_second" in row:
                         rate = float(row[f"{counted}_per_second"])
                         yield found(f"{name} {counted}/s", rate, f"{counted}/s")
+                for counter in sorted(row.keys() - _OWN_FIELDS):
+                    if isinstance(row[counter], float):
+                        yield found(f"{name} {counter}", row[counter], counter, is_optional=True)
 
 
 def _rows(rows: list[Any]) -> list[tuple[str, Any]]:
@@ -35,11 +40,19 @@ def _rows(rows: list[Any]) -> list[tuple[str, Any]]:
     return repetitions + [(name, row) for name, row in medians if name not in reported]
 
 
-def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
+def ways_to_ask(run: str, benchmarks: Sequence[str], length: int) -> list[str]:
     """It reads its options from variables too. Those reach every program of a run, and yield to the user's own."""
-    settings = "export BENCHMARK_FORMAT=json BENCHMARK_MIN_TIME=${BENCHMARK_MIN_TIME:-0.02}"
+    settings = ["export BENCHMARK_FORMAT=json"]
+    if _SECONDS[length]:
+        settings.append(f"BENCHMARK_MIN_TIME=${{BENCHMARK_MIN_TIME:-{_SECONDS[length]}}}")
+    arguments = []
     if benchmarks and commands.has_option(run, "benchmark_filter"):
-        return commands.given(run, [f"--benchmark_filter={commands.any_of(benchmarks)}"], before=settings)
-    if benchmarks:
-        settings += f" BENCHMARK_FILTER={commands.any_of(benchmarks)}"
-    return [f"{settings}\n{run}"]
+        arguments = [f"--benchmark_filter={commands.any_of(benchmarks)}"]
+    elif benchmarks:
+        settings.append(f"BENCHMARK_FILTER={commands.any_of(benchmarks)}")
+    ways = []
+    for line in commands.given(run, arguments) if arguments else [run]:
+        # What a benchmark prints would land in the middle of the JSON. A pipe takes the results of several programs.
+        apart = f"(export BENCHMARK_FORMAT=console BENCHMARK_OUT=/dev/fd/9\n{line}\n) 9>&1 >&2 | cat"
+        ways += [f"{' '.join(settings)}\n{each}" for each in (apart, line)]
+    return ways

@@ -8,13 +8,13 @@ from abtest.harnesses import commands
 from abtest.harnesses.reading import Reading, last_digit
 
 # With one thread, what a benchmark prints comes between its name and its number.
-_RESULT = re.compile(r"^test (\S.*?) +\.\.\. (?:(?!^test )[\s\S])*?bench: +([\d,.]+) ns/iter", re.MULTILINE)
+_RESULT = re.compile(r"^test (\S.*?) +\.\.\. (?:(?!^test )[\s\S])*?bench: +([\d,.]+) (\S+)/iter", re.MULTILINE)
 
 
 def read(output: str) -> Iterator[Reading]:
-    for name, printed in _RESULT.findall(output):
+    for name, printed, unit in _RESULT.findall(output):
         number = printed.replace(",", "")
-        yield Reading(name, float(number), "ns", last_digit(number), benchmark=name)
+        yield Reading(name, float(number), unit, last_digit(number), benchmark=name)
 
 
 def as_benchmarks(run: str) -> list[str]:
@@ -24,7 +24,7 @@ def as_benchmarks(run: str) -> list[str]:
     return commands.unless_given(run, {"--bench": ""})
 
 
-def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
+def ways_to_ask(run: str, benchmarks: Sequence[str], length: int) -> list[str]:
     """It has no option for a shorter run."""
     chosen = [*commands.unless_given(run, {"--exact": ""}), *map(shlex.quote, benchmarks)] if benchmarks else []
     return commands.given(run, [*as_benchmarks(run), *chosen])

@@ -23,6 +23,6 @@ def read(output: str) -> Iterator[Reading]:
         yield Reading("latency", latency, "ms", resolution)
 
 
-def ways_to_ask(run: str, benchmarks: Sequence[str]) -> list[str]:
+def ways_to_ask(run: str, benchmarks: Sequence[str], length: int) -> list[str]:
     """How long it runs is part of the workload."""
     return []

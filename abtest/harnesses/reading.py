@@ -20,6 +20,9 @@ class Reading:
     better: Direction | None = None  # if the output says
     error: str | None = None  # the benchmark failed with this message, and `value` means nothing
     benchmark: str = ""  # the name by which the harness can be asked for it
+    is_repetition: bool = False  # of the last reading of this name
+    is_cold: bool = False  # it is meant to be of the first call, which any warm-up would hide
+    is_optional: bool = False  # it need not be a cost, so it is judged only if the config names it
 
     @property
     def source(self) -> str:

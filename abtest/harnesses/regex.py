@@ -5,7 +5,7 @@ import re
 import regex as interruptible
 
 from abtest.errors import AbtestError
-from abtest.harnesses import units
+from abtest.harnesses import directions, units
 from abtest.harnesses.reading import Reading, Unreadable, last_digit, usable
 from abtest.model import Direction, Metric
 
@@ -19,20 +19,17 @@ _SECONDS, _CHARACTERS_A_SECOND = 3, 2e6  # that a regex may take
 _OF_TIME = re.compile(r"time|took|elapsed|latency|duration")
 
 
-def _words(regex: str) -> tuple[list[str], list[str]]:
-    """The plain words before the regex's group, and those after it."""
-    plain = re.sub(r"\\[A-Za-z()]|\[[^\]]*\]|\(\?<?[:=!]", " ", regex)
-    before, _, rest = plain.partition("(")
-    return re.findall(units.PATTERN, before), re.findall(units.PATTERN, rest.partition(")")[2])
+def _text(regex: str) -> tuple[str, str]:
+    """The plain text before the regex's group, and after it."""
+    plain = re.sub(r"(\\[A-Za-z()]|\[[^\]]*\]| )[*+?]*|\(\?<?[:=!]", " ", regex).replace("\\", "")
+    before, _, rest = re.sub(" +", " ", plain).partition("(")
+    return before, rest.partition(")")[2]
 
 
 def direction(regex: str, unit: str) -> Direction | None:
-    """As far as the config shows it: by its unit, else by the word after the number, else by the one before."""
-    before, after = _words(regex)
-    for word in (unit, *after[:1], *before[-1:]):
-        if better := "higher" if word.lower() == "throughput" else units.parse(word).better:
-            return better
-    return None
+    """As far as the config shows it: by its unit, else by the word after the number, else by those before."""
+    before, after = _text(regex)
+    return directions.of(unit, *re.findall(rf"(?:/ ?|per )?{units.PATTERN}", after)[:1], before, after)
 
 
 def read(metric: Metric, *outputs: str) -> Reading:
@@ -102,7 +99,7 @@ def _is_exact(metric: Metric, number: str, unit: str) -> bool:
     """A whole number is a count, unless something says that it is a time or a rate."""
     if metric.exact is not None:
         return metric.exact
-    words = [unit, metric.unit, *_words(metric.regex or "")[0][-1:]]
+    words = [unit, metric.unit, *re.findall(units.PATTERN, _text(metric.regex or "")[0])[-1:]]
     timed = _OF_TIME.search(f"{metric.name} {metric.regex}".lower())
     return number.isdigit() and not timed and not any(units.parse(word).rounds for word in words)
 

@@ -50,9 +50,14 @@ class Unit:
         return self.kind == (_TIME,)
 
     @property
+    def is_timed(self) -> bool:
+        """It is a time or a rate."""
+        return _TIME in self.kind or _RATE in self.kind
+
+    @property
     def rounds(self) -> bool:
         """Even a whole number of these has been rounded."""
-        return self.scale != 1 or _TIME in self.kind or _RATE in self.kind
+        return self.scale != 1 or self.is_timed
 
 
 def names_work(text: str) -> bool:

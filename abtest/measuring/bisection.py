@@ -111,7 +111,9 @@ class Bisection:
         moved = {}
         for span, question in self._steps.by_span().items():
             measured = zip(self._sampler.scenario.metrics, self._questions.effects(question), strict=True)
-            candidates = [(metric, effect) for metric, effect in measured if effect.verdict in self._plan.sought]
+            candidates = [
+                (m, effect) for m, effect in measured if effect.verdict in self._plan.sought and not m.assumed
+            ]
             if candidates and (span in self.searched or not self._was_looked_inside(span)):
                 moved[span] = max(candidates, key=lambda candidate: _size(candidate[1]))
         return moved
@@ -228,7 +230,7 @@ class Bisection:
         context = replace(
             self._context, plan=replace(self._plan, precision=None), confirmation_alpha=ConfirmationAlpha()
         )
-        target = replace(step.target, confirm_on_clean_builds=False, most_builds=_NARROWING_BUILDS)
+        target = replace(step.target, most_builds=_NARROWING_BUILDS)
         builds = SubsetBuilds(context.builds, self._sampler, self._budget, step.hunks.tree, target)
         oracle = MeasuringOracle(context, self._sampler, builds, target, ("lines", unit), earlier=step.oracle.path)
         low = culprit.whole - {unit}

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 from abtest.execution.executor import Executor, run_all
 from abtest.execution.jobs import BuildJob, Built, Failure
-from abtest.model import Build, Recipe
+from abtest.model import Build
 
 
 class Builds:
-    def __init__(self, executor: Executor, recipe: Recipe) -> None:
+    def __init__(self, executor: Executor) -> None:
         self._executor = executor
-        self._recipe = recipe
-        self._made: dict[tuple[str, bool, int], Build] = {}
-        self._failed: dict[tuple[tuple[str, bool, int], int], Failure] = {}  # by attempt too
+        self._made: dict[tuple[str, int], Build] = {}
+        self._failed: dict[tuple[tuple[str, int], int], Failure] = {}  # by attempt too
         self._origins: dict[str, BuildJob] = {}  # by digest: the first job that gave it
         self.results: list[tuple[BuildJob, Built | Failure]] = []
 
@@ -26,8 +25,6 @@ class Builds:
 
     def get_all(self, jobs: Sequence[BuildJob]) -> list[Build | Failure]:
         """An attempt that has failed fails again, unless another has succeeded since."""
-        # Unless builds are incremental, every one is clean.
-        jobs = [replace(job, clean=job.clean and self._recipe.incremental) for job in jobs]
         new: list[BuildJob] = []
         for job in jobs:
             if self._known(job) is None and all(_key(job) != _key(other) for other in new):
@@ -47,7 +44,7 @@ class Builds:
 
     def job_for_copy(self, build: Build, copy: int) -> BuildJob:
         origin = self._origins[build.digest]
-        return BuildJob(origin.tree, origin.label, clean=True, copy=copy)
+        return BuildJob(origin.tree, origin.label, copy=copy)
 
     def labels(self) -> dict[str, str]:
         """What each digest stands for."""
@@ -57,5 +54,5 @@ class Builds:
         return self._made.get(_key(job)) or self._failed.get((_key(job), job.attempt))
 
 
-def _key(job: BuildJob) -> tuple[str, bool, int]:
-    return job.tree, job.clean, job.copy
+def _key(job: BuildJob) -> tuple[str, int]:
+    return job.tree, job.copy

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from abtest.execution.executor import Executor
 from abtest.measuring.builds import Builds
 from abtest.measuring.layouts import LayoutPolicy
-from abtest.model import Trial
+from abtest.model import Scenario, Trial
 from abtest.planning.plan import Plan
 from abtest.progress import Listener
 from abtest.stats.alpha import ConfirmationAlpha
@@ -23,10 +23,14 @@ class Context:
     confirmation_alpha: ConfirmationAlpha = field(default_factory=ConfirmationAlpha)
     earlier_trials: tuple[Trial, ...] = ()  # of the history that this one extends
     has_lanes: bool = False  # on some host, trials run side by side
+    wide_cpus: tuple[int, ...] = ()  # for a scenario that uses threads
 
     @classmethod
     def of(cls, plan: Plan, executor: Executor, listener: Listener, cpus: dict[str, tuple[int, ...]]) -> "Context":
-        return cls(plan, executor, Builds(executor, plan.recipe), LayoutPolicy(plan.recipe.layouts), listener, cpus)
+        return cls(plan, executor, Builds(executor), LayoutPolicy(plan.recipe.layouts), listener, cpus)
+
+    def cpus_of(self, scenario: Scenario) -> tuple[int, ...]:
+        return self.wide_cpus if scenario.traits.uses_threads else self.cpus[scenario.name]
 
     @property
     def goal(self) -> Goal:

@@ -6,14 +6,13 @@ from dataclasses import replace
 from abtest.errors import AbtestError, Untestable
 from abtest.execution.executor import run
 from abtest.execution.jobs import Benchmarks, BuildJob, DiscoveryJob, Failure
-from abtest.harnesses import units
+from abtest.harnesses import directions, go, units
 from abtest.harnesses.reading import Reading, usable
-from abtest.measuring import asking
+from abtest.measuring import asking, lengths
 from abtest.measuring.context import Context
 from abtest.measuring.variants import BASE, fatal, label
 from abtest.model import Harness, Metric, Notice, Scenario
 from abtest.planning.config import nearest
-from abtest.planning.plan import Plan
 from abtest.progress import Preparing
 
 _NAMES_SHOWN = 10
@@ -22,30 +21,34 @@ _TIMES_THE_BASE = 10  # that listing the series' benchmarks may take
 Readings = dict[str, Reading]  # by source
 
 
-def with_all_metrics(context: Context) -> Plan:
-    plan = context.plan
-    notices = list(plan.notices)
-    scenarios = tuple(_expanded(context, scenario, notices) for scenario in plan.scenarios)
-    return replace(plan, scenarios=scenarios, notices=tuple(notices))
+def asked_for(scenario: Scenario) -> dict[str, Metric]:
+    """The metrics that stand for a harness's benchmarks, which are not known yet. The empty name stands for all."""
+    return {metric.name: metric for metric in scenario.metrics if metric.format and not metric.unit}
 
 
-def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Scenario:
-    asked = {metric.name: metric for metric in scenario.metrics if metric.format and not metric.unit}
-    if not asked:
-        return scenario
-    variants = context.plan.variants
+def first_listing(context: Context, scenario: Scenario) -> tuple[Scenario, Benchmarks]:
+    """The scenario with a way to ask its harness, and the benchmarks of the base."""
+    on_base = _job(context, replace(scenario, asking=None), BASE, context.plan.variants.start)
+    way, listed = asking.first_way(context.executor, on_base)
+    return replace(scenario, asking=way), _checked(BASE, listed)
+
+
+def with_benchmarks(context: Context, scenario: Scenario, everything: Benchmarks, notices: list[Notice]) -> Scenario:
+    """`everything` is the first listing."""
+    asked, variants = asked_for(scenario), context.plan.variants
     harness, tip = next(iter(asked.values())).format, label(len(variants.patches))
     assert harness is not None
-    on_base = _job(context, scenario, harness, BASE, variants.start)
-    way, listed = asking.first_way(context.executor, on_base)
-    everything, scenario = _checked(BASE, listed), replace(scenario, asking=way)
     patient = replace(scenario, timeout=max(scenario.timeout, _TIMES_THE_BASE * everything.seconds))
-    on_tip = run(context.executor, _job(context, patient, harness, tip, variants.trees[-1]))
-    before, after = everything.by_source, _checked(tip, on_tip).by_source
-    offered = _named({**before, **{source: reading for source, reading in after.items() if source not in before}})
-    judged, unjudged, left_out, failing = [], [], [], []
+    on_tip = _job(context, patient, tip, variants.trees[-1])
+    before, after = everything.by_source, _checked(tip, run(context.executor, on_tip)).by_source
+    both = {**before, **{source: reading for source, reading in after.items() if source not in before}}
+    offered = _named(both, has_core_counts=harness == "go" and scenario.traits.uses_threads)
+    judged, unjudged, left_out, failing, optional = [], [], [], [], []
     for name, reading in offered.items():
         if name not in asked and "" not in asked:
+            continue
+        if reading.is_optional and name not in asked:
+            optional.append(name)
             continue
         metric = _metric(name, reading, asked.get(name) or asked[""])
         first, last = before.get(reading.source), after.get(reading.source)
@@ -57,16 +60,19 @@ def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Sc
             unjudged.append(metric)
         elif not _has_number(first) or (first and last and first.value == last.value == 0 and name not in asked):
             left_out.append(metric)
+        elif harness == "go" and metric.exact is None and go.may_differ_by_truncation(reading.source, before, after):
+            judged.append(replace(metric, exact=False, counts_work=False))
         else:
             judged.append(metric)
     for name in asked:
         if not any(name in ("", metric.name) for metric in judged):
-            raise _no_benchmark(scenario, harness, name, list(_named(before)))
+            raise _no_benchmark(scenario, harness, name, [each for each in offered if offered[each].source in before])
     if new := [metric.name for metric in left_out if not _has_number(before.get(metric.source))]:
-        text = f"{scenario.name}: new in the series, and left out: {_listed(new)}."
-        notices.append(
-            Notice("metrics_left_out", f"{text} `--bench-from-tip FILE` runs a new one on the old code too.")
-        )
+        text = f"a new benchmark could not be run on the old code. It is {_listed(new)}. Name the files that it needs"
+        scenario = replace(scenario, gaps=(*scenario.gaps, Notice("new_benchmark", f"{text} with --bench-from-tip.")))
+    if optional:
+        text = f"{scenario.name}: these numbers need not be costs, and are left out: {_listed(optional)}."
+        notices.append(Notice("metrics_left_out", f"{text} To judge one, give it an entry with `name` and `better`."))
     if zero := [metric.name for metric in left_out if metric.name not in new]:
         notices.append(
             Notice("metrics_left_out", f"{scenario.name}: zero at both ends, and left out: {_listed(zero)}.")
@@ -78,13 +84,28 @@ def _expanded(context: Context, scenario: Scenario, notices: list[Notice]) -> Sc
         text = (
             f"{scenario.name}: with the series, the harness gives no number for {_listed([m.name for m in unjudged])}."
         )
-        notices.append(Notice("not_judged", f"{text} That is no pass; filter it out of `run` if it is meant."))
+        notices.append(Notice("not_judged", f"{text} abtest will not exit 0. If that is meant, exclude it in `run`."))
     others = [metric for metric in scenario.metrics if metric not in asked.values()]
     scenario = replace(scenario, metrics=(*judged, *others), unjudged=tuple(unjudged))
-    way = asking.with_group(context.executor, replace(on_base, scenario=scenario), everything)
+    on_base = _job(context, scenario, BASE, variants.start)
+    way = asking.with_group(context.executor, on_base, everything)
     if way and way.group:
         way = replace(way, first_looks={m.name: _log_ratio(before[m.source], after[m.source]) for m in judged})
-    return replace(scenario, asking=way)
+    scenario = replace(scenario, asking=way)
+    return _with_lengths(context, scenario, [(on_base, before), (on_tip, after)])
+
+
+def _with_lengths(context: Context, scenario: Scenario, ends: list[tuple[DiscoveryJob, Readings]]) -> Scenario:
+    """Both ends count, since the series may bring a slow start of its own, or take one away."""
+    if scenario.asking is None or ends[0][0].build.digest == ends[1][0].build.digest:
+        return scenario
+    context.listener(Preparing(f"{scenario.name}: checking the harness's short run against a longer one"))
+    found: dict[str, int] = {}
+    for job, short in ends:
+        timed = replace(scenario, timeout=job.scenario.timeout)
+        for benchmark, length in lengths.needed(context.executor, replace(job, scenario=timed), short).items():
+            found[benchmark] = max(length, found.get(benchmark, length))
+    return replace(scenario, asking=replace(scenario.asking, lengths=found))
 
 
 def _log_ratio(before: Reading, after: Reading) -> float:
@@ -92,21 +113,26 @@ def _log_ratio(before: Reading, after: Reading) -> float:
     return math.log((after.value + lift) / (before.value + lift))
 
 
-def _named(readings: Readings) -> dict[str, Reading]:
+def _named(readings: Readings, has_core_counts: bool = False) -> dict[str, Reading]:
     """Where two packages or programs have a benchmark of one name, the later one is named with its origin."""
+    names = [reading.name for reading in readings.values()]
     named: dict[str, Reading] = {}
-    for reading in readings.values():
-        named[reading.source if reading.name in named else reading.name] = reading
+    for name, reading in zip(
+        go.without_core_counts(names) if has_core_counts else names, readings.values(), strict=True
+    ):
+        named[f"{reading.origin}.{name}" if name in named else name] = reading
     return named
 
 
 def _metric(name: str, reading: Reading, asked: Metric) -> Metric:
     """A direction that the config gives a whole harness is for the units that have none of their own."""
-    known = reading.better or units.parse(reading.unit).better
+    known = reading.better or directions.of(reading.unit)
     given = None if asked.assumed else asked.better
     better = (given or known) if asked.name else (known or given)
     counts_work = asked.exact is not False and units.names_work(reading.unit)
-    asked = replace(asked, counts_work=counts_work, benchmark=reading.benchmark)
+    asked = replace(
+        asked, counts_work=counts_work, is_count=not units.parse(reading.unit).is_timed, benchmark=reading.benchmark
+    )
     return replace(
         asked, name=name, unit=reading.unit, better=better or "lower", assumed=not better, source=reading.source
     )
@@ -130,13 +156,14 @@ def _no_benchmark(scenario: Scenario, harness: Harness, name: str, names: list[s
     )
 
 
-def _job(context: Context, scenario: Scenario, harness: Harness, name: str, tree: str) -> DiscoveryJob:
+def _job(context: Context, scenario: Scenario, name: str, tree: str) -> DiscoveryJob:
     try:
         build = context.builds.get(BuildJob(tree, name))
     except Untestable as error:
         raise fatal(name, error) from None
     context.listener(Preparing(f"{scenario.name}: listing the benchmarks of {name}"))
-    return DiscoveryJob(scenario, context.cpus[scenario.name], build, harness)
+    harness = next(metric.format for metric in scenario.metrics if metric.format)
+    return DiscoveryJob(scenario, context.cpus_of(scenario), build, harness)
 
 
 def _checked(name: str, result: Benchmarks | Failure) -> Benchmarks:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import count, pairwise
 
 from abtest.errors import OutOfBudget, Untestable
+from abtest.measuring import inspection
 from abtest.measuring.budget import SEARCH_SHARE
 from abtest.measuring.context import Context
 from abtest.measuring.sampler import Manner, Place, Sampler
@@ -41,6 +42,7 @@ class MeasuringOracle:
         earlier: Sequence[Asked] = (),
     ) -> None:
         """The spread of `earlier` measurements stands in for that of its own first ones."""
+        self._context = context
         self._goal = context.goal
         self._threshold = points(self._goal.threshold)
         self._alpha = context.confirmation_alpha
@@ -55,6 +57,7 @@ class MeasuringOracle:
         self._earlier = [asked.comparison for asked in earlier]
         self.path: list[Asked] = []
         self.unmoved: dict[Pair, list[str]] = {}  # by confirmed pair: binaries whose layout could not vary
+        self.never_ran: Subset = frozenset()  # hunks that cost only by where they put other code
 
     def start_over(self) -> None:
         self._care += 1
@@ -128,8 +131,23 @@ class MeasuringOracle:
         except OutOfBudget:
             if not confirmed or confirmed[0] is None:
                 raise
-        self.unmoved[pairs[0]] = list(self._layouts.unmoved(self._builds.of(pairs[0], confirming=True)))
-        return confirmed
+        self.unmoved[pairs[0]] = list(self._layouts.unmoved(self._builds.of(pairs[0])))
+        return [
+            effect if effect and not self._only_moves_code(pair) else None
+            for pair, effect in zip(pairs, confirmed, strict=True)
+        ]
+
+    def _only_moves_code(self, pair: Pair) -> bool:
+        """Where layouts cannot vary, a hunk whose code never runs can still cost, by moving other code."""
+        builds = self._builds.of(pair)
+        scenario = self._sampler.scenario.only([self._target.metric])
+        # Code that never runs does take memory, and the loader has work with it.
+        if not self._layouts.unmoved(builds) or self._target.metric.is_memory or self._target.metric.counts_work:
+            return False
+        if inspection.changed_code_never_runs(self._context, scenario, *builds):
+            self.never_ran |= hunks_of([pair])
+            return True
+        return False
 
     def _standing(self, comparison: Comparison | None, effect: Effect, least: float) -> Standing:
         if comparison is None:
@@ -175,7 +193,7 @@ class MeasuringOracle:
         sum has trials of its own.
         """
         subsets = list(dict.fromkeys(subset for pairs in sums for pair in pairs for subset in pair))
-        builds = dict(zip(subsets, self._builds.of(subsets, purpose == "confirm"), strict=True))
+        builds = dict(zip(subsets, self._builds.of(subsets), strict=True))
         place = (*self._place, "measurement", len(self.path))
         tallies = [self._start_tally(pairs, builds, purpose) for pairs in sums]
         wanted = [tally for tally in tallies if tally is not None]

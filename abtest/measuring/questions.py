@@ -13,7 +13,7 @@ from abtest.measuring.twins import Twins
 from abtest.model import IDENTICAL, Build, Effect, Metric, Scenario, Trial
 from abtest.stats import diagnostics, outlook
 from abtest.stats.comparison import Comparison, percent
-from abtest.stats.stopping import too_coarse
+from abtest.stats.stopping import too_coarse, with_regard_to_seeds
 
 _MOST_BUILDS = 10  # in one trial
 
@@ -65,6 +65,8 @@ class Questions:
         if (question, metric.name) not in self._effects:
             settings = self._alpha, self._goal.threshold, self.accidents.get(metric.name, 0)
             effect = question.comparison(metric).effect(*settings)
+            if self._sampler.scenario.traits.reads_seed:
+                effect = with_regard_to_seeds(effect)
             if question.as_built.by_metric[metric.name] and self._layouts.varying(question.builds):
                 as_built = question.as_built.by_metric[metric.name].effect(*settings)
                 effect = replace(effect, as_built=as_built, placement=diagnostics.is_placement(effect, as_built))
@@ -152,10 +154,14 @@ class Questions:
         self.accidents = twins.distances()
         if twins.shown_to_differ():  # then all that was measured so far holds each build's own accident
             self._sampler.build_anew_for_each_trial()
-            self._effects.clear()
             self._twins, self.accidents = Twins([], self._goal.threshold), {}
-            for tally in self._tallies():
-                tally.clear(self._sampler.scenario)
+            self.start_over()
+
+    def start_over(self) -> None:
+        """The trials so far were run in a way that has proved to mislead."""
+        self._effects.clear()
+        for tally in self._tallies():
+            tally.clear(self._sampler.scenario)
 
     def final(self, question: Question, metric: Metric, for_status: bool = False) -> Effect:
         """With about how much longer it would take, if it is unanswered."""

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from abtest.errors import Untestable
 from abtest.execution.executor import run
 from abtest.execution.jobs import CluesJob, Failure, TrialJob, Unmovable
-from abtest.harnesses import units
+from abtest.harnesses import directions, regex, units
 from abtest.measuring.budget import Budget
 from abtest.measuring.context import Context
 from abtest.measuring.layouts import widest_gap
 from abtest.measuring.pipeline import Flight, Pipeline
 from abtest.measuring.tally import Side, Tally
 from abtest.model import CPU, Arm, Build, Clues, Metric, Scenario, Trial
-from abtest.stats import diagnostics
+from abtest.stats import diagnostics, horizon
 from abtest.stats.rounds import Pace
 
 # Sharing a core has been measured against running in turn for no more arms than this.
@@ -40,6 +40,7 @@ class Manner:
     as_built: bool = True  # the unpadded builds may join it
     measurement: Place = ()  # where there are lanes, further trials of this one are begun ahead
     alone: bool = False
+    is_long: bool = False
 
 
 class Sampler:
@@ -57,16 +58,21 @@ class Sampler:
         self._is_parallel = context.plan.is_parallel
         self._trying: dict[tuple[int, str, tuple[Metric, ...]], Flight] = {}
         self.pipeline = Pipeline(context.executor, scenario.name, self._is_parallel)
-        self.cpus = context.cpus[scenario.name]
+        self.cpus = context.cpus_of(scenario)
         self.scenario = scenario
         self.together = context.plan.together and scenario.metrics == (CPU,)
         self.pause_idle = False
         self.fresh_builds = False
+        self.long_trials = False
+        self._long_seconds = 0.0  # for each arm. It is fixed at the first long trial, so that all look equally far
         self.trials: list[Trial] = []  # those whose runs were used
         self.all_trials: list[Trial] = []  # with try-outs, and those that had to be repeated
 
     def build_anew_for_each_trial(self) -> None:
         self.fresh_builds = True
+
+    def make_every_trial_long(self) -> None:
+        self.long_trials = True
 
     def sample(self, place: Place, wanted: Sequence[Tally], manner: Manner, others: Iterable[Tally] = ()) -> None:
         """A trial with the sides of `wanted`, or one for each lane. Any of `others` with its sides in it gains too."""
@@ -109,7 +115,8 @@ class Sampler:
                     is_used = True
                     self._hand_out(trial, list(flight.sides), [*flight.wanted, *others])
                     padded = [tally for tally in flight.wanted if tally.sides[0].padded]
-                    self._pace.learn(trial, [comparison for tally in padded for comparison in tally.measured_in(trial)])
+                    if not trial.is_long:
+                        self._pace.learn(trial, [each for tally in padded for each in tally.measured_in(trial)])
         finally:
             for flight in flights:
                 flight.future.cancel()
@@ -119,7 +126,8 @@ class Sampler:
 
     def adopt(self, trial: Trial, builds: Sequence[Build], tallies: Iterable[Tally]) -> None:
         """One of an earlier experiment. Only the first arm of each build counts, and not an unpadded one beside it."""
-        if trial.scenario != self.scenario.name or (trial.together and diagnostics.distorted_by_sharing(trial)):
+        is_other = trial.scenario != self.scenario.name or trial.is_long
+        if is_other or (trial.together and diagnostics.distorted_by_sharing(trial)):
             return
         known = {build.digest: build for build in builds}
         sides: list[Side] = []
@@ -186,6 +194,7 @@ class Sampler:
             self.pause_idle = True
             return None
         is_outdated = self.fresh_builds and not job.rebuilds  # it was begun before the twins were shown to differ
+        is_outdated = is_outdated or (self.long_trials and not trial.is_long)
         return None if distorted or is_outdated else trial
 
     def _job(self, place: Place, sides: list[Side], manner: Manner, seconds: float) -> TrialJob:
@@ -195,6 +204,9 @@ class Sampler:
         arms = [Arm(side.build, layout if side.padded and varies else None) for side in sides]
         cycle, phase = divmod(manner.number, _CYCLE)
         rebuilt = sides if self.fresh_builds or manner.fresh_builds else []
+        is_long = manner.is_long or self.long_trials
+        if is_long and not self._long_seconds:
+            self._long_seconds = min(horizon.LONGEST_SECONDS, horizon.LONGEST_SHARE * seconds)
         return TrialJob(
             self.scenario.only(manner.metrics),
             tuple(arms),
@@ -202,11 +214,12 @@ class Sampler:
             seed,
             rounds=self._pace.rule(len(arms), seconds * manner.share_of_time, manner.sought),
             seconds=seconds,
-            cycle=(self.seed_of((place[0], "cycle", cycle)), phase),
+            cycle=(self.seed_of((*(manner.measurement or place[:1]), "cycle", cycle)), phase),
             together=self.together and len(arms) <= MOST_TOGETHER,
             patient=manner.patient,
             pause_idle=self.pause_idle,
             alone=manner.alone,
+            long_seconds=self._long_seconds if is_long else 0,
             rebuilds=tuple(self._builds.job_for_copy(side.build, seed) for side in rebuilt),
         )
 
@@ -238,6 +251,10 @@ def _as_printed(metric: Metric, printed_unit: str) -> Metric:
     unit = units.parse(printed_unit)
     if metric.regex and (unit.better or unit.scale != 1):
         metric = replace(metric, unit=metric.unit or printed_unit)
-    if metric.regex and unit.better and metric.assumed:
+    if metric.regex and unit.better:
+        metric = replace(metric, is_count=not unit.is_timed)
+    if metric.regex and unit.better and (metric.assumed or metric.by_a_word):
         metric = replace(metric, better=unit.better, assumed=False)
+    if metric.regex and metric.assumed and (better := directions.of(printed_unit) or regex.direction(metric.regex, "")):
+        metric = replace(metric, better=better, assumed=False)
     return metric

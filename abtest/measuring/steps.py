@@ -8,6 +8,7 @@ from abtest.errors import TimedOut, Untestable
 from abtest.measuring import known_so_far
 from abtest.measuring.context import Context
 from abtest.measuring.focus import Focus, Unsettled
+from abtest.measuring.horizon import Horizon
 from abtest.measuring.questions import Question, Questions
 from abtest.measuring.sampler import Manner, Sampler
 from abtest.measuring.variants import BASE, BuiltVariants, fatal
@@ -52,13 +53,10 @@ class Steps:
         self._earlier_trials = context.earlier_trials
         self._halves: list[tuple[Span, Span]] = []  # of each step that had moved
         self.focus = Focus(context.plan, sampler.scenario, questions)
+        self.horizon = Horizon(sampler, questions, context.plan.threshold)
         self.claim = claims.parse(self._plan.claim) if self._plan.claim else None
 
     def build(self) -> None:
-        # On one host, or on top of each other, later builds gain more from the first than from going beside it.
-        recipe = self._plan.recipe
-        if self._plan.cluster and recipe.build and not recipe.incremental and self._sampler.pipeline.width >= 4:
-            self._variants.build_ends_at_once()
         self._variants.build(self._plan.points if _is_halved(self._plan) else range(1, self._variants.last))
         self._ask()
         self._questions.adopt(self._earlier_trials)
@@ -86,6 +84,13 @@ class Steps:
 
     def advance(self, share: float = 1.0, found: str = "") -> bool:
         """Halve a step or run one trial. False when nothing is left to learn. `found` is for the progress line."""
+        if self.horizon.is_due(self.overall):
+            self._listener(TrialStarted(self._sampler.scenario.name, len(self._sampler.trials) + 1, "a long trial"))
+            try:
+                self.horizon.look(self.overall, share)
+            except Untestable as error:
+                self._handle(error)
+            return True
         unsettled, manner = self._unsettled(), Manner(share=share)
         if just_halved := self._undecided_halves(unsettled):
             unsettled, manner = just_halved, replace(manner, as_built=False)

@@ -43,15 +43,12 @@ def evidence(context: Context, result: Result, subject: Subject) -> Evidence:
     """Raises AbtestError."""
     measured = result.scenarios[subject.scenario]
     scenario = next(each for each in context.plan.scenarios if each.name == measured.label)
-    # The builds that were measured: a finding was confirmed on clean ones.
-    before, after = (
-        context.builds.get(BuildJob(tree, subject.label, subject.finding is not None)) for tree in subject.trees
-    )
+    before, after = (context.builds.get(BuildJob(tree, subject.label)) for tree in subject.trees)
     padded = [] if subject.effect.placement else context.layouts.varying([before, after])
     context.listener(Profiling(scenario.name, subject.label))
     job = ProfileJob(
         scenario,
-        context.cpus[scenario.name],
+        context.cpus_of(scenario),
         subject.trees,
         (before, after),
         context.plan.seed,

@@ -29,7 +29,6 @@ class Target:
     outputs: Sequence[Expected] = field(default_factory=list)
     doubts_builds: bool = False  # two builds of one tree differ, and were not shown to cost the same
     accident: float = 0  # by how much, as a log ratio
-    confirm_on_clean_builds: bool = True
     most_builds: float = math.inf
 
 
@@ -69,10 +68,9 @@ class SubsetBuilds:
             if not isinstance(build, Failure) and build.digest not in self._working:
                 self._sampler.begin_try_out(self._seed(build, 0), build, self._target.patient, [self._target.metric])
 
-    def of(self, subsets: Sequence[Subset], confirming: bool = False) -> list[Build]:
+    def of(self, subsets: Sequence[Subset]) -> list[Build]:
         """Of subsets that have worked."""
-        clean = confirming and self._target.confirm_on_clean_builds
-        results = self._builds.get_all_with_two_tries([self._job(subset, clean) for subset in subsets])
+        results = self._builds.get_all_with_two_tries([self._job(subset) for subset in subsets])
         builds = []
         for subset, result in zip(subsets, results, strict=True):
             if isinstance(result, Failure):
@@ -80,12 +78,12 @@ class SubsetBuilds:
             builds.append(result)
         return builds
 
-    def _job(self, subset: Subset, clean: bool = False, attempt: int = 0) -> BuildJob:
+    def _job(self, subset: Subset, attempt: int = 0) -> BuildJob:
         earlier = self._target.start if subset > self._target.start else frozenset()
         own = subset - earlier
         label = ", ".join(sorted(own)) if 0 < len(own) <= 3 else f"a subset of {len(own)} hunks"
         label += " after the earlier patches" * bool(earlier)
-        return BuildJob(self._tree(subset), f"{label} (clean)" if clean else label, clean, attempt=attempt)
+        return BuildJob(self._tree(subset), label, attempt=attempt)
 
     def _seed(self, build: Build, attempt: int) -> int:
         outputs = self._target.outputs

@@ -21,7 +21,7 @@ def find(context: Context, scenario: Scenario, ends: Sequence[Build]) -> "Twins"
         if isinstance(twin, Failure):
             raise replace(twin, build=build.digest).error()
         twin = replace(twin, digest=build.digest)  # which stands for the variant
-        difference = run(context.executor, TwinJob(scenario, context.cpus[scenario.name], build, twin))
+        difference = run(context.executor, TwinJob(scenario, context.cpus_of(scenario), build, twin))
         if isinstance(difference, Failure):
             raise difference.error()
         if difference.used:

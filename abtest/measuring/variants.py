@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from abtest.errors import AbtestError, SeriesFails, TimedOut, Untestable
-from abtest.execution.jobs import BuildJob, Failure
+from abtest.execution.executor import run
+from abtest.execution.jobs import BuildJob, Failure, WidthJob
 from abtest.measuring import halving_points
 from abtest.measuring.builds import Builds
+from abtest.measuring.context import Context
 from abtest.model import Build, Notice
 from abtest.planning.variants import Variants
 from abtest.stats.alpha import MOST_POINTS
@@ -16,6 +18,25 @@ BASE = "the base"
 
 def label(patches: int) -> str:
     return f"patch {patches:04}" if patches else BASE
+
+
+def built_ends(context: Context) -> tuple[Build, Build]:
+    """The builds of the base and of the whole series."""
+    plan, trees = context.plan, context.plan.variants.trees
+    jobs = [BuildJob(trees[number], label(number)) for number in (0, len(trees) - 1)]
+    # On one host, or on top of each other, later builds gain more from the first than from going beside it.
+    is_apart = plan.cluster and plan.recipe.build and not plan.recipe.incremental
+    if is_apart and run(context.executor, WidthJob("", 0)).lanes >= 2 * len(jobs):
+        context.builds.get_all([*jobs, *(replace(job, copy=1) for job in jobs)])  # with their twins
+    base, tip = (_end(context.builds, job) for job in jobs)
+    return base, tip
+
+
+def _end(builds: Builds, job: BuildJob) -> Build:
+    try:
+        return builds.get(job)
+    except Untestable as error:
+        raise fatal(job.label, error) from None
 
 
 class BuiltVariants:
@@ -53,16 +74,8 @@ class BuiltVariants:
             else:
                 self.alone[number] = result
 
-    def build_ends_at_once(self) -> None:
-        """And their twins. Whatever fails here is reported when it is asked for again."""
-        ends = [BuildJob(self._variants.trees[number], label(number)) for number in (0, self.last)]
-        self._builds.get_all([*ends, *(replace(job, clean=True, copy=1) for job in ends)])
-
     def _add_end(self, number: int) -> None:
-        try:
-            self.points[number] = self._builds.get(BuildJob(self._variants.trees[number], label(number)))
-        except Untestable as error:
-            raise fatal(label(number), error) from None
+        self.points[number] = _end(self._builds, BuildJob(self._variants.trees[number], label(number)))
 
     def add_points(self, numbers: Sequence[int]) -> None:
         """Between the ends. One that does not build is stepped over."""
@@ -121,4 +134,6 @@ def fatal(variant: str, error: Untestable) -> AbtestError:
     else:
         advice = f"Check `{error.phase}` in the config or options. It runs outside git, on committed files; "
         advice += "give others under `files`, or a script as --scenario PATH."
+        if error.phase == "run":
+            advice += " Every command in it must succeed; put `|| true` after one that need not."
     return (AbtestError if variant == BASE else SeriesFails)(f"On {variant}, {error.cause}", advice)

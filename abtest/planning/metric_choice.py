@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from abtest.errors import AbtestError
-from abtest.harnesses import commands, regex, units
+from abtest.harnesses import commands, directions, regex, units
 from abtest.model import BUILT_IN_METRICS, Metric
 from abtest.planning import config
 from abtest.planning.config import MetricSettings
@@ -29,7 +29,7 @@ def chosen(
     files = " ".join(f'"{file}"' for file in dict.fromkeys(settings.file for settings in given) if file)
     if files and harnesses:
         run = commands.with_room_for_arguments(run) or run
-    return tuple(map(_metric, given)), f"rm -f {files}; (\n{run}\n) >&2 && cat {files}" if files else run
+    return tuple(map(_metric, given)), f"rm -f {files}; (\n{run}\n) >&2; cat {files}" if files else run
 
 
 def _metric(settings: MetricSettings) -> Metric:
@@ -39,10 +39,14 @@ def _metric(settings: MetricSettings) -> Metric:
     if settings.regex is None:
         return BUILT_IN_METRICS[settings.name or "wall"]
     name = settings.name or settings.unit or "printed"
-    better = settings.better or regex.direction(settings.regex, settings.unit)
+    better = settings.better or regex.direction(settings.regex, settings.unit) or directions.of(settings.name or "")
     metric = Metric(name, settings.unit, better or "lower", settings.regex, assumed=not better, exact=settings.exact)
+    words = f"{name} {settings.unit} {settings.regex}"
     metric = replace(
-        metric, counts_work=settings.exact is not False and units.names_work(f"{name} {settings.unit} {settings.regex}")
+        metric,
+        counts_work=settings.exact is not False and units.names_work(words),
+        is_count=units.names_a_count(words) and not units.parse(settings.unit).is_timed,
+        by_a_word=not (settings.better or settings.unit),
     )
     return replace(metric, name="printed " + name) if name in (*BUILT_IN_METRICS, "start") else metric
 

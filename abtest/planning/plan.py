@@ -10,7 +10,18 @@ from typing import Literal
 
 from abtest.errors import AbtestError
 from abtest.model import Notice, Recipe, Scenario
-from abtest.planning import native_flags, quantities, scripts, suite, sweeps, tools, variants
+from abtest.planning import (
+    benchmark_code,
+    dependencies,
+    native_flags,
+    quantities,
+    scripts,
+    suite,
+    sweeps,
+    tools,
+    variants,
+)
+from abtest.planning.benchmark_code import BenchmarkChange
 from abtest.planning.request import Request, address_of, several
 from abtest.planning.variants import Variants
 from abtest.result import Result
@@ -50,6 +61,18 @@ class Plan:
     lanes: int = 1  # 0 for as many as fit
     cluster: str | None = None  # its scheduler's address
     alpha_shares: float = 1  # the report's chance of error is divided among so many plans like this one
+    absent: tuple[
+        str, ...
+    ] = ()  # files that Git LFS has not fetched; with a slash, submodules that are not checked out
+    benchmark_change: BenchmarkChange | None = None  # until it is known whether the tip's benchmarks can go under all
+    first_start: str | None = None  # the base's tree before that was decided, by which builds are known
+
+    @property
+    def gaps(self) -> list[Notice]:
+        """The notices that say that a part of the series is not measured. Each rules out a pass."""
+        return [
+            notice for notice in self.notices if notice.code in ("submodule_absent", "untracked", "benchmarks_differ")
+        ]
 
     @property
     def is_parallel(self) -> bool:
@@ -87,12 +110,17 @@ def make(command: str, request: Request, repo: Private) -> Plan:
     contents.refuse_pointers(files)
     notices += _about_what_is_not_here(contents, found)
     notices += scripts.notices(repo, found.trees[-1], chosen.recipe, chosen.scenarios)
+    recipe = replace(
+        chosen.recipe,
+        is_native=native_flags.are_used(repo, chosen.recipe, [found.start, found.trees[-1]]),
+        fetches_anew=dependencies.differ_among(repo, chosen.recipe, found),
+    )
     seed = random.randrange(10**6) if request.seed is None else request.seed
     return Plan(
         command,
         str(repo.origin.top),
         found,
-        replace(chosen.recipe, is_native=native_flags.are_used(repo, chosen.recipe, [found.start, found.trees[-1]])),
+        recipe,
         chosen.scenarios,
         files,
         request.threshold,
@@ -115,6 +143,9 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         name=request.name,
         lanes=quantities.lanes(request.lanes),
         tools=tools.used(repo.entries(found.trees[-1]), chosen.recipe, chosen.scenarios),
+        absent=(*sorted(contents.absent), *repo.absent_submodules(found.start)),
+        benchmark_change=benchmark_code.change_in(repo, found, chosen.scenarios) if request.same_benchmarks else None,
+        first_start=found.start,
     )
 
 

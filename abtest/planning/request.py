@@ -48,6 +48,7 @@ class Request:
     seed: int | None = None
     layouts: bool = True
     together: bool = True
+    same_benchmarks: bool = True
     gate: bool = False
     profile: bool = False
     explain: bool = False

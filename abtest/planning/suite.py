@@ -186,6 +186,7 @@ def _scenarios(name: str, found: ScenarioSettings, settings: Settings, request: 
         )
     commands = found.model_dump(include={"template", "setup", "prepare", "check", "teardown"})
     commands.update(reuse_template=found.reuse_template, compare_output=found.compare_output, resident=found.resident)
+    commands.update(may_get_more_cores="cores" not in found.model_fields_set)
     return sweeps.expanded(Scenario(name, run, metrics, **commands, timeout=found.timeout, cores=found.cores), params)
 
 

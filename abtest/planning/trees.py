@@ -1,6 +1,7 @@
 """All trees that a plan names, as a bundle holds them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from abtest.planning.plan import Plan
 from abtest.series.git import owning
@@ -17,6 +18,8 @@ def own(repo: Private, plan: Plan) -> None:
     """Of a range that is too long for a bundle, only the end."""
     patches = plan.variants.patches[-1:] if is_by_reference(plan) else plan.variants.patches
     trees = [patches[-1].tree, *(tree for _, _, tree in as_patches(repo, plan))]
+    if plan.benchmark_change and plan.benchmark_change.variants:
+        trees += [tree for _, _, tree in as_patches(repo, replace(plan, variants=plan.benchmark_change.variants))]
     merges = [patch.commit for patch in patches if patch.is_merge and patch.commit and not is_by_reference(plan)]
     owning.own(repo, plan.variants.base, trees, merges)
 

@@ -31,6 +31,15 @@ def lines(result: Result) -> list[str]:
         effect = worst.findings[0].effect if worst.findings and not worst.claim else worst.overall
         how_much = f"{change(effect)} on {worst.machine}" + f" in {name}" * bool(name)
         how_sure = machines.disagreement(worst.machines) or how_sure
+    for notice in [*worst.gaps, *(each for each in result.warnings if each.code == "benchmark_changed")][:1]:
+        first_sentence = notice.text.partition(". ")[0].rstrip(".")
+        first_sentence = (
+            first_sentence.replace("The ", "the ", 1) if first_sentence.startswith("The ") else first_sentence
+        )
+        if notice in worst.gaps and worst.status == Status.UNDECIDED and not worst.findings:
+            who = f"No pass: {first_sentence}."
+        else:
+            how_sure = f"But {first_sentence}."
     return [who, how_much, how_sure]
 
 
@@ -47,7 +56,10 @@ def _of_finding(result: Result, scenario: ScenarioResult, finding: Finding, name
     verdict = "Slower" if finding.effect.percent > 0 else "Faster"
     more = sum(len(each.findings) for each in result.scenarios) - 1
     whole = f"in {name}" if name else f"in itself; the series {words.judged(scenario.overall)}"
-    sure = f"Confirmed on {finding.effect.trials} fresh trials" + ", with a caveat" * bool(finding.caveats)
+    sure = f"Confirmed on {finding.effect.trials} fresh trials"
+    if finding.caveats:
+        is_fixed = any(caveat.code == "layouts_fixed" for caveat in finding.caveats)
+        sure += "; placement is not excluded" if is_fixed else ", with a caveat"
     return [
         f"{verdict}: {f'commit {finding.commit[:12]}, ' if finding.commit else ''}{who}",
         f"{change(finding.effect)} {whole}",
@@ -101,14 +113,18 @@ def _how_much(scenario: ScenarioResult, name: str) -> str:
 
 def _how_sure(result: Result, scenario: ScenarioResult) -> str:
     effect = scenario.overall
+    is_fixed = bool(scenario.layouts and scenario.layouts.fixed and not effect.exact)
     if len(result.scenarios) > 1:
         listed = suite.listed(result)
-        return f"Of {len(listed):,}: {suite.tally(listed)}."
+        caveat = "Placement is not excluded. " if is_fixed else ""
+        return f"{caveat}Of {len(listed):,}: {suite.tally(listed)}."
     if effect.basis == "identical":
         return "There was nothing to measure."
-    if scenario.status == Status.UNDECIDED:
+    if scenario.status == Status.UNDECIDED and not scenario.gaps:
+        if is_fixed:
+            return f"Undecided after {counted(effect.trials, 'trial')}. Code placement is not excluded."
         return f"Undecided after {counted(effect.trials, 'trial')}, at a threshold of {result.conditions.threshold:g}%."
-    if scenario.layouts and scenario.layouts.fixed and not effect.exact:
+    if is_fixed:
         return f"From {counted(effect.trials, 'trial')}. Code placement is not excluded."
     return _certainty(effect)
 

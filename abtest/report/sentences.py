@@ -43,6 +43,10 @@ def answer(result: ScenarioResult, threshold: float) -> str:
         )
     if result.status in (Status.ERROR, Status.UNDECIDED) and effect.failures[1] > effect.failures[0]:
         sentences.insert(0, failing(effect))
+    elif result.gaps and result.status == Status.UNDECIDED:
+        sentences.append(f"But it does not pass: {result.gaps[0].text}")
+    elif effect.few_seeds and effect.high < threshold:
+        sentences.append(f"But it reads its seed, and {counted(effect.trials, 'seed')} are too few for a pass.")
     elif effect.verdict in ("inconclusive", "not-slower"):
         sentences.append(doubt(effect))
     elif result.status == Status.UNDECIDED and effect.high < threshold and not result.claim:
@@ -94,8 +98,23 @@ def how_to_read(result: Result) -> Iterator[str]:
         cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
         cpus += _kind_of_cores(scenario.cpus, result.conditions.host.get("core_kinds", []))
         yield f"Percentages are cost: + is worse. {_confidence(result)} Builds ran {how} {cpus}."
+        yield from _horizon(result)
         if scenario.lanes > 1:
             yield f"Trials ran side by side in {scenario.lanes} lanes, which share their host's caches and memory."
+
+
+def _horizon(result: Result) -> Iterator[str]:
+    """Of several scenarios, the one that was followed least far speaks."""
+    horizons = [scenario.horizon for scenario in result.scenarios if scenario.horizon]
+    if not horizons:
+        return
+    least = min(horizons, key=lambda horizon: horizon.longest)
+    seen = f"{counted(least.longest, least.unit)} in a row and {counted(least.seeds, 'seed')}"
+    text = f"Horizon: {seen} on {counted(least.cores, 'core')}; a cost that comes later or more rarely is not seen."
+    if least.start_up and len({scenario.label for scenario in result.scenarios}) == 1:
+        before, after = least.start_up
+        text += f" Start-up is not judged: it took {before:.2g} s without the series, and {after:.2g} s with it."
+    yield text
 
 
 def _kind_of_cores(cpus: list[int], kinds: list[list[int]]) -> str:

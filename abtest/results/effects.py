@@ -8,6 +8,7 @@ from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import UNMEASURED, Build, Metric
 from abtest.planning import trees
 from abtest.result import Layouts, Rival, Ruling, ScenarioResult, Step
+from abtest.results import gaps, horizon
 from abtest.stats.comparison import percent
 from abtest.stats.stopping import status
 from abtest.status import Status
@@ -46,7 +47,8 @@ def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> Scena
         result = replace(result, claim=Ruling(claim.text, verdict, claim.bar(metric, threshold)))
         if result.status != Status.ERROR:
             result = replace(result, status=int(_CLAIM_STATUS[verdict]))
-    return result
+    result = replace(result, horizon=horizon.of(measured.scenario, sampler.trials, result.ends))
+    return gaps.applied_to(result, context.plan, measured)
 
 
 def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) -> list[Step]:

@@ -1,6 +1,5 @@
 """Warnings about the measurement. Each says what happened and what to try; docs/reports.md lists them all."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, median
@@ -10,14 +9,14 @@ from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import CPU, QUEUED, WALL, Notice, Scenario, Trial
 from abtest.planning.plan import Plan
 from abtest.result import ScenarioResult
+from abtest.results import horizon
 from abtest.stats import diagnostics
+from abtest.stats.horizon import SEEDS
 from abtest.stats.stopping import WANTED_RUNS, too_coarse, well_sampled
 
 _SHORTEST = 0.005  # below this, starting a process is a large part of a run
 _SHORTEST_WITH_SERVERS = 0.1  # the CPU time of a server's ended children is known only to 10 ms
 _BUSY = 0.1
-# These have a server started by a process that is not the arm's.
-_ELSEWHERE = re.compile(r"(?<![\w.-])(systemctl|systemd-run|service|docker|podman|kubectl|ssh|sudo|launchctl) ")
 
 
 def about_scenario(
@@ -29,6 +28,8 @@ def about_scenario(
 ) -> Iterator[Notice]:
     scenario, trials = measured.scenario, measured.sampler.trials
     found = [*_of_runs(scenario, trials, results[0]), *_of_failures(trials, labels), *_of_accidents(measured, results)]
+    found += [gap for result in results for gap in result.gaps if gap not in plan.notices]
+    found += horizon.notices(scenario, trials, results[0].ends)
     for result in results[: len(scenario.metrics)]:
         found += _of_effects(result, plan.threshold)
         found += _of_small_steps(result, experiment, plan.threshold) if plan.command in ("bisect", "history") else []
@@ -93,7 +94,7 @@ def _of_runs(scenario: Scenario, trials: Sequence[Trial], result: ScenarioResult
     if scenario.cores > len(cpus):
         yield Notice("few_cores", f"it asks for {scenario.cores} cores and got {len(cpus)}.")
     blind = [m.name for m in scenario.metrics if m.name in ("cpu", "rss", "instructions") and not m.printed]
-    if blind and scenario.setup and not servers and (not result.affinity or _ELSEWHERE.search(scenario.setup)):
+    if blind and scenario.setup and not servers and not result.affinity:
         text = f"no process of its `setup` could be seen. A server is then left out of {' and '.join(blind)}"
         yield Notice("servers_unseen", f"{text}, and is not ended. Start it directly and on Linux, or measure wall.")
     if not result.affinity:
@@ -135,6 +136,16 @@ def _of_accidents(measured: ScenarioMeasurement, results: Sequence[ScenarioResul
     for metric, alone in measured.distorted or ():
         text = f"lanes distort the effect on {metric.name}: on one lane it is about {alone:+.1f}%."
         yield Notice("lanes_distort", f"{text} They share caches and memory; measure with one lane on each host.")
+    if sampler.long_trials:
+        text = (
+            "the series costs more in the long run than at first, so every trial was long, and its later half counted."
+        )
+        yield Notice("long_trials", text)
+    if measured.scenario.traits.is_traced is False:
+        text = (
+            "its run could not be traced, so nothing shows that it uses its arm's own code, or whether it has threads."
+        )
+        yield Notice("not_traced", f"{text} Tracing needs Linux 5.3, and the right to use ptrace.")
     if sampler.pause_idle:
         text = "an arm kept working between its runs, so each was stopped while another ran, and paid for its own work."
         yield Notice("idle_work", text)
@@ -145,6 +156,9 @@ def _of_accidents(measured: ScenarioMeasurement, results: Sequence[ScenarioResul
         text = "besides the metric, the series prints something else than the base. Check that it does the same job."
         yield Notice("output_changed", text)
     searched = measured.bisection.searched.values() if measured.bisection else ()
+    if never_ran := sorted(unit for step in searched for unit in step.oracle.never_ran):
+        text = f"the code of {', '.join(never_ran)} never ran, so it is not blamed. It costs by placement: by moving"
+        yield Notice("never_ran", f"{text} other code, in a binary whose layout could not vary.")
     if count := sum(len(step.builds.misprinting) for step in searched):
         text = f"subsets that printed something else than both ends of their step were untestable ({count} of them)."
         yield Notice("output_differs", f"{text} `compare_output: false` allows them.")
@@ -169,14 +183,14 @@ def _of_effects(result: ScenarioResult, threshold: float) -> Iterator[Notice]:
     if overall.runs and overall.high < threshold and not well_sampled(overall):
         text = f"{overall.runs} runs an arm can miss one slow run in {overall.runs // 3 + 1}; {WANTED_RUNS} are wanted."
         yield Notice("few_runs", f"{text} Raise --budget.")
+    if overall.few_seeds and overall.high < threshold:
+        text = f"it reads ABTEST_SEED, and {overall.trials} seeds are too few for a pass; {SEEDS} are wanted."
+        yield Notice("few_seeds", f"{text} Raise --budget.")
     if any(too_coarse(effect) and effect.rounding > threshold / 2 for effect in effects):
         text = f"{metric.name} is too coarse: its last digit is worth about {max(e.rounding for e in effects):.2g}%."
         yield Notice("coarse_metric", f"{text} Print more digits, give a run more work, or set `exact: true`.")
     if any(effect.from_zero for effect in effects):
         yield Notice("from_zero", f"{metric.name} was zero on one side, so its percentages are of each value plus one.")
-    if metric.assumed and metric.unit:
-        text = f"the unit {metric.unit} is unknown, so lower was assumed to be better."
-        yield Notice("direction_assumed", f"{text} `better` in the metric's config says otherwise.")
     for remainder in result.remainders:
         if not remainder.balanced:
             text = f"the findings and the remainder of {remainder.patch:04} do not add up to its step."

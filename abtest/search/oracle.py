@@ -44,7 +44,7 @@ class Oracle(Estimator, Protocol):
         """On fresh trials: its size if that is surely above zero and reaches `least`, else 0."""
 
     def confirm(self, pairs: Sequence[Pair], least: float) -> list[Effect | None]:
-        """On fresh trials and clean builds: each pair's effect if it is real and reaches `least`."""
+        """On fresh trials: each pair's effect if it is real and reaches `least`."""
 
     def settle(self, pairs: Sequence[Pair], saving: float) -> tuple[Effect, float]:
         """Of all these steps together: an effect to report, and its size if it is worth a search, else 0.

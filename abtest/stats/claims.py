@@ -14,6 +14,7 @@ ClaimVerdict = Literal["confirmed", "overstated", "refuted", "inconclusive"]
 
 # An interval can never show all of a gain that is exactly as claimed.
 _SHARE = 0.8
+_SLACK = 1e-9  # percent, for the error of floating point
 _GAIN = re.compile(
     r"(?:~|about |at least )?\+?(\d*\.?\d+) ?(%|percent|x|\N{MULTIPLICATION SIGN}|times) ?(faster|speed-?up|as fast)"
 )
@@ -24,18 +25,20 @@ class Claim:
     text: str
     gain: float | None = None  # as a fraction; None is "no slowdown"
     of_speed: bool = False
+    least_gain: float = 0  # that would be written with the claim's digits
 
     def bar(self, metric: Metric, threshold: float) -> float:
         """The change in cost, in percent, that the interval must lie below."""
         if self.gain is None:
             return threshold
-        if self.of_speed or metric.better == "higher":
-            return 100 * (1 / (1 + _SHARE * self.gain) - 1)
-        if self.gain >= 1:
+        if self.gain >= 1 and not (self.of_speed or metric.better == "higher"):
             raise AbtestError(
                 f"{self.text!r} would leave no time at all.", 'Write it as a factor, such as "2x faster".'
             )
-        return -100 * _SHARE * self.gain
+        return self._as_cost(_SHARE * self.gain, metric)
+
+    def _as_cost(self, gain: float, metric: Metric) -> float:
+        return 100 * (1 / (1 + gain) - 1) if self.of_speed or metric.better == "higher" else -100 * gain
 
     def judge(self, overall: Effect, metric: Metric, threshold: float) -> ClaimVerdict:
         if self.gain is None:
@@ -43,10 +46,10 @@ class Claim:
             return (
                 "confirmed" if outcome == Status.PASSED else "refuted" if outcome == Status.SLOWER else "inconclusive"
             )
+        if overall.low > min(self.bar(metric, threshold), self._as_cost(self.least_gain, metric) + _SLACK):
+            return "overstated" if overall.high < 0 else "refuted"
         if overall.high <= self.bar(metric, threshold):
             return "confirmed" if may_pass(overall) else "inconclusive"
-        if overall.low > self.bar(metric, threshold):
-            return "overstated" if overall.high < 0 else "refuted"
         return "inconclusive"
 
     def decided(self, overall: Effect, metric: Metric, goal: Goal, gate: bool) -> bool:
@@ -69,7 +72,8 @@ def parse(text: str) -> Claim:
         of_speed = found[2] not in ("%", "percent")
         gain = float(found[1]) - 1 if of_speed else float(found[1]) / 100
         if gain > 0:
-            return Claim(text, gain, of_speed)
+            half_a_digit = 0.5 * 10.0 ** -len(found[1].partition(".")[2]) / (1 if of_speed else 100)
+            return Claim(text, gain, of_speed, gain - half_a_digit)
     raise AbtestError(
         f"The claim {text!r} is not understood.", 'Write it as "5% faster", "2.5x faster" or "no slowdown".'
     )

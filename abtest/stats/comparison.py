@@ -81,6 +81,12 @@ class _Paired:
     def of(cls, before: Costs, after: Costs) -> "_Paired":
         return cls(before, after, *robust_mean(np.log(after / before).tolist()))
 
+    @classmethod
+    def in_the_long_run(cls, before: Costs, after: Costs) -> "_Paired":
+        """The mean of the later half, in which periodic costs have their share, and growing ones have grown."""
+        before, after = before[len(before) // 2 :], after[len(after) // 2 :]
+        return cls(before, after, math.log(after.sum() / before.sum()), 0)
+
 
 class Comparison:
     def __init__(self, metric: Metric) -> None:
@@ -118,9 +124,9 @@ class Comparison:
             self._rounding.setdefault(place, Rounding()).add(rows[arm], resolutions[arm])
         lift = 0.0
         if any(0 in rows[arm] for arm in (*befores, *afters)):  # a ratio needs numbers above zero
-            self._from_zero, lift = True, max(resolutions) or 1.0
+            self._from_zero, lift = True, max(resolutions) or _smallest_step(rows)
         before, after = (self._cost([rows[arm] for arm in arms], lift) for arms in (befores, afters))
-        self._finished.append(_Paired.of(before, after))
+        self._finished.append(_Paired.in_the_long_run(before, after) if trial.is_long else _Paired.of(before, after))
         self.seeds.append(trial.seed)
         self._seconds += sum(trial.values["wall"][afters[0]])
         if len(pairs) == 1:
@@ -133,7 +139,12 @@ class Comparison:
 
     def _add_timeout(self, trial: Trial, pairs: Sequence[tuple[int, int]]) -> None:
         """All that is known is that one run took at least as long as the timeout."""
-        counted = self.metric.is_memory or self.metric.name == "instructions"
+        counted = (
+            self.metric.is_memory
+            or self.metric.counts_work
+            or self.metric.is_count
+            or self.metric.name == "instructions"
+        )
         self._unknown += counted or any(set(pair) <= set(trial.timed_out) for pair in pairs)
         if counted:
             return
@@ -172,6 +183,10 @@ class Comparison:
     @property
     def latest_error(self) -> float:
         return self._trials[-1].error
+
+    @property
+    def latest_costs(self) -> tuple[Costs, Costs]:
+        return self._trials[-1].before, self._trials[-1].after
 
     def __len__(self) -> int:
         return len(self._trials)
@@ -317,6 +332,12 @@ class Comparison:
             typical = replace(typical, low=min(typical.low, max(NO_LOW, feared - 100)))
         hinted = abs(excess.share) > threshold / 200 and self._lopsidedness() < _TAIL_HINTED
         return replace(typical, tail_checked=typical.tail_checked and not hinted)
+
+
+def _smallest_step(rows: list[list[float]]) -> float:
+    """One for a count. Other numbers may be in any unit, so their step is a small part of the least of them."""
+    values = [value for row in rows for value in row if value]
+    return 1.0 if all(value == round(value) for value in values) else min(values) / 100
 
 
 def _judged(effect: Effect, threshold: float) -> Effect:

@@ -1,5 +1,7 @@
 """Whether runs fail more often after a change than before it."""
 
+import math
+
 from scipy.special import bdtrc
 
 from abtest.model import Effect
@@ -9,6 +11,7 @@ from abtest.stats.tails import RAREST
 _SHOWN = 1e-4
 # Two failures against none.
 _HINTED = 0.25
+_BURSTS, _ERRORS = 1.25, 3
 
 
 def _chance(effect: Effect) -> float:
@@ -24,3 +27,8 @@ def rose(effect: Effect) -> bool:
 def may_have_risen(effect: Effect) -> bool:
     before, after = effect.failures
     return _chance(effect) <= _HINTED or (after > before == 0 and effect.runs < RAREST)
+
+
+def more_work_fails(before: int, after: int) -> bool:
+    """Of the requests that a load tool reports as failed. They come in bursts, so a small rise may be chance."""
+    return after > _BURSTS * before + _ERRORS * math.sqrt(before)

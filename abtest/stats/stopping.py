@@ -1,9 +1,9 @@
 """When a question is answered, and what the answer means for the exit status."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from abtest.model import Effect
-from abtest.stats import failures
+from abtest.stats import failures, horizon
 from abtest.stats.comparison import MIN_RUNS, log_ratio
 from abtest.status import Status
 
@@ -17,8 +17,17 @@ FEWEST_RUNS, WANTED_RUNS = 30, 150
 _SLOW_SCENARIO = 30
 
 
+def with_regard_to_seeds(effect: Effect) -> Effect:
+    """Of a scenario that reads its seed. Each trial has one, and a cost may come under only some of them."""
+    if effect.trials >= horizon.SEEDS:
+        return effect
+    return replace(effect, few_seeds=True, verdict="not-slower" if effect.verdict == "same" else effect.verdict)
+
+
 def may_pass(effect: Effect) -> bool:
     """Nothing besides its interval stands in the way of a pass."""
+    if effect.few_seeds:
+        return False
     return _is_certain(effect) or (effect.runs >= FEWEST_RUNS and not failures.may_have_risen(effect))
 
 
@@ -35,7 +44,7 @@ def _is_certain(effect: Effect) -> bool:
 def too_coarse(effect: Effect) -> bool:
     """What is left of the interval is the metric's rounding, which no number of trials removes."""
     width = log_ratio(effect.high) - log_ratio(effect.low)
-    return effect.runs >= MIN_RUNS and width < _MOSTLY_ROUNDING * log_ratio(effect.rounding)
+    return effect.runs >= MIN_RUNS and not effect.few_seeds and width < _MOSTLY_ROUNDING * log_ratio(effect.rounding)
 
 
 def status(overall: Effect, threshold: float) -> Status:

@@ -31,7 +31,7 @@ start() {
     as_server "$PG_BIN/postgres" -D "$data" -k "$ABTEST_STATE" >"$ABTEST_STATE/log" 2>&1 &
     # pg_ctl would look only every 100 ms, in every trial.
     until grep -qs '^ready' "$data/postmaster.pid"; do
-        kill -0 $! 2>/dev/null || { cat "$ABTEST_STATE/log"; exit 1; }
+        if ! kill -0 $! 2>/dev/null || grep -qs '^State:.*Z' "/proc/$!/status"; then cat "$ABTEST_STATE/log"; exit 1; fi
         sleep 0.01
     done
 }
@@ -40,7 +40,12 @@ stop() {
     [ -f "$data/postmaster.pid" ] || return 0
     read -r pid <"$data/postmaster.pid"
     kill -"$1" "$pid" 2>/dev/null || return 0
-    while [ -f "$data/postmaster.pid" ] && [ -S "$ABTEST_STATE/.s.PGSQL.5432" ]; do sleep 0.01; done
+    while [ -S "$ABTEST_STATE/.s.PGSQL.5432" ] && is_running; do sleep 0.01; done
+}
+
+# A server that has crashed leaves its files, and stays a zombie until it is reaped.
+is_running() {
+    [ -f "$data/postmaster.pid" ] && kill -0 "$pid" 2>/dev/null && ! grep -qs '^State:.*Z' "/proc/$pid/status"
 }
 
 create() {
@@ -73,7 +78,7 @@ CONF
     [ -z "$ABTEST_PARAM_SCALE" ] || "$PG_BIN/pgbench" --initialize --quiet --scale="$ABTEST_PARAM_SCALE"
     [ -z "$ABTEST_PARAM_SETUP" ] || sql --file="$ABTEST_STATE/setup.sql"
     stop INT
-    while [ -f "$data/postmaster.pid" ]; do sleep 0.01; done
+    while is_running; do sleep 0.01; done
 }
 
 pgbench() {
@@ -110,7 +115,7 @@ await_client() {
 }
 
 reset() {
-    [ -z "$ABTEST_PARAM_RESET" ] || sql --command="$ABTEST_PARAM_RESET" >/dev/null
+    [ -z "$ABTEST_PARAM_RESET" ] || printf '%s\n' "$ABTEST_PARAM_RESET" | sql >/dev/null
 }
 
 pgbench_run() {

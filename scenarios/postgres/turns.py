@@ -8,10 +8,13 @@ from __future__ import annotations
 import ctypes
 import os
 import random
+import re
 import sys
 import time
 
-_SUCCESS = (1, 2)  # PGRES_COMMAND_OK and PGRES_TUPLES_OK
+_SUCCESS = (0, 1, 2)  # PGRES_EMPTY_QUERY, PGRES_COMMAND_OK and PGRES_TUPLES_OK
+# All up to a semicolon that is in no quotes, dollar quotes or comment.
+_STATEMENT = re.compile(rb"""(?:'[^']*'|"[^"]*"|(\$\w*\$).*?\1|--[^\n]*|/\*.*?\*/|[^;])+""", re.DOTALL)
 
 
 class Connection:
@@ -31,19 +34,26 @@ class Connection:
         self.libpq.PQclear(result)
 
 
+def statements(sql: bytes) -> list[bytes]:
+    """Statements that are sent together form one transaction, in which VACUUM is refused."""
+    return [found[0] for found in _STATEMENT.finditer(sql) if found[0].strip()]
+
+
 def main() -> None:
     with open(sys.argv[1], "rb") as file:
         script = file.read()
-    reset = os.fsencode(os.environ["ABTEST_PARAM_RESET"])
+    reset = statements(os.fsencode(os.environ["ABTEST_PARAM_RESET"]))
     between_resets, timed, untimed = (
         int(os.environ["ABTEST_PARAM_" + name]) for name in ("TRANSACTIONS", "TIMED", "UNTIMED")
     )
     # The same lengths in every arm. They vary, so that no cost that comes every few transactions is always untimed.
-    rng = random.Random(os.environ["ABTEST_SEED"])
+    # The workload does not depend on them, so they come from the trial's hash seed, and need no wait for many seeds.
+    rng = random.Random(os.environ["PYTHONHASHSEED"])
     connection, since_reset = Connection(), 0
     while os.read(0, 1):
         if reset and since_reset >= between_resets:
-            connection.execute(reset)
+            for statement in reset:
+                connection.execute(statement)
             since_reset = 0
         # Another arm has just had the processor's caches. Refilling them costs every arm alike, and would thin out
         # the difference between them.

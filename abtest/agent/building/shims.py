@@ -17,6 +17,7 @@ _LINKERS = ("ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold")
 _DRIVER_SHIM = """#!/bin/sh
 # {key}
 prefixes= link= sections={sections}
+{restore}
 case "$* " in
 *".c "*|*".cc "*|*".cpp "*|*".cxx "*) ;;
 *".s "*|*".S "*|*"assembler"*) sections= ;;  # clang warns of an option that it has no use for
@@ -34,6 +35,17 @@ ABTEST_DRIVER={real} ABTEST_PREFIXES=$prefixes exec {real} {linkers} $sections "
 """
 
 
+# gcc finds these by COMPILER_PATH, even when the build calls it by its absolute path.
+_PROPER_COMPILERS = ("cc1", "cc1plus", "lto1")
+_PROPER_SHIM = """#!/bin/sh
+# {key}
+{restore}
+exec "$("$COLLECT_GCC" -print-prog-name={name})" "$@" {flags}
+"""
+_SECTIONS = "-ffunction-sections -fdata-sections"
+_DEBUG = "-g -gdwarf-4"  # valgrind cannot read all of version 5
+
+
 def install(
     folder: str, env: dict[str, str], key: str, record_to: tuple[str, ...] | None, debug: bool
 ) -> dict[str, str]:
@@ -49,11 +61,12 @@ def install(
             key=key,
             real=quote(real),
             compile=f"{quote(ccache)} {quote(real)}" if ccache else quote(real),
-            debug="-g -gdwarf-4" if debug else "",  # valgrind cannot read all of version 5
-            sections="-ffunction-sections" if record_to else "",
+            debug=_DEBUG if debug else "",
+            sections=quote(_SECTIONS if record_to else ""),
+            restore=_restoring(env),
             linkers=quote(f"-B{linkers}/") if record_to else "",
         )
-        _write_script(path, text)
+        write_script(path, text)
 
     for name, real in _drivers(env["PATH"]).items():
         shim(os.path.join(drivers, name), real)
@@ -67,14 +80,41 @@ def install(
     if debug and (rustc := shutil.which(env.get("RUSTC", "rustc"), path=env["PATH"])):
         # Not through cargo's flags, with which it would build all dependencies again, and under other names.
         changed["RUSTC"] = os.path.join(drivers, "rustc")
-        _write_script(changed["RUSTC"], f'#!/bin/sh\nexec {quote(rustc)} "$@" -Cdebuginfo=1 -Cstrip=none\n')
+        write_script(changed["RUSTC"], f'#!/bin/sh\nexec {quote(rustc)} "$@" -Cdebuginfo=1 -Cstrip=none\n')
     if record_to:
-        parent = os.path.abspath(os.path.join(__file__, "../../.."))  # the folder that holds the package
-        code = f"import sys; sys.path.append({parent!r}); from agent.layout.record import main; main()"
         for name in _LINKERS:
-            words = [sys.executable, "-I", "-S", "-c", code, name, *record_to]
-            _write_script(os.path.join(linkers, name), f'#!/bin/sh\nexec {" ".join(map(quote, words))} "$@"\n')
+            call = calling("agent.layout.record", name, *record_to)
+            write_script(os.path.join(linkers, name), f'#!/bin/sh\nexec {call} "$@"\n')
+        changed.update(_for_absolute_paths(folder, linkers, env, key, f"{_SECTIONS} {_DEBUG if debug else ''}"))
     return changed
+
+
+def calling(module: str, *arguments: str) -> str:
+    """The shell words that run the `main` of one of the agent's modules."""
+    parent = os.path.abspath(os.path.join(__file__, "../../.."))  # the folder that holds the package
+    code = f"import sys; sys.path.append({parent!r}); from {module} import main; main()"
+    return " ".join(map(quote, [sys.executable, "-I", "-S", "-c", code, *arguments]))
+
+
+def _for_absolute_paths(folder: str, linkers: str, env: dict[str, str], key: str, flags: str) -> dict[str, str]:
+    """Variables that reach a compiler which the build calls past the shims on PATH."""
+    compilers = os.path.join(folder, "compilers")
+    os.mkdir(compilers)
+    for name in _PROPER_COMPILERS:
+        text = _PROPER_SHIM.format(key=key, restore=_restoring(env), name=name, flags=flags)
+        write_script(os.path.join(compilers, name), text)
+    # To clang, `#` means to say nothing of the edits, and `^` to put an argument first.
+    edits = " ".join(f"^{flag}" for flag in [*flags.split(), "-Qunused-arguments"])
+    return {
+        "COMPILER_PATH": os.pathsep.join(filter(None, [compilers, linkers, env.get("COMPILER_PATH")])),
+        "CCC_OVERRIDE_OPTIONS": f"#{edits} {env.get('CCC_OVERRIDE_OPTIONS', '').lstrip('#')}",
+    }
+
+
+def _restoring(env: dict[str, str]) -> str:
+    """A shell line that undoes `_for_absolute_paths`."""
+    names = ("COMPILER_PATH", "CCC_OVERRIDE_OPTIONS")
+    return "; ".join(f"export {name}={quote(env[name])}" if name in env else f"unset {name}" for name in names)
 
 
 def _drivers(path: str) -> dict[str, str]:
@@ -88,7 +128,7 @@ def _drivers(path: str) -> dict[str, str]:
     return found
 
 
-def _write_script(path: str, text: str) -> None:
+def write_script(path: str, text: str) -> None:
     with open(path, "wb") as file:
         file.write(os.fsencode(text))
     os.chmod(path, 0o755)

@@ -18,10 +18,19 @@ class Area:
     other inside any file. Each lane has a `run` folder of its own. What is stored names only `stored_build`.
     """
 
-    def __init__(self, root: str, scratch: str, guest: bool = False, lane: int = 0, portable: bool = False) -> None:
+    def __init__(
+        self,
+        root: str,
+        scratch: str,
+        guest: bool = False,
+        lane: int = 0,
+        portable: bool = False,
+        contained: bool = False,
+    ) -> None:
         """`portable`: its builds go to other hosts, whose roots have other names of the same length."""
         self.root = root
         self.guest = guest
+        self.is_contained = contained
         own = f"r{lane:02x}" if lane else "run"
         self.run = os.path.join(root, (f"a{lane:02x}" if lane else "aux") if guest else own)
         self.lock = os.path.join(root, f"lock-{own}" if lane else "lock")

@@ -47,10 +47,10 @@ def _items(area: Area) -> Iterator[_Item]:
         newest = max(newest, os.path.getmtime(path))
         # Copies of a build go first: most were made for one trial.
         yield _Item(0 if manifest.get("is_copy") else os.path.getmtime(path), needs)
-    for path in _found(area, "workspaces/*.json"):
-        home = path[: -len(".json")]
+    for path in _found(area, "workspaces/*/state.json"):
+        home = os.path.dirname(path)
         links = filter(None, map(area.load, glob.glob(glob.escape(home) + "/links/*.json")))
-        yield _Item(os.path.getmtime(path), {path, home} | _inputs(area, links))
+        yield _Item(os.path.getmtime(path), {home} | _inputs(area, links))
     yield _Item(newest, set(_found(area, "ccache")))
 
 

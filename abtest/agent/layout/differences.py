@@ -44,7 +44,8 @@ def none(first: dict[str, Any], second: dict[str, Any], blobs: Blobs) -> bool:
     if first["links"].keys() != second["links"].keys():
         return False
     differing = [path for path in first["links"] if _code(first, path, blobs) != _code(second, path, blobs)]
-    if any(each["links"][path]["fixed"] for each in (first, second) for path in differing):
+    links = [each["links"][path] for each in (first, second) for path in differing]
+    if any(link["fixed"] or link["toolchain"] != "native" for link in links):
         return False
     changed = set(between(first, second, blobs)["changed"] if differing else ())
     # With debug information, the `main` that starts a Rust program reads one byte, so that the linker keeps it.
@@ -71,7 +72,8 @@ def function_of(symbol: bytes) -> str:
 
 
 def _inputs(manifest: dict[str, Any]) -> set[tuple[str, str]]:
-    return {each for link in manifest["links"].values() for each in link.get("inputs", {}).items()}
+    native = [link for link in manifest["links"].values() if link.get("toolchain") == "native"]
+    return {each for link in native for each in link["inputs"].items()}
 
 
 def _functions(inputs: set[tuple[str, str]], blobs: Blobs) -> _Functions:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import struct
 from contextlib import suppress
-from typing import IO, Callable, Iterable, NamedTuple
+from typing import IO, Callable, Iterable, Iterator, NamedTuple
 
 from ..cache import content
 from ..cache.content import Content
@@ -13,7 +13,7 @@ from ..cache.content import Content
 MAGIC = b"\x7fELF\x02\x01"
 HEADER = struct.Struct("<IIQQQQIIQQ")
 _SYMBOL = struct.Struct("<IBBHQQ")
-_FUNCTION = 2
+_VARIABLE, _FUNCTION = 1, 2
 PROGBITS, _SYMTAB, _DYNAMIC, _NOBITS, _DYNSYM = 1, 2, 6, 8, 11
 _WRITABLE, _ALLOCATED, _EXECUTABLE, _MERGED = 1, 2, 4, 16
 _RPATH, _RUNPATH = 15, 29
@@ -59,6 +59,11 @@ class Section(NamedTuple):
         return content.part(data, self.offset, self.size)
 
 
+class Symbol(NamedTuple):
+    name: bytes
+    is_function: bool
+
+
 def is_object(data: Content) -> bool:
     return data[: len(MAGIC)] == MAGIC and data[_TYPE] == _OBJECT
 
@@ -93,7 +98,7 @@ def identity(data: Content, as_linked: Callable[[Iterable[bytes]], Iterable[byte
     """The same for a linked file and for its stripped or installed copy. `as_linked` undoes abtest's own edits."""
     digest = hashlib.sha256()
     for section in sections(data):
-        if section.is_loaded and section.has_content and not section.name.startswith(b".dyn"):
+        if section.is_loaded and section.has_content and not section.name.startswith((b".dyn", b".note")):
             for piece in as_linked(content.in_pieces(section.within(data))):
                 digest.update(piece)
     return digest.hexdigest()
@@ -101,15 +106,27 @@ def identity(data: Content, as_linked: Callable[[Iterable[bytes]], Iterable[byte
 
 def functions_by_offset(data: Content) -> list[tuple[int, int, bytes]]:
     """Where in the file each function starts and ends, and its name."""
-    table, found = sections(data), set()
+    return sorted({(start, start + size, symbol.name) for symbol, start, size in _symbols(data) if symbol.is_function})
+
+
+def symbol_sizes(data: Content) -> dict[Symbol, int]:
+    """Of functions and variables. Those of one name, in several files, are added up."""
+    sizes: dict[Symbol, int] = {}
+    for symbol, _, size in set(_symbols(data)):
+        sizes[symbol] = sizes.get(symbol, 0) + size
+    return sizes
+
+
+def _symbols(data: Content) -> Iterator[tuple[Symbol, int, int]]:
+    """Each with its place in the file and its size."""
+    table = sections(data)
     for symbols in (section for section in table if section.kind in (_SYMTAB, _DYNSYM)):
         with suppress(*MALFORMED):
             strings = table[symbols.link].within(data)[:]
             for name, info, _, index, address, size in _SYMBOL.iter_unpack(symbols.within(data)[:]):
-                if info & 0xF == _FUNCTION and 0 < index < len(table):
+                if info & 0xF in (_VARIABLE, _FUNCTION) and 0 < index < len(table):
                     start = address - table[index].address + table[index].offset
-                    found.add((start, start + size, _string(strings, name)))
-    return sorted(found)
+                    yield Symbol(_string(strings, name), info & 0xF == _FUNCTION), start, size
 
 
 def fix_its_address(file: IO[bytes]) -> None:

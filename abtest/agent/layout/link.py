@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 from collections import defaultdict
-from typing import IO, Any, Dict, Tuple
+from typing import IO, Any, Dict, Mapping, Tuple
 
 from ..cache import content
 from ..cache.area import Area
@@ -31,7 +31,7 @@ class RelinkFailed(Exception):
 
 
 class RecordedLink:
-    def __init__(self, area: Area, record: dict[str, Any], parsed: dict[str, list[Member]], lld: str | None) -> None:
+    def __init__(self, area: Area, record: Mapping[str, Any], parsed: dict[str, list[Member]], lld: str | None) -> None:
         """`parsed` keeps the members of each blob, since builds share most of their inputs.
 
         `lld` is to link in place of the build's own linker.
@@ -39,7 +39,7 @@ class RecordedLink:
         self.linker = [lld, *_AS_GNU_LD] if lld else [record["linker"]]
         self.area = area
         self.record = record
-        self.tree: str = record.get("tree", area.stored_build)  # in which it was first linked
+        self.tree: str = record["tree"]  # in which it was first linked
         self.members = {}  # by input
         for path, blob in record["inputs"].items():
             if blob not in parsed:
@@ -52,7 +52,9 @@ class RecordedLink:
         arguments = self.record["arguments"]
         # A sanitizer has a plan of its own for the address space.
         sanitized = any("san_preinit" in word or "clang_rt." in word or "san." in word for word in arguments)
-        return {"-pie", "-dynamic-linker", "elf_x86_64"} <= set(arguments) and not sanitized
+        # mold relocates such a program as if it were linked for address zero, whatever it is told.
+        is_mold = "mold" in os.path.basename(os.path.realpath(self.linker[0]))
+        return {"-pie", "-dynamic-linker", "elf_x86_64"} <= set(arguments) and not (sanitized or is_mold)
 
     def run(self, folder: str, paddings: Paddings, address: int | None = None) -> str:
         """`folder` stands in for the build path, and is as long. Returns the path of a file there."""

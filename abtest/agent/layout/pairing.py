@@ -59,14 +59,16 @@ class _Dice:
         self.phase = layout["phase"]
 
     def start(self, piece: Piece, earliest: int, is_code: bool, leads: bool) -> int:
-        """The piece that `leads` moves its whole region by up to a page. Besides, only functions get gaps."""
+        """The piece that `leads` moves its whole region by up to a page. Every piece gets a gap as well."""
         start = earliest + (_CACHE_LINE * self.rng.randrange(PAGE // _CACHE_LINE) if leads else 0)
         if is_code:
             # In the four trials of a cycle, a function starts once at each offset within a cache line. If a patch
             # shifts a loop in it, the loop is then well placed as often in one arm as in the other.
             offset = _OFFSET_ORDERS[zlib.crc32(piece.name, self.cycle) % len(_OFFSET_ORDERS)][self.phase]
-            start += (offset - start) % _CACHE_LINE + _CACHE_LINE * int(self.rng.random() * self.lines)
-        return rounded_up(start, piece.align)
+            start += (offset - start) % _CACHE_LINE
+        else:
+            start += self.rng.randrange(0, _CACHE_LINE, GRAIN)
+        return rounded_up(start + _CACHE_LINE * int(self.rng.random() * self.lines), piece.align)
 
 
 class Pairing:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 from typing import Any, Iterator
 
-from ..cache import content, pieces
+from ..cache import content
 from ..cache.blobs import Blobs
 from ..cache.content import Content
-from . import elf, padding
+from . import elf, lto, padding
 
 # Not needed to link again; their files may be gone by then.
 _DROPPED = ("-plugin", "--plugin", "-Map", "--Map", "--dependency-file", "-o")
@@ -25,24 +27,34 @@ _NOT_INPUTS = ("-soname", "-h", "-rpath", "-rpath-link", "-dynamic-linker")
 def main() -> None:
     name, blobs, records, tree, *given = sys.argv[1:]
     linker = _real_linker(name)
-    status = subprocess.call([linker, *given], close_fds=False)
     arguments = _expanded(given)
     output = arguments[arguments.index("-o") + 1] if "-o" in arguments else "a.out"
-    if status == 0 and os.path.isfile(output):
-        linked = content.of(output)
-        if elf.is_native(linked):
-            record = _Link(Blobs(blobs), tree).save(linker, arguments)
+    with tempfile.TemporaryDirectory() as compiled:
+        status = _link(linker, given, lto.keeping_objects(arguments, compiled), compiled)
+        if status == 0 and os.path.isfile(output) and elf.is_native(linked := content.of(output)):
+            record = _Link(Blobs(blobs), tree, lto.kept_objects(compiled)).save(linker, arguments)
             record["size"] = len(linked)
             with open(os.path.join(records, elf.identity(linked) + ".json"), "w", encoding="ascii") as file:
                 json.dump(record, file)
     sys.exit(status)
 
 
+def _link(linker: str, given: list[str], arguments: list[str], folder: str) -> int:
+    """Arguments that came in a file go in a file again, since they may be too many for a command line."""
+    if any(argument.startswith("@") for argument in given):
+        with open(os.path.join(folder, "arguments"), "wb") as file:
+            file.write(os.fsencode("\n".join(re.sub(r"""[\s\\'"]""", r"\\\g<0>", word) or '""' for word in arguments)))
+        arguments = ["@" + file.name]
+    return subprocess.call([linker, *arguments], close_fds=False)
+
+
 def _real_linker(name: str) -> str:
     """Where the driver would have found it. Rust names its own lld with -B."""
     found = shutil.which(name, path=os.environ.get("ABTEST_PREFIXES", "").strip(":"))
     if found is None:
-        asked = [os.environ["ABTEST_DRIVER"], "-print-prog-name=" + name]
+        # Past the shims, gcc names itself in a variable, and clang is the one that runs this.
+        driver = os.environ.get("ABTEST_DRIVER") or os.environ.get("COLLECT_GCC") or f"/proc/{os.getppid()}/exe"
+        asked = [os.path.realpath(driver) if driver.startswith("/proc/") else driver, "-print-prog-name=" + name]
         plain = {key: value for key, value in os.environ.items() if key != "COMPILER_PATH"}
         found = shutil.which(os.fsdecode(subprocess.check_output(asked, env=plain)).strip())
     return found or sys.exit(f"cannot find the linker '{name}'")
@@ -57,7 +69,9 @@ def _expanded(arguments: list[str]) -> list[str]:
 
 
 class _Link:
-    def __init__(self, blobs: Blobs, tree: str) -> None:
+    def __init__(self, blobs: Blobs, tree: str, compiled: list[str]) -> None:
+        """`compiled` are the objects that link-time optimisation has made."""
+        self.compiled = compiled
         self.blobs = blobs
         self.tree = tree
         self.inputs: dict[str, str] = {}  # path below the tree -> blob
@@ -70,7 +84,13 @@ class _Link:
             if before in _DROPPED or argument.startswith(_DROPPED[:-1]) or argument in ("-o", *_STRIPPING):
                 continue
             option, equals, path = argument.rpartition("=") if argument.startswith("-") else ("", "", argument)
-            if before not in _NOT_INPUTS and os.path.isfile(path):
+            is_input = before not in _NOT_INPUTS and os.path.isfile(path)
+            if is_input and self.compiled and lto.is_uncompiled(content.of(path)):
+                kept += self._compiled_objects(kept)
+                continue
+            if argument.startswith("-l") or (is_input and path.endswith(".a")):
+                kept += self._compiled_objects(kept)
+            if is_input:
                 argument = option + equals + self._save_input(path)
             kept.append(argument)
         folders = _values(kept, "-L")
@@ -82,6 +102,7 @@ class _Link:
         if not self._inside("."):
             self.fixed = "it was linked outside the tree"
         return {
+            "toolchain": "native",
             "linker": linker,
             "arguments": kept,
             "cwd": os.path.relpath(".", self.tree),
@@ -89,6 +110,10 @@ class _Link:
             "functions": self.functions,
             "fixed": self.fixed,
         }
+
+    def _compiled_objects(self, kept: list[str]) -> list[str]:
+        """They go before the first library, so that the linker needs none of its uncompiled members."""
+        return [] if any("/lto.o" in word for word in kept) else [self._save_input(path) for path in self.compiled]
 
     def _inside(self, path: str) -> bool:
         return (os.path.abspath(path) + "/").startswith(self.tree + "/")
@@ -110,9 +135,8 @@ class _Link:
 
     def _look_at(self, data: Content) -> None:
         for member in padding.objects(data):
-            is_gcc_lto = elf.is_object(member) and pieces.contain(content.in_pieces(member), b"\0.gnu.lto_")
-            if is_gcc_lto or member[:4] == b"BC\xc0\xde":
-                self.fixed = "it uses link-time optimisation"
+            if lto.is_uncompiled(member) and not self.compiled:
+                self.fixed = "its link-time optimisation leaves no objects to pad"
             self.functions += sum(section.name != b".text" for section in padding.functions(member))
 
 
@@ -128,8 +152,6 @@ def _self_contained(path: str) -> Iterator[Content]:
     if data[:8] != b"!<thin>\n":
         yield data
         return
-    import tempfile
-
     members = os.fsdecode(subprocess.check_output(["ar", "t", path])).splitlines()
     with tempfile.TemporaryDirectory() as folder:
         subprocess.check_call(["ar", "qcsD", folder + "/thick.a", *members])

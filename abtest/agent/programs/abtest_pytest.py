@@ -7,6 +7,11 @@ import os
 from typing import Any
 
 
+def pytest_load_initial_conftests(args: list[str]) -> None:
+    """Of two options the last counts, so these yield to the project's own `addopts`."""
+    args[:0] = os.environ["ABTEST_DEFAULT_OPTIONS"].split()
+
+
 def pytest_collection_modifyitems(items: list[Any]) -> None:
     wanted = set(json.loads(os.environ["ABTEST_BENCHMARK_NAMES"]))
     items[:] = [item for item in items if not wanted or item.nodeid in wanted]

@@ -8,7 +8,8 @@ from typing import Any, Mapping
 
 from ..cache.area import Area
 from ..cache.folders import Folder
-from ..layout.relinker import Linked, Relinker
+from ..layout.relinker import Relinker
+from ..layout.toolchain import Linked
 from ..protocol import LayoutSpec, ScenarioSpec
 from ..shell.keeper import Keeper
 from .artifacts import Artifacts
@@ -24,7 +25,7 @@ class PlacedArm:
         self.folder = folder
         self.state = state
         self.from_template = from_template  # its state is a copy of one that is kept
-        self.modules = artifacts.modules
+        self.start_up = 0.0  # the seconds of its `setup`
         self.env: dict[str, str] = {}
         self.keeper: Keeper
         self.counter: InstructionCounter | None = None

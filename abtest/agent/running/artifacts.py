@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 from ..cache.folders import FileList, listing_of
-from . import own_code
 
 
 class Artifacts:
@@ -15,15 +13,9 @@ class Artifacts:
         self.links: dict[str, Any] = manifest["links"]
         self.digest: str = manifest["digest"]
         self.fetch: str | None = manifest["fetch"]
+        self.omitted: dict[str, str] = manifest["omitted"]  # a digest of each other file of the built tree
+        self.missed: list[str] = manifest["missed"]  # absent files that the build looked for
         self._unlike: dict[Artifacts, set[str]] = {self: set()}
-
-    @cached_property
-    def modules(self) -> dict[str, str]:
-        return own_code.python_modules(self.files)
-
-    @cached_property
-    def import_folders(self) -> list[str]:
-        return own_code.import_folders(self.files, self.modules)
 
     def unlike(self, other: Artifacts) -> set[str]:
         """The paths at which the two differ, if only in a time."""

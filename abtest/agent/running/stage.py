@@ -12,7 +12,7 @@ from ..building import environment
 from ..cache import disk
 from ..cache.area import Area
 from ..cache.folders import Folder, listing_of, remove
-from ..layout.relinker import Linked
+from ..layout.toolchain import Linked
 from ..protocol import (
     ArmSpec,
     CommandFailed,
@@ -30,16 +30,15 @@ from ..shell import pipelines
 from ..shell.keeper import Keeper, Question
 from ..system import host, processes
 from ..system.opened import OpenWatch
-from . import address_space, own_code, turns
+from . import address_space, own_code, traps, turns
 from .arms import PlacedArm, Placer
 from .artifacts import Artifacts
 from .instructions import InstructionCounter
-from .resident import Resident, as_lines, for_one_turn
+from .resident import Resident, as_lines
 from .templates import Templates
 
 _IN_WARM_UP: tuple[Observation, ...] = ("stdout", "threads", "digests", "leftovers")
 _PROGRAMS = os.path.abspath(os.path.join(__file__, "../../programs"))
-_SECONDS_TO_END = 10  # for a resident command that was given one turn
 
 
 class Stage:
@@ -49,7 +48,7 @@ class Stage:
         self.files = Folder(area.files, area.blobs, area.stored_build)
         self.known: dict[str, Artifacts] = {}
         self.templates: dict[str, Templates] = {}  # by scenario
-        self.uses_own_code: set[tuple[str, str]] = set()  # a scenario and a build
+        self.import_folders: dict[str, list[str]] = {}  # by build
         # Of the trial that is open:
         self.arms: list[PlacedArm] = []
         self.scenario: ScenarioSpec
@@ -57,16 +56,18 @@ class Stage:
         self.differing: set[str] = set()  # the paths at which its builds differ
         self.watch = OpenWatch(())
         self.pipes_break = False
+        self.lost_reader: set[int] = set()  # arms whose warm-up had a broken pipe that the line does not explain
         self.confinement = ExitStack()
 
     def open(self, request: OpenTrial) -> None:
         self.abort()
         self.confinement.enter_context(turns.on_cores(request.cpus if request.confined else ()))
         self.scenario, self.cpus, self.pipes_break = request.scenario, request.cpus, False
+        self.lost_reader = set()
         self.templates.setdefault(self.scenario["name"], Templates(self.area.run, self.scenario))
         self.files.become(listing_of(request.files))
         os.mkdir(self.area.scratch, 0o711)
-        builds = [self._artifacts(arm["build"]) for arm in request.arms]
+        builds = [self.artifacts(arm["build"]) for arm in request.arms]
         self.differing = {path for build in builds for path in builds[0].other_content(build)}
         padded = [index for index, arm in enumerate(request.arms) if arm["padded"]]
         laid_out = dict(zip(padded, self.placer.lay_out([builds[index] for index in padded], request.layout)))
@@ -74,6 +75,8 @@ class Stage:
         with ThreadPoolExecutor(len(host.cores())) as pool:
             placed = list(pool.map(self._place, request.arms, builds, binaries))
         self.placer.relinker.discard()
+        if request.trap_unlike:
+            traps.set_in(placed[0].folder, builds[0], self.artifacts(request.trap_unlike), self.area.blobs)
         self.watch = OpenWatch(os.path.join(placed[0].folder, path) for path in request.watched)
         # Unless the layout draws the program's address, it would be the same in every trial.
         have_addresses = all(any(linked.has_address for linked in own.values()) for own in laid_out.values())
@@ -82,7 +85,9 @@ class Stage:
             drawn = index in laid_out and have_addresses and processes.may_fix_addresses()
             if drawn:
                 arm.env = address_space.with_spacers(arm.env, self.area.scratch, request.layout["seed"])
-            arm.keeper = Keeper(arm.folder, arm.env, self.cpus, self.area.run)
+            arm.keeper = Keeper(
+                arm.folder, arm.env, self.cpus, self.area.run, "with probes" if request.traced else None
+            )
             if drawn:
                 arm.keeper.ask("fix_addresses")
             if "instructions" in self.scenario["wanted"]:
@@ -97,7 +102,8 @@ class Stage:
         if self.scenario["commands"]["teardown"]:
             for arm in self.arms:
                 arm.keeper.ask("last_words", self.scenario["commands"]["teardown"])
-        self._untimed("setup", order)
+        for result in self._untimed("setup", order):
+            self.arms[result["arm"]].start_up = result["wall"]
 
     def start_resident(self, arm: PlacedArm) -> None:
         arm.resident = Resident(arm.state + ".turns", arm.keeper)
@@ -106,7 +112,7 @@ class Stage:
         if arm.counter:  # it cannot be asked for its counts while it is still starting
             arm.keeper.run(arm.resident.one_turn(), self.scenario["timeout"])
 
-    def _artifacts(self, key: str) -> Artifacts:
+    def artifacts(self, key: str) -> Artifacts:
         if key not in self.known:
             self.known[key] = Artifacts(self.area.manifest(key))
         return self.known[key]
@@ -120,15 +126,16 @@ class Stage:
         return PlacedArm(artifacts, folder, state, from_template)
 
     def _environment(self, arm: PlacedArm, given: dict[str, str], settings: dict[str, str]) -> dict[str, str]:
-        # A cache of byte code outside the arm would outlive the code that it was made from.
-        env = {name: value for name, value in os.environ.items() if name != "PYTHONPYCACHEPREFIX"}
+        env = dict(os.environ)
         env.update(
             given, PWD=arm.folder, ABTEST_STATE=arm.state, ABTEST_FILES=self.area.files, ABTEST_PROGRAMS=_PROGRAMS
         )
         env.update(environment.of_dependencies(self.area, arm.artifacts.fetch))
         inherited = env.get("PYTHONPATH")
         env = environment.with_settings(env, settings)
-        own = [os.path.join(arm.folder, folder) for folder in arm.artifacts.import_folders]
+        if arm.artifacts.digest not in self.import_folders:
+            self.import_folders[arm.artifacts.digest] = own_code.import_folders(arm.artifacts.files)
+        own = [os.path.join(arm.folder, folder) for folder in self.import_folders[arm.artifacts.digest]]
         if own:
             chosen = env["PYTHONPATH"] if "PYTHONPATH" in settings else None
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [chosen, *own, inherited]))
@@ -141,19 +148,21 @@ class Stage:
         for arm in (self.arms[index] for index in indexes):
             self.templates[self.scenario["name"]].learn(arm.artifacts.digest, arm.state, seconds)
 
-    def _untimed(self, phase: Phase, indexes: Sequence[int]) -> None:
+    def _untimed(self, phase: Phase, indexes: Sequence[int]) -> list[CommandResult]:
         """Run a command on these arms at once."""
         line = self.scenario["commands"][phase]
         if not line:
-            return
+            return []
         for arm in (self.arms[index] for index in indexes):
             counted = arm.counter.around(line) if arm.counter and phase == "setup" else line
             # The arms share cores here, and filling a database takes longer than a run.
             patience = 10 * len(indexes) if phase == "template" else len(indexes)
             arm.keeper.start(counted, self.scenario["timeout"] * patience, ("stdout", "merged"))
-        for result in self._finish(phase, indexes):
+        results = self._finish(phase, indexes)
+        for result in results:
             if result["status"]:
                 raise CommandFailed(result)
+        return results
 
     def _finish(self, phase: Phase, indexes: Sequence[int]) -> list[CommandResult]:
         results = [self.arms[index].keeper.finish() for index in indexes]
@@ -164,48 +173,24 @@ class Stage:
 
     def warm_up(self, index: int) -> WarmedUp:
         """An unmeasured run, watched closely."""
-        arm, witness = self.arms[index], self.arms[index].state + ".loaded"
-        remove(witness)
-        changed = self.differing.intersection(arm.artifacts.links)
-        libraries = {own_code.library_name(path) for path in changed if ".so" in path}
-        checkout, commands = self.scenario["checkout"], self.scenario["commands"]
-        originals = {f"{checkout}/{path}" for path in self.differing if path.endswith(".py")}
-        run, opened = self._watched_run(index, own_code.witnesses(witness, arm.env, arm.modules, libraries, originals))
+        arm, start = self.arms[index], time.perf_counter()
+        if self.scenario["resident"] and not arm.resident:
+            self.start_resident(arm)
+        starting = time.perf_counter() - start
+        (run,) = self._runs([index], [*_IN_WARM_UP, *self.scenario["wanted"]], pipes_may_break=False)
+        start_up = arm.start_up + starting + run["wall"]
         try:
             if not run["status"]:
                 self._untimed("check", [index])
         except CommandFailed as failed:
             run = failed.result
-        servers = arm.keeper.ask("servers")
-        homes = (arm.folder + "/", arm.state + "/", self.area.files + "/")
-        programs = {os.path.basename(path) for path in changed}
-        stranger = (
-            own_code.stranger(witness, homes, libraries, servers)
-            or own_code.stranger_on_path(commands["run"], arm.env, arm.folder, programs)
-            or own_code.stranger_in_checkout(f"{commands['setup']} {commands['run']}", checkout, self.differing)
-            or opened
-        )
-        return {"run": run, "stranger": stranger, "servers": bool(servers), "folders": [arm.folder, arm.state]}
-
-    def _watched_run(self, index: int, env: dict[str, str]) -> tuple[CommandResult, str | None]:
-        """A warm-up, and a copy of the project outside the arm that it opened. Each build is checked once."""
-        arm, scenario = self.arms[index], self.scenario
-        copies: set[str] = set()
-        if self.differing and (scenario["name"], arm.artifacts.digest) not in self.uses_own_code:
-            originals = {f"{scenario['checkout']}/{path}" for path in self.differing}
-            copies = own_code.outside_copies(scenario["commands"]["run"], arm.env, arm.folder, arm.modules, originals)
-            self.uses_own_code.add((scenario["name"], arm.artifacts.digest))
-            if scenario["resident"] and arm.modules:  # Python says what it has loaded only as it ends
-                arm.keeper.run(for_one_turn(scenario["commands"]["run"]), _SECONDS_TO_END, (), **env)
-        for _ in range(3):  # the user's editor may open one too, but hardly during every run
-            watch = OpenWatch(copies)
-            if scenario["resident"] and not arm.resident:
-                self.start_resident(arm)
-            (run,) = self._runs([index], [*_IN_WARM_UP, *scenario["wanted"]], env, strict=True)
-            copies = set(watch.end())
-            if not copies or arm.resident:  # a resident command loads its code only once
-                break
-        return run, min(copies, default=None)
+        return {
+            "run": run,
+            "start_up": start_up,
+            "lost_reader": index in self.lost_reader,
+            "servers": bool(arm.keeper.ask("servers")),
+            "folders": [arm.folder, arm.state],
+        }
 
     def rounds(self, request: RunRounds) -> RoundsDone:
         if request.line:
@@ -231,7 +216,7 @@ class Stage:
         runs = []
         for group in [indexes] if request.together else [[index] for index in indexes]:
             self._tell("resume", group if request.pause else ())
-            runs += self._runs(group, self.scenario["wanted"], {}, strict=not self.pipes_break)
+            runs += self._runs(group, self.scenario["wanted"], self.pipes_break)
             self._tell("pause", group if request.pause else ())
         return runs
 
@@ -240,7 +225,7 @@ class Stage:
             self._tell("resume", indexes if request.pause else ())
             self._untimed("prepare", indexes)
             self._tell("pause", indexes if request.pause else ())
-        return turns.take({index: self.arms[index] for index in indexes}, request.turns, self.scenario, request.pause)
+        return turns.take({index: self.arms[index] for index in indexes}, request, self.scenario)
 
     def _tell(self, question: Question, indexes: Sequence[int]) -> None:
         for index in indexes:
@@ -253,18 +238,16 @@ class Stage:
             ours += time.process_time()
         return float(sum(busy.get(core, 0) for core in self.cpus) - ours)
 
-    def _runs(
-        self, indexes: list[int], wanted: list[Observation], env: dict[str, str], strict: bool
-    ) -> list[CommandResult]:
+    def _runs(self, indexes: list[int], wanted: list[Observation], pipes_may_break: bool) -> list[CommandResult]:
         try:
             self._untimed("prepare", indexes)
         except CommandFailed as failed:
             return [failed.result]
         as_written = self.arms[indexes[0]].run_line(self.scenario)
-        line = pipelines.strict(as_written) if strict else as_written
+        line = as_written if self.scenario["resident"] else pipelines.strict(as_written, pipes_may_break)
         for arm in (self.arms[index] for index in indexes):
             counted = arm.counter.begin(line) if arm.counter else line
-            arm.keeper.start(counted, self.scenario["timeout"] * len(indexes), wanted, **env)
+            arm.keeper.start(counted, self.scenario["timeout"] * len(indexes), wanted)
         runs = self._finish("run", indexes)
         for run in runs:
             if self.scenario["resident"]:
@@ -272,9 +255,11 @@ class Stage:
             counter = self.arms[run["arm"]].counter
             if counter:
                 run["instructions"] = counter.end()
-        if line != as_written and any(map(pipelines.only_lost_its_reader, runs)):
-            self.pipes_break = True  # so the rest of this trial's rounds have sh's own rule
-            return self._runs(indexes, wanted, env, strict=False)
+        lost = [run for run in runs if not pipes_may_break and pipelines.may_have_lost_its_reader(as_written, run)]
+        if lost and (pipelines.stops_reading(as_written) or "leftovers" in wanted):  # the second is a warm-up
+            self.pipes_break = True  # so the rest of this trial's pipelines go by their last command
+            self.lost_reader.update(run["arm"] for run in lost if not pipelines.stops_reading(as_written))
+            return self._runs(indexes, wanted, pipes_may_break=True)
         return runs
 
     def prepared(self, index: int) -> PlacedArm:
@@ -288,14 +273,18 @@ class Stage:
             "affinity": sorted({core for arm in self.arms for core in arm.keeper.ask("affinity")}),
             "idle_cpu": [arm.resident.idle_cpu if arm.resident else arm.keeper.ask("idle_cpu") for arm in self.arms],
             "template_redrawn": templates.costly and templates.varies and not templates.reusable,
+            "memory": [sum(map(processes.peak_memory, arm.keeper.ask("servers"))) for arm in self.arms],
             "opened_watched": bool(self.watch.end()) or not self.watch.complete,
         }
-        self._tell("last_words", range(len(self.arms)))
         try:
-            self._untimed("teardown", range(len(self.arms)))
+            self.tear_down()
         finally:
             self.abort()
         return closed
+
+    def tear_down(self) -> None:
+        self._tell("last_words", range(len(self.arms)))
+        self._untimed("teardown", range(len(self.arms)))
 
     def abort(self) -> None:
         self.watch.end()

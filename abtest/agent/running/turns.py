@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from typing import Iterator, Sequence
 
-from ..protocol import CommandResult, ScenarioSpec
+from ..protocol import CommandResult, RunRounds, ScenarioSpec
 from ..system import processes
 from .arms import PlacedArm
 
@@ -26,18 +26,20 @@ def on_cores(cpus: Sequence[int]) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def take(arms: dict[int, PlacedArm], turns: int, scenario: ScenarioSpec, pause: bool) -> list[CommandResult]:
+def take(arms: dict[int, PlacedArm], request: RunRounds, scenario: ScenarioSpec) -> list[CommandResult]:
     """In the order of `arms`, over and over. A run has what one turn took on average, and every turn's answer."""
     runs = {index: _empty_run(index) for index in arms}
     cpu_before = {index: _begin_run(arm, scenario) for index, arm in arms.items()}
-    for _ in range(turns):
-        for index, arm in arms.items():
-            if arm.resident and not runs[index]["status"]:
-                if pause:
-                    arm.keeper.ask("resume")
-                arm.resident.take_turn(runs[index], scenario["timeout"])
-                if pause:
-                    arm.keeper.ask("pause")
+    turns = request.turns
+    order = [index for index in arms for _ in range(turns)] if request.in_a_row else [*arms] * turns
+    for index in order:
+        arm = arms[index]
+        if arm.resident and not runs[index]["status"]:
+            if request.pause:
+                arm.keeper.ask("resume")
+            arm.resident.take_turn(runs[index], scenario["timeout"])
+            if request.pause:
+                arm.keeper.ask("pause")
     for index, arm in arms.items():
         run = runs[index]
         run["wall"] /= turns

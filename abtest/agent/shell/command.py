@@ -110,7 +110,7 @@ class _Watch:
 
 def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[Observation] = ()) -> CommandResult:
     """The caller fills in what only it knows: the phase, the arm, what was left running, and the instructions."""
-    with _output_file() as out, _output_file() as err:
+    with output_file() as out, output_file() as err:
         actions: list[tuple[Any, ...]] = [
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0),
             (os.POSIX_SPAWN_DUP2, out.fileno() if "stdout" in wanted else 0, 1),
@@ -139,7 +139,7 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[Obs
         watch.look()
         left_behind = processes.reap()
         alone = not left_behind and running > 0.99 * (usage.ru_utime + usage.ru_stime) - 1e-4
-        keep = watch.limit if "output" in wanted else _TAIL if status or "merged" in wanted else 0
+        keep = watch.limit if "output" in wanted else _TAIL if status or {"merged", "digests"} & set(wanted) else 0
         busy = sorted(filter(None, watch.runnable))
         return {
             "phase": "",
@@ -163,7 +163,7 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[Obs
         }
 
 
-def _output_file() -> IO[bytes]:
+def output_file() -> IO[bytes]:
     """In memory where that can be had, so that a full disk cannot cut the output short."""
     if not hasattr(os, "memfd_create"):
         return tempfile.TemporaryFile("a+b")
@@ -196,9 +196,14 @@ def _await(pid: int, start: float, watch: _Watch) -> tuple[float, float, float]:
     return wall, running, queued + max(0, min(late, wall - running - queued))
 
 
+def is_plain(line: str) -> bool:
+    """It is one command of plain words, which needs no shell."""
+    return bool(_PLAIN_WORDS.fullmatch(line.strip()))
+
+
 def _program(line: str, env: dict[str, str]) -> str | None:
     """What a line of plain words runs. Starting a shell for it would add a millisecond to every sample."""
-    return shutil.which(line.split()[0], path=env.get("PATH", "")) if _PLAIN_WORDS.fullmatch(line.strip()) else None
+    return shutil.which(line.split()[0], path=env.get("PATH", "")) if is_plain(line) else None
 
 
 def _spawn_line(line: str, program: str | None, env: dict[str, str], actions: list[tuple[Any, ...]]) -> int:

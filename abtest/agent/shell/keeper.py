@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
+import pickle
 import signal
 import tempfile
 import traceback
+from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, Callable, Literal, Sequence
 
 from ..protocol import CommandResult, Observation
 from ..system import processes
+from ..tracing import tracer
+from ..tracing.trace import Trace
 from . import command
 from .idling import Idling, outlived
 
@@ -27,14 +31,19 @@ Question = Literal[
     "pause",
     "resume",
 ]
+Tracing = Literal["with probes", "without probes"]
 # A helper may take this share of a run's time to notice that the run is over.
 _GRACE = 0.25
 _ends: set[Connection] = set()
 
 
 class Keeper:
-    def __init__(self, folder: str, env: dict[str, str], cpus: Sequence[int], temp: str) -> None:
+    def __init__(
+        self, folder: str, env: dict[str, str], cpus: Sequence[int], temp: str, tracing: Tracing | None = None
+    ) -> None:
+        """With `tracing`, and where the system allows it, `end` returns a trace of all that the commands did."""
         self.channel, theirs = Pipe()
+        self._trace = command.output_file() if tracing and tracer.is_available() else None
         _ends.add(self.channel)
         self.pid = os.fork()
         if self.pid == 0:
@@ -42,7 +51,12 @@ class Keeper:
                 for end in _ends:  # else a keeper would not notice that the agent is gone
                     end.close()
                 tempfile.tempdir = temp
-                _keep(theirs, folder, env, cpus)
+                keep = partial(_keep, theirs, folder, env, cpus)
+                if self._trace:
+                    pickle.dump(tracer.traced(keep, tracing == "with probes", theirs.close), self._trace)
+                    self._trace.flush()
+                else:
+                    keep()
             except Exception:
                 traceback.print_exc()
             finally:
@@ -67,14 +81,25 @@ class Keeper:
         self.channel.send((question, arguments))
         return self.channel.recv()
 
-    def end(self) -> None:
+    def end(self) -> Trace | None:
         """Interrupt what runs, run the last words if any were left, and kill all that remains."""
+        if self.channel.closed:
+            return None
         _ends.discard(self.channel)
         with contextlib.suppress(OSError):
             os.kill(self.pid, signal.SIGTERM)
         self.channel.close()  # Python misses a signal that comes just before a blocking read
         with contextlib.suppress(OSError):
             os.waitpid(self.pid, 0)
+        if self._trace is None:
+            return None
+        with self._trace as file:
+            if not file.seek(0, os.SEEK_END):  # the tracer was killed
+                return None
+            file.seek(0)
+            trace: Trace = pickle.load(file)
+        del trace.processes[0]  # the keeper itself
+        return trace if trace.is_complete else None
 
 
 def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[int]) -> None:

@@ -1,4 +1,4 @@
-"""To sh, a pipeline succeeds if its last command does. A measured run must succeed as a whole."""
+"""To sh, a line succeeds if its last command does. A measured run must succeed as a whole."""
 
 from __future__ import annotations
 
@@ -10,21 +10,31 @@ from functools import lru_cache
 from shlex import quote
 
 from ..protocol import CommandResult
+from .command import is_plain
 
 _PIPE = re.compile(r"(?<![|>])\|(?!\|)")
+_STOPS_READING = re.compile(r"\|\s*(head\b|grep\s+-\w*[qm]|sed\s[^|]*\bq|sed\s[^|]*\dq|awk\s[^|]*\bexit\b)")
 
 
-def strict(line: str) -> str:
-    """The same line, made to fail if any command of a pipeline does."""
-    shell = _shell_with_pipefail() if _PIPE.search(line) else None
-    return f"exec {shell} -o pipefail -c {quote(line)} sh" if shell else line
+def strict(line: str, pipes_may_break: bool = False) -> str:
+    """The same line, made to end at the first command that fails, within a pipeline too."""
+    if is_plain(line):
+        return line
+    shell = _shell_with_pipefail() if _PIPE.search(line) and not pipes_may_break else None
+    return f"exec {shell} -e -o pipefail -c {quote(line)} sh" if shell else f"set -e\n{line}"
 
 
-def only_lost_its_reader(run: CommandResult) -> bool:
-    """As `yes` does in `yes | head`, which is no failure."""
-    if not run["status"] or run["timed_out"]:
+def may_have_lost_its_reader(line: str, run: CommandResult) -> bool:
+    """As `yes` does in `yes | head`, which is no failure. A client that has lost its server says the same, though."""
+    if not run["status"] or run["timed_out"] or not _PIPE.search(line):
         return False
-    return bool(run["status"] == 128 + signal.SIGPIPE or re.search("(?i)broken ?pipe|EPIPE", run["stderr"]))
+    has_complained = stops_reading(line) and re.search("(?i)broken ?pipe|EPIPE", run["stderr"])
+    return bool(run["status"] == 128 + signal.SIGPIPE or has_complained)
+
+
+def stops_reading(line: str) -> bool:
+    """One of its pipelines has a command that is meant to end before its input does."""
+    return bool(_STOPS_READING.search(line))
 
 
 @lru_cache(maxsize=None)

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import glob
-import hashlib
 import os
 import platform
 import re
@@ -16,8 +13,6 @@ from typing import Any
 
 from ..protocol import Tools
 from .processes import LINUX, TICK, read
-
-_PYTHON_PACKAGES = "import glob, sys; print(sorted(p for s in sys.path[1:] for p in glob.glob(s + '/*-info')))"
 
 
 def cores() -> list[int]:
@@ -38,7 +33,7 @@ def describe(root: str = "") -> dict[str, Any]:
     siblings = {value(f"{cpu}/cpu{n}/topology/thread_siblings_list") for n in numbers}
     return {
         "system": f"{platform.system()} {platform.release()} {platform.machine()}",
-        "cpu": model[1] if model else platform.processor(),
+        "cpu": model[1] if model else _arm_model(value("/proc/cpuinfo")) or platform.processor(),
         "cores": cores(),
         "pinning": LINUX,
         "turbo": {"0": "on", "1": "off"}.get(no_turbo) or {"1": "on", "0": "off"}.get(boost) or "unknown",
@@ -49,6 +44,12 @@ def describe(root: str = "") -> dict[str, Any]:
         "load": float((value("/proc/loadavg") or "0").split()[0]),
         "perf_event_paranoid": value("/proc/sys/kernel/perf_event_paranoid"),
     }
+
+
+def _arm_model(cpuinfo: str) -> str:
+    """AArch64 gives no name, only the numbers of each core's maker and design."""
+    found = re.findall(r"(?ms)^CPU implementer\s*: (\w+).*?^CPU part\s*: (\w+)", cpuinfo)
+    return " and ".join(f"Arm implementer {maker} part {part}" for maker, part in sorted(set(found)))
 
 
 def _core_kinds(folders: list[str], efficient: str) -> list[list[int]]:
@@ -73,28 +74,8 @@ def tools(names: list[str], variables: str) -> Tools:
         "versions": {name: version for name, version in versions.items() if version},
         "present": [name for name in ("perf", "valgrind", "objdump") if shutil.which(name)],
         "packages": packages,
-        "packages_digest": hashlib.sha256(repr(sorted(packages.items())).encode()).hexdigest(),
         "env": {name: value for name, value in os.environ.items() if re.fullmatch(variables, name)},
     }
-
-
-def installed(programs: list[str]) -> str:
-    """A digest of the tools that no package manager of the system knows of, such as Cython or a compiler's wrapper.
-
-    It covers every program on PATH, and what `programs` say of themselves: a version, or a Python's packages.
-    """
-    found: list[object] = []
-    folders = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
-    paths = [path for folder in folders for path in sorted(glob.glob(glob.escape(folder) + "/*"))]
-    for path in paths + [program for program in programs if os.path.isabs(program)]:
-        if os.path.isfile(path) and os.access(path, os.X_OK):
-            found.append((path, os.path.getsize(path), os.path.getmtime(path)))
-    for program in filter(shutil.which, programs):
-        is_python = os.path.basename(program).startswith("python")
-        asked = [program, "-c", _PYTHON_PACKAGES] if is_python else [program, "--version"]
-        with contextlib.suppress(OSError):  # a script with no first line, which only a shell can start
-            found.append(subprocess.run(asked, stdin=subprocess.DEVNULL, capture_output=True, cwd="/").stdout)
-    return hashlib.sha256(ascii(found).encode()).hexdigest()
 
 
 def _version(tool: str) -> str:

@@ -9,7 +9,7 @@ from abtest.commands.shared.stations import THIS_HOST, Stations
 from abtest.errors import AbtestError
 from abtest.execution import conditions
 from abtest.execution.executor import OpenExecutor
-from abtest.measuring import discovery
+from abtest.measuring import preparation
 from abtest.measuring.experiment import measure
 from abtest.planning.plan import Plan
 from abtest.planning.splitter import Splitter
@@ -29,7 +29,7 @@ def carry_out(experiment: Experiment, listener: Listener, open_executor: OpenExe
     store.set_error(experiment.id, None)
     try:
         with stations.opened(experiment, listener, open_executor) as found:
-            plan = discovery.with_all_metrics(found.first.context)
+            plan = preparation.prepared(found.first.context)
             store.set_plan(experiment.id, asdict(plan))
             result = (
                 ByMachine(experiment, plan, found).result() if experiment.cluster else _here(experiment, plan, found)

@@ -4,6 +4,7 @@ from contextlib import closing
 from dataclasses import asdict, replace
 
 from abtest import places
+from abtest.commands.shared import past
 from abtest.execution.building.toolchain import digest
 from abtest.execution.conditions import differences
 from abtest.model import Trial
@@ -13,7 +14,7 @@ from abtest.store.database import ADOPTED, Store
 
 _MOST_INTERVALS = 16  # at first
 # Trials that these warnings speak of were set aside, or count only with an allowance that they do not hold.
-_UNFIT = {"unrepeatable_build", "idle_work"}
+_UNFIT = {"unrepeatable_build", "idle_work", "long_trials", "not_traced"}
 
 
 def subject(plan: Plan) -> str | None:
@@ -40,7 +41,7 @@ def with_points(plan: Plan) -> Plan:
 
 
 def earlier_trials(store: Store, experiment: str, plan: Plan) -> tuple[Trial, ...]:
-    """None unless the conditions are the same."""
+    """None unless the conditions are the same, and so are the variables and outside files that the runs use."""
     if not plan.extends:
         return ()
     (own,) = store.experiments(prefix=experiment)
@@ -50,6 +51,11 @@ def earlier_trials(store: Store, experiment: str, plan: Plan) -> tuple[Trial, ..
             and earlier.conditions
             and _UNFIT.isdisjoint(notice["code"] for notice in earlier.result["warnings"])
         )
+        is_fit = is_fit and earlier.plan and _surroundings(past.plan_of(earlier)) == _surroundings(plan)
         if is_fit and "kinds" not in earlier.conditions and not differences(earlier.conditions, own.conditions):
             store.adopt_trials(experiment, earlier.id)
     return tuple(trial for key, trial in store.trials(experiment).items() if key.startswith(ADOPTED))
+
+
+def _surroundings(plan: Plan) -> list[str]:
+    return [scenario.traits.surroundings for scenario in plan.scenarios]

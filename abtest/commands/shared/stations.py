@@ -18,6 +18,7 @@ from abtest.progress import Listener, TrialStarted
 from abtest.runners.turns import turn
 
 _SECONDS_TO_FIND_IDLE_CORES = 0.08
+_CORES_FOR_THREADS = 4  # at most
 THIS_HOST = ""
 _MOVED = Notice("trials_not_reused", "The experiment began without a cluster. Its trials from then do not count.")
 
@@ -59,7 +60,10 @@ def opened(experiment: Experiment, listener: Listener, open_executor: OpenExecut
 def _project(experiment: Experiment) -> Project:
     plan, logs = experiment.plan, str(experiment.store.folder_of(experiment.id))
     widest = max(scenario.cores for scenario in plan.scenarios)
-    return Project(plan.recipe, plan.variants.start, plan.files, plan.repo, logs, None, plan.lanes, widest, plan.cpus)
+    project = Project(plan.recipe, plan.first_start or plan.variants.start, plan.files, plan.repo, logs)
+    return replace(
+        project, lanes=plan.lanes, lane_cores=widest, cpus=plan.cpus, experiment=experiment.id, absent=plan.absent
+    )
 
 
 @contextmanager
@@ -76,7 +80,14 @@ def _here(experiment: Experiment, open_executor: OpenExecutor, listener: Listene
         conditions.require_tools(plan, site)
         journal = Journal(executor, experiment.store, experiment.id)
         context = Context.of(plan, journal, listener, _cpus(experiment, site))
-        yield Stations({THIS_HOST: Station(replace(context, has_lanes=len(site.lanes) > 1), journal, site)})
+        context = replace(context, has_lanes=len(site.lanes) > 1, wide_cpus=_wide_cpus(plan.cpus, site))
+        yield Stations({THIS_HOST: Station(context, journal, site)})
+
+
+def _wide_cpus(given: tuple[int, ...], site: Site) -> tuple[int, ...]:
+    """They do not depend on the load of the moment, so that a resumed experiment gets the same."""
+    all_idle = dict.fromkeys(dict(site.idleness), 1.0)
+    return tuple(cores.choose(_CORES_FOR_THREADS, given, all_idle, site.host["siblings"], site.host["core_kinds"]))
 
 
 def _cpus(experiment: Experiment, site: Site) -> dict[str, tuple[int, ...]]:
@@ -117,7 +128,8 @@ def _in_a_cluster(experiment: Experiment, access: Access, listener: Listener) ->
             context = Context.of(
                 plan, journal, _naming(kind, listener) if len(cluster.executors) > 1 else listener, cpus
             )
-            stations[kind] = Station(replace(context, has_lanes=cluster.has_lanes(kind)), journal, site)
+            context = replace(context, has_lanes=cluster.has_lanes(kind), wide_cpus=tuple(range(_CORES_FOR_THREADS)))
+            stations[kind] = Station(context, journal, site)
         began_here = bool(stored.conditions) and stored.conditions.get("began_here", not earlier)
         found = Stations(stations, lambda: [*cluster.notices(), *[_MOVED] * began_here], cluster.members.end)
         if not earlier:

@@ -1,9 +1,10 @@
 """Build a draft of a config at HEAD, and run each of its scenarios once."""
 
+import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from abtest import places
@@ -63,5 +64,6 @@ def _opened(
             repo.tree_of(origin.commit("HEAD")),
         )
         project = Project(chosen.recipe, tree, repo.snapshot({}), str(origin.top), str(places.cache() / "init-logs"))
+        project = replace(project, experiment=secrets.token_hex(4), absent=tuple(repo.absent_submodules(tree)))
         with turn("abtest init", listener), local.opened(project, repo, listener) as executor:
             yield executor, chosen, tree

@@ -4,9 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from fnmatch import fnmatchcase
-from os.path import normpath
+from functools import cached_property
 from pathlib import Path
 
 from abtest.agent import protocol
@@ -16,10 +14,10 @@ from abtest.execution.building.toolchain import Toolchain, digest
 from abtest.execution.executor import Project
 from abtest.execution.jobs import BuildJob, Built
 from abtest.model import Binary, Build
+from abtest.planning import dependencies
 from abtest.progress import BuildFailed, Building, Listener, Preparing
 from abtest.runners.session import Runner, Session
 
-_COMPILED = (".c", ".cc", ".cpp", ".cxx")
 _FETCHING = threading.Lock()  # lanes share what is fetched
 
 
@@ -42,43 +40,32 @@ class Builder:
         self.recipe = recipe = project.recipe
         self.logs = Path(project.logs)
         self.listener = listener
-        self.base_tree = project.base
+        self.project = project
         self.base = sources.files(project.base)
         # A build sees the scenario's files only if it names them: editing a scenario should cost no build.
         uses_files = "ABTEST_FILES" in f"{recipe.build} {recipe.fetch} {recipe.env}"
         self.files = sources.files(project.files) if uses_files else {}
-        self.key = digest(
-            toolchain.key, (recipe.build, recipe.artifacts, recipe.fetch, recipe.env, recipe.layouts, self.files)
-        )
+        settings = recipe.build, recipe.artifacts, recipe.fetch, recipe.env, recipe.layouts, project.absent
+        self.key = digest(toolchain.key, settings, self.files)
         self.has_built = False
-        self.last_seconds: dict[str, float] = {}  # of a clean build, and of an incremental one
+        self.last_seconds: dict[bool, float] = {}  # by whether it was incremental
+
+    @cached_property
+    def epoch(self) -> str:
+        """Where builds cannot be traced, nothing shows that those of another experiment still hold."""
+        if self.runner.image or not self.recipe.build:
+            return ""
+        return self.session.call(protocol.FindEpoch(self.key)) or self.project.experiment
 
     def build(self, job: BuildJob) -> Built:
-        try:
-            built = self._build(job)
-        except Untestable:
-            if self.has_built or job.clean or not self.recipe.incremental:
-                raise
-            # The first build starts from what another experiment left, perhaps a failure.
-            built = self._build(replace(job, clean=True))
-        self.has_built = True
-        return built
-
-    def _build(self, job: BuildJob) -> Built:
         files = self.sources.files(job.tree)
-        newer = self._newer(files)
-        keys = self._keys(job, files, newer)
-        on_the_base = digest(keys["clean"], "on the base") if self._may_stand_for_clean(job, files, newer) else None
-        # In this order, so that a resumed experiment gets the build that it had, though a clean one was made since.
-        for key in (keys["incremental"], on_the_base, keys["clean"]):
-            if key and (found := self.session.call(protocol.FindBuild(key))):
-                return Built(_from_record(found))
-        start, inputs, fetch = time.monotonic(), self._inputs(files, newer), keys["fetch"]
-        self.fetch(fetch, job.tree, job.label)
-        log, kind = self._log("build", job.tree), "incremental" if keys["incremental"] and self.has_built else "clean"
-        self.listener(Building(job.label, job.copy == 1, str(log), self.last_seconds.get(kind)))
-        if on_the_base and self._has_returned_to_the_base():
-            keys["incremental"] = on_the_base
+        keys = self._keys(files, job.copy)
+        if found := self.session.call(protocol.FindBuild(keys["build"])):
+            return Built(_from_record(found))
+        start, inputs = time.monotonic(), self._inputs(files)
+        self.fetch(keys["fetch"], job.tree, job.label)
+        log, is_incremental = self._log("build", job.tree), keys["incremental"] and self.has_built
+        self.listener(Building(job.label, job.copy == 1, str(log), self.last_seconds.get(is_incremental)))
         try:
             with self._failures_of("build", job.tree):
                 record = self.session.call(protocol.MakeBuild(keys, inputs), log)
@@ -86,8 +73,8 @@ class Builder:
             self.listener(BuildFailed(job.label, error.problem, error.log))
             raise
         log.unlink(missing_ok=True)  # only those of failures are kept
-        self.last_seconds[kind] = time.monotonic() - start
-        return Built(_from_record(record), compiled=True, seconds=self.last_seconds[kind])
+        self.has_built, self.last_seconds[is_incremental] = True, time.monotonic() - start
+        return Built(_from_record(record), compiled=True, seconds=self.last_seconds[is_incremental])
 
     def fetch(self, key: str | None, tree: str, label: str) -> None:
         """Unless that has been done."""
@@ -96,104 +83,86 @@ class Builder:
                 log, files = self._log("fetch", tree), self.sources.files(tree)
                 self.listener(Preparing(f"fetching the dependencies of {label}; log: {log}"))
                 with self.runner.start("fetch", self.lane) as online, self._failures_of("fetch", tree):
-                    online.call(protocol.Fetch(key, self._inputs(files, self._newer(files))), log)
+                    online.call(protocol.Fetch(key, self._inputs(files)), log)
 
     def _log(self, phase: str, tree: str) -> Path:
         self.logs.mkdir(parents=True, exist_ok=True)
         return self.logs / f"{phase}-{tree[:12]}.log"
 
-    def _keys(self, job: BuildJob, files: Files, newer: frozenset[str]) -> protocol.BuildKeys:
+    def _keys(self, files: Files, copy: int = 0) -> protocol.BuildKeys:
         fetch = self._fetch_key(files)
-        # By its files, since one tree has more of them once a submodule or Git LFS has been fetched.
-        clean_key = digest(self.key, files, sorted(newer), fetch, job.copy)
         return protocol.BuildKeys(
             toolchain=self.toolchain.key,
-            recipe=digest(self.key, self.lane) if self.lane else self.key,  # each lane builds in a tree of its own
+            recipe=self.key,
+            surroundings=self.epoch,
+            tree=digest(self.key, self.epoch, self.lane),  # each lane builds in a tree of its own
             fetch=fetch,
-            clean=clean_key,
-            is_copy=bool(job.copy),
-            incremental=digest(clean_key, "incremental") if self.recipe.incremental and not job.clean else None,
+            # By its files, since one tree has more of them once a submodule or Git LFS has been fetched.
+            build=digest(self.key, self.epoch, files, sorted(self._newer(files)), fetch, copy),
+            is_copy=bool(copy),
+            incremental=self.recipe.incremental and not copy,
         )
-
-    def _may_stand_for_clean(self, job: BuildJob, files: Files, newer: frozenset[str]) -> bool:
-        """A build on top of the base's may. Build rules can forget a header, but hardly an object's own source."""
-        only_units = files.keys() == self.base.keys() and all(path.endswith(_COMPILED) for path in newer)
-        is_first_try = job.clean and not (job.copy or job.attempt)
-        return self.recipe.incremental and is_first_try and bool(newer) and only_units
-
-    def _has_returned_to_the_base(self) -> bool:
-        """Build the base on top of the last variant. If that equals its clean build, no variant has left a trace."""
-        clean = self._keys(BuildJob(self.base_tree, "the base"), self.base, frozenset())["clean"]
-        if not self.session.call(protocol.FindBuild(clean)):
-            return False
-        try:
-            returned = self._aside(self.base_tree, digest(clean, "returned"), incremental=True)
-        except Untestable:
-            return False
-        return not self.session.call(protocol.ListDifferences(clean, returned.key))
 
     def with_debug_information(self, trees: tuple[str, str], label: str) -> list[Build]:
         """Of an incremental recipe, only for what is compiled anew between the two. All else is the same in both."""
-        keys = [digest(self.key, "debug", list(map(self.sources.files, trees)), tree) for tree in trees]
+        files = [self.sources.files(tree) for tree in trees]
+        keys = [digest(self.key, self.epoch, "debug", files, tree) for tree in trees]
         found = [record for key in keys if (record := self.session.call(protocol.FindBuild(key)))]
         if len(found) == len(trees):
             return list(map(_from_record, found))
         self.listener(Building(f"{label} with debug information"))
-        partly = self.recipe.incremental and self.sources.files(trees[0]).keys() == self.sources.files(trees[1]).keys()
-        passing = digest(self.key, "in passing")
-        if partly:
-            self._aside(trees[1], passing, incremental=True)
-        try:
-            return [self._aside(tree, key, partly, debug=True) for tree, key in zip(trees, keys, strict=True)]
-        finally:
-            if self.recipe.incremental:  # later builds must not inherit it
-                self._aside(trees[0], passing, partly)
+        if self.recipe.incremental:
+            self._aside(trees[1], digest(self.key, "in passing"), debug=False)
+        return [self._aside(tree, key, debug=True) for tree, key in zip(trees, keys, strict=True)]
 
-    def _aside(self, tree: str, key: str, incremental: bool, debug: bool = False) -> Build:
+    def _aside(self, tree: str, key: str, debug: bool) -> Build:
         """Always made anew, and kept under a key that no variant's build has."""
         files = self.sources.files(tree)
-        newer = self._newer(files)
-        keys, inputs = self._keys(BuildJob(tree, ""), files, newer), self._inputs(files, newer, debug)
-        keys.update({"clean": key, "incremental": key if incremental else None, "is_copy": True})
+        keys = self._keys(files)
+        keys.update({"build": key, "is_copy": True})
         with self._failures_of("build", tree):
-            return _from_record(self.session.call(protocol.MakeBuild(keys, inputs)))
+            return _from_record(self.session.call(protocol.MakeBuild(keys, self._inputs(files, debug))))
 
     def _newer(self, files: Files) -> frozenset[str]:
         return frozenset(path for path, entry in files.items() if self.base.get(path) != entry)
 
-    def _inputs(self, files: Files, newer: frozenset[str], debug: bool = False) -> protocol.BuildInputs:
+    def _inputs(self, files: Files, debug: bool = False) -> protocol.BuildInputs:
         recipe = self.recipe
         return protocol.BuildInputs(
             build=recipe.build,
             fetch=recipe.fetch,
             artifacts=list(recipe.artifacts),
-            incremental=recipe.incremental,
             layouts=recipe.layouts,
             debug=debug,
             env=recipe.env,
             inherit=self.toolchain.inherit,
             epoch=EPOCH,
-            sources=self.sources.send(files, newer),
+            absent=list(self.project.absent),
+            sources=self.sources.send(files, self.base),
             files=self.sources.send(self.files),
         )
 
     def _fetch_key(self, files: Files) -> str | None:
         if not self.recipe.fetch:
             return None
-        locks = {
-            path: entry
-            for path, entry in files.items()
-            if any(fnmatchcase(path, normpath(p)) for p in self.recipe.locks)
-        }
+        locks = dependencies.locks_among(files, self.recipe)
         if self.recipe.locks and not locks:
             raise AbtestError(f"No committed file matches `locks`: {', '.join(self.recipe.locks)}.", "Check the paths.")
+        # Two fetches that were made at different times can differ by whatever was released in between.
+        occasion = self.project.experiment if self.recipe.fetches_anew else ""
+        about = self.toolchain.key, self.toolchain.versions.get("python3"), self.recipe.fetch, self.recipe.env
         # With no lock file to go by, only the base is known to be the same from one experiment to the next.
-        return digest(self.toolchain.key, self.recipe.fetch, self.recipe.env, self.files, locks or self.base)
+        return digest(about, self.files, occasion, locks or self.base)
 
     @contextmanager
     def _failures_of(self, phase: str, tree: str) -> Iterator[None]:
         try:
             yield
+        except protocol.SurroundingsChanged as changed:
+            raise AbtestError(
+                f"{changed.path}, which the build uses, has changed during the experiment.",
+                "Start the experiment anew.",
+            ) from None
         except protocol.ArtifactAbsent as absent:
             raise Untestable(phase, f"made no {absent.pattern!r}, which `artifacts` lists", "") from None
         except protocol.CommandFailed as failed:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Protocol
 
 from abtest.agent.protocol import AddToBlob, FindMissingBlobs, PlainFiles, PutBlobs
+from abtest.execution.building.toolchain import digest
 from abtest.runners.session import Session
 
-# Every source file carries this time, so that builds which record times agree. 2020-01-01.
+# Builds that record a time get this one, 2020-01-01. Source files have fixed times within some months of it.
 EPOCH = 1_577_836_800
+_SPREAD = 10**7  # seconds
 BATCH = 8 << 20
 
 Files = dict[str, tuple[str, str]]  # path -> git's mode and blob
@@ -29,11 +31,18 @@ class Sources:
         self.files = library.files
         self.sent: set[str] = set()
 
-    def send(self, files: Files, newer: frozenset[str] = frozenset()) -> PlainFiles:
-        """Files in `newer` get a later time, as a patch leaves them, so that what is made from them is remade."""
+    def send(self, files: Files, base: Files | None = None) -> PlainFiles:
+        """Files that differ from `base` get a later time, as a patch leaves them, so that their products are remade.
+
+        Both times follow from the contents. A cache that goes by a file's path, size and time, as Python's byte code
+        does, then cannot take one version of a file for another.
+        """
+        base = files if base is None else base
+        newer = {path: entry for path, entry in files.items() if base.get(path) != entry}
+        earlier, later = (int(digest(some), 16) % _SPREAD for some in (base, newer))
         self.provide(blob for _, blob in files.values())
         return {
-            path: (int(mode, 8), blob, (EPOCH + 60 * (path in newer)) * 10**9, False)
+            path: (int(mode, 8), blob, (EPOCH + 60 + later if path in newer else EPOCH - earlier) * 10**9, False)
             for path, (mode, blob) in files.items()
         }
 

@@ -1,4 +1,4 @@
-"""Everything besides the tree that a build can depend on."""
+"""What a build is keyed on before it runs. The agent adds the files outside the tree that it turns out to use."""
 
 import hashlib
 import json
@@ -6,12 +6,12 @@ import re
 from dataclasses import dataclass
 
 from abtest import places
-from abtest.agent.protocol import DescribeHost, DigestInstalled, ListTools
+from abtest.agent.protocol import DescribeHost, ListTools
 from abtest.model import Recipe
 from abtest.runners.session import Runner, Session
 
 # Raise this when the agent would build or store the same recipe differently.
-_CACHE_FORMAT = 2
+_CACHE_FORMAT = 3
 
 # A build on the host sees only these variables, and those that its recipe names. They are part of its
 # key, so that no variable can make a cached build stale.
@@ -22,7 +22,6 @@ _AFFECTING = (
 )
 # These say only how to reach a package index, or who builds.
 _HARMLESS = r"USER|LOGNAME|(?i:(https?|all|no)_proxy)|SSL_CERT_\w+|\w+_CA_BUNDLE|(PIP|UV)_\w+"
-_COMPILERS = r"CC|CXX|FC|LD|RUSTC|PYTHON|CYTHON"
 _NOTABLE = re.compile(r"(gcc|g\+\+|clang|binutils|libc6|libstdc\+\+6|make|cmake|meson|python3|rustc)(-[\d.]+)?")
 
 
@@ -54,19 +53,6 @@ def inspect(runner: Runner, session: Session, recipe: Recipe) -> Toolchain:
     affecting = "|".join([_AFFECTING, *sorted(named)])
     found = session.call(ListTools(names, f"{affecting}|{_HARMLESS}"))
     env = {name: value for name, value in found["env"].items() if re.fullmatch(affecting, name)}
-    installed = session.call(DigestInstalled(_programs(recipe, env))) if recipe.build or recipe.fetch else None
-    key = digest(_CACHE_FORMAT, str(places.cache()), found["versions"], found["packages_digest"], installed, env, *cpu)
+    key = digest(_CACHE_FORMAT, str(places.cache()), env, *cpu)
     packages = {name: version for name, version in found["packages"].items() if _NOTABLE.fullmatch(name)}
     return Toolchain(key, found["versions"], packages, found["present"], sorted(found["env"]))
-
-
-def _programs(recipe: Recipe, env: dict[str, str]) -> list[str]:
-    """The compilers and Pythons that the recipe or the environment names."""
-    line = f"{recipe.build or ''} {recipe.fetch or ''}"
-    settings = [(name, value) for name, value in {**env, **recipe.env}.items() if re.fullmatch(_COMPILERS, name)]
-    settings += re.findall(rf"\b({_COMPILERS})=['\"]?([\w./+-]+)", line)
-    named = [word for _, value in settings for word in value.split() if not word.startswith("-")]
-    named += re.findall(
-        r"(?<![^\s;&|(=])(?:/[\w./+-]*/)?(?:python[\d.]*|g?cc|[gc]\+\+|clang\+*)(?:-[\d.]+)?(?!\S)", line
-    )
-    return sorted({"python3", *named})

@@ -29,7 +29,9 @@ def average_of_turns(metric: Metric, run: CommandResult, unit: str) -> Reading:
 
 
 def _is_rate(metric: Metric, unit: str) -> bool:
-    return ((units.parse(unit).better or metric.better) if metric.assumed else metric.better) == "higher"
+    return (
+        (units.parse(unit).better or metric.better) if metric.assumed or metric.by_a_word else metric.better
+    ) == "higher"
 
 
 def whole_output(run: CommandResult) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from abtest.agent.protocol import CommandResult
 from abtest.harnesses import formats
-from abtest.model import Scenario
+from abtest.model import LONGER, OWN_LENGTH, SHORT, Scenario
 
 # `timeout` is meant for one benchmark. Several in one process get up to this many times as long.
 _PATIENCE = 20
@@ -18,7 +18,12 @@ def of(scenario: Scenario) -> list[Scenario]:
         return [scenario]
     benchmarks = list({metric.benchmark: metric for metric in scenario.metrics}.values())
     size = min(scenario.asking.group, _MOST_NAMED)
-    return [scenario.only(benchmarks[start : start + size]) for start in range(0, len(benchmarks), size)]
+    # One process has one length. The longest come first, so that the warm-up does not make a trial look cheap.
+    found = []
+    for length in (OWN_LENGTH, LONGER, SHORT):
+        alike = [metric for metric in benchmarks if scenario.asking.lengths.get(metric.benchmark, SHORT) == length]
+        found += [scenario.only(alike[start : start + size]) for start in range(0, len(alike), size)]
+    return found
 
 
 def as_run(scenario: Scenario) -> Scenario:
@@ -28,9 +33,10 @@ def as_run(scenario: Scenario) -> Scenario:
         return scenario
     benchmarks = list(dict.fromkeys(metric.benchmark for metric in scenario.metrics))
     named = benchmarks if scenario.is_selective and len(benchmarks) <= _MOST_NAMED else []
-    line = formats.ways_to_ask(harness, scenario.run, named)[scenario.asking.way]
+    length = max(scenario.asking.lengths.get(benchmark, SHORT) for benchmark in benchmarks)
+    line = formats.ways_to_ask(harness, scenario.run, named, length)[scenario.asking.way]
     patience = min(len(benchmarks), _PATIENCE) if scenario.is_selective else 1
-    return replace(scenario, run=line, timeout=scenario.timeout * patience)
+    return replace(scenario, run=line, timeout=scenario.timeout * (patience if length == SHORT else _PATIENCE))
 
 
 def joined(rounds: Sequence[list[CommandResult]]) -> list[CommandResult]:

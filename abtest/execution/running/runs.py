@@ -17,6 +17,7 @@ class Runs:
         self.alive = list(range(len(job.arms)))
         self.failures = [0] * len(job.arms)
         self.rounds: list[dict[int, dict[str, float]]] = []
+        self.start_up = [0.0] * len(job.arms)  # seconds
         self.units: dict[str, str] = {}
         self.resolutions = {name: [0.0] * len(job.arms) for name, m in self.metrics.items() if m.printed}
 
@@ -84,6 +85,13 @@ class Runs:
         """Other work kept a run off its core, and the wait of every run of every arm is known."""
         runs = [run for row in self.rounds for run in row.values()]
         return all(QUEUED in run for run in runs) and any(run[QUEUED] > 0.002 + run["wall"] / 10 for run in runs)
+
+    def first_values(self, warm_ups: list[CommandResult]) -> dict[str, list[float]]:
+        """Of each metric that a regex finds, by arm."""
+        if len(self.alive) < len(warm_ups):
+            return {}
+        chosen = [metric for metric in self.job.scenario.metrics if metric.regex]
+        return {metric.name: [self._reading(metric, run).value for run in warm_ups] for metric in chosen}
 
     def table(self, name: str) -> list[list[float]]:
         arms = range(len(self.job.arms))

@@ -1,5 +1,6 @@
 """Drive the agent through one trial."""
 
+import math
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -14,10 +15,11 @@ from abtest.execution.executor import Project
 from abtest.execution.jobs import Benchmarks, DiscoveryJob, TrialJob
 from abtest.execution.running import cores, metrics, order, parts
 from abtest.execution.running.runs import WARM_UP_TRIES, Runs, failure
-from abtest.harnesses import formats
+from abtest.harnesses import failed_work, formats
 from abtest.harnesses.reading import Unreadable
 from abtest.model import QUEUED, WALL, Arm, Metric, Scenario, Trial
 from abtest.runners.session import Session
+from abtest.stats import horizon
 from abtest.stats.rounds import turns_in_a_run
 
 # The agent runs rounds in batches of at most so many seconds, and so many bytes of output.
@@ -29,6 +31,7 @@ _LEFT_RUNNING = (
     "left its work running in the background, where it is not measured. End it with `wait`, and start servers in "
     "`setup`. To sh, `&>` means `&` and then `>`: write `>FILE 2>&1`"
 )
+_LOST_READER = "had a command killed by a broken pipe, which did not happen in every arm"
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,11 @@ class Trials:
             host=self.host,
             machine=self.project.machine,
             cpus=job.cpus,
+            is_long=bool(job.long_seconds),
+            memory=tuple(closed["memory"]),
+            start_up=tuple(runs.start_up),
+            failed_work=tuple(failed_work.count(run["stdout"], run["stderr"]) for run in first_runs),
+            first_values=runs.first_values(first_runs),
         )
 
     def discover(self, job: DiscoveryJob) -> Benchmarks:
@@ -130,10 +138,12 @@ class Trials:
             return self.session.call(protocol.CloseTrial())["opened_watched"]
 
     @contextmanager
-    def opened(self, job: TrialJob, watched: Sequence[str] = ()) -> Iterator[None]:
+    def opened(
+        self, job: TrialJob, watched: Sequence[str] = (), traced: bool = False, trap_unlike: str | None = None
+    ) -> Iterator[None]:
         """The caller closes the trial, unless something fails."""
         try:
-            self.session.call(self._opening(job, list(watched)))
+            self.session.call(replace(self._opening(job, list(watched)), traced=traced, trap_unlike=trap_unlike))
             yield
         except (AbtestError, protocol.CommandFailed) as error:
             with suppress(protocol.CommandFailed):  # the first failure is the one to report
@@ -177,6 +187,9 @@ class Trials:
     def _warm_up_all(self, job: TrialJob, runs: Runs, rng: random.Random) -> list[WarmedUp]:
         """In a random order, and returned in the arms'."""
         by_arm = {index: self._warm_up(job, runs, index) for index in rng.sample(runs.alive, len(runs.alive))}
+        lost_reader = [index for index in runs.alive if by_arm[index]["lost_reader"]]
+        if 0 < len(lost_reader) < len(runs.alive):
+            raise failure(job, by_arm[lost_reader[0]]["run"], _LOST_READER)
         if runs.alive:
             runs.choose_units(by_arm[runs.alive[0]]["run"])
         for index in runs.alive:
@@ -188,12 +201,7 @@ class Trials:
         while True:
             warm_up = self.session.call(protocol.WarmUp(index))
             run = warm_up["run"]
-            if warm_up["stranger"]:
-                raise AbtestError(
-                    f"The scenario uses {warm_up['stranger']}, which is not its arm's own copy of the project.",
-                    "Every arm would measure that same code. Run the project by a relative path, or set "
-                    "PYTHONPATH or LD_LIBRARY_PATH below $PWD under `env`.",
-                )
+            runs.start_up[index] = runs.start_up[index] or warm_up["start_up"]
             if run["left_running"] and not run["status"]:
                 left_running += 1  # a first run may start a daemon that later ones use
                 if left_running == WARM_UP_TRIES:
@@ -214,6 +222,8 @@ class Trials:
             turns = turns_in_a_run(turn_seconds)
             if turns == 1:
                 break
+        if job.long_seconds:
+            turns = max(turns, horizon.TURNS_IN_A_ROW)
         return _Pattern(turns * turn_seconds, turns * printed, turns=turns)
 
     def _rounds(
@@ -221,14 +231,16 @@ class Trials:
     ) -> tuple[float, float]:
         """Returns the seconds that they took, and the CPU seconds that other work took meanwhile."""
         left = job.rounds.count(pattern.run_seconds, time.monotonic() - start) if job.rounds else 0
+        if job.long_seconds:
+            wanted = horizon.LONG_TURNS / pattern.turns if job.scenario.resident else horizon.LONG_RUNS
+            left = 2 * max(2, math.ceil(min(wanted, job.long_seconds / pattern.run_seconds) / 2))
         fitting = min(_BATCH_SECONDS / pattern.run_seconds / len(job.arms), _BATCH_BYTES / (1 + pattern.printed))
         batch = 2 * max(1, int(fitting / 2))  # even, so that each order has its mirror image
         spent = others = 0.0
         while left > 0 and runs.alive and (not spent or time.monotonic() - start < job.seconds):
             schedule = order.rounds(runs.alive, min(batch, left), rng)
-            done = self._run_parts(
-                protocol.RunRounds(schedule, pattern.together, job.pause_idle, pattern.turns), pattern
-            )
+            request = protocol.RunRounds(schedule, pattern.together, job.pause_idle, pattern.turns)
+            done = self._run_parts(replace(request, in_a_row=bool(job.long_seconds)), pattern)
             for one_round in done["rounds"]:
                 runs.enter(one_round)
             left -= len(done["rounds"])

@@ -108,6 +108,11 @@ class Private:
                 )
         return files
 
+    def absent_submodules(self, tree: str) -> list[str]:
+        """Those that were never checked out, each with a slash at its end."""
+        submodules = [(path, name) for path, (mode, name) in self.entries(tree).items() if mode == SUBMODULE]
+        return [path + "/" for path, name in submodules if self.git.attempt("cat-file", "-e", name) is None]
+
     def unseen_submodules(self, before: str, after: str) -> list[str]:
         """Those that differ between two trees, and stay empty in one since they were never checked out."""
         first, second = (

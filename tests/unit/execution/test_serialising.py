@@ -12,7 +12,7 @@ from abtest.stats.rounds import RoundsRule
 
 BUILD = Build("key", "digest", {"caf\udce9": Binary("content", 10, 2)})
 SCENARIO = Scenario("main", "./app", (Metric("cost", "ms", regex=r"(\d+)"),), params={"clients": "2"})
-BUILD_JOB = jobs.BuildJob("tree", "the base", clean=True, copy=2)
+BUILD_JOB = jobs.BuildJob("tree", "the base", copy=2)
 SAMPLES = Samples([0.2], [0.1], 0.1, [([Frame("f", "a.c", 3, True)], 7)], [("f", "app", 7)], {"f": 2.0})
 JOBS = [
     jobs.SiteJob(0.1),

@@ -1,0 +1,160 @@
+"""Make one build: on top of the last one where that can be shown to be safe, and else in an emptied tree."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ..cache import disk
+from ..cache.folders import FileList, remove
+from ..protocol import BuildInputs, BuildKeys, CommandFailed, CommandResult, Refusal, SurroundingsChanged
+from ..shell.keeper import Keeper, Tracing
+from ..system.processes import LINUX
+from ..tracing import outside
+from ..tracing.trace import Trace
+from . import environment, go, manifests, shims
+from .steps import Steps
+from .surroundings import Surroundings
+from .tree import BuildTree
+
+_TIMEOUT = 6 * 3600
+
+
+def run(line: str, folder: str, env: dict[str, str], tracing: Tracing | None) -> tuple[CommandResult, Trace | None]:
+    """Run a `build` or a `fetch`, and pass on its output as it comes."""
+    keeper = Keeper(folder, env, (), env["TMPDIR"], tracing)
+    try:
+        outcome = keeper.run(line, _TIMEOUT, ("stdout", "merged", "log"))
+    finally:
+        trace = keeper.end()
+    disk.require_room(env["TMPDIR"])
+    return outcome, trace
+
+
+class Attempts:
+    def __init__(self, tree: BuildTree, keys: BuildKeys, inputs: BuildInputs, listing: FileList) -> None:
+        self.tree = tree
+        self.area = tree.area
+        self.keys = keys
+        self.inputs = inputs
+        self.listing = listing
+        self.cache = os.path.join(tree.home, "cache")  # the recipe's own
+
+    def manifest(self) -> dict[str, Any]:
+        """Raises a `Refusal` if the build fails. The tree must have been taken out."""
+        if not self.area.is_contained and (path := Surroundings(self.area, self.keys["recipe"]).changed_file()):
+            raise SurroundingsChanged(path)
+        tree, debug = self.tree, self.inputs["debug"]
+        try:
+            files = self._on_top() if self._may_build_on_top() else None
+            files = self._clean() if files is None else files
+        except Refusal:
+            tree.redo_the_change()
+            raise
+        contents = {**{path: entry.blob for path, entry in self.listing.items()}, **tree.provenance.digests}
+        if debug and not tree.has_debug_information:  # later builds must not inherit it
+            tree.redo_the_change()
+        return {
+            **manifests.of(self.area, files, tree.links, self.keys["fetch"]),
+            "is_copy": self.keys["is_copy"],
+            "omitted": {path: digest[:16] for path, digest in contents.items() if path not in files},
+            "missed": sorted(tree.ever_read.intersection(self.inputs["absent"])),
+        }
+
+    def _may_build_on_top(self) -> bool:
+        tree, debug = self.tree, self.inputs["debug"]
+        if not self.keys["incremental"] or (tree.has_debug_information and not debug):
+            return False
+        # A build with debug information is never measured, and is checked against the one that was.
+        if tree.can_be_updated_to(self.listing) and tree.repeats is None and not debug:
+            tree.repeats = self._repeats_on_top_of_itself()
+        return tree.can_be_updated_to(self.listing)
+
+    def _repeats_on_top_of_itself(self) -> bool:
+        """Some builds leave a trace, as one that appends to a file does. Then each gives another result."""
+        tree = self.tree
+        if not all(entry.blob for entry in tree.listing.values() if entry.mtime):  # the last build has failed
+            return False
+        try:
+            before = manifests.artifacts(tree.folder, self.inputs["artifacts"])
+            tree.update_to(tree.listing, tree.changed_by(self.listing))
+            self._build()
+            return not manifests.differing(before, self._artifacts(), self.area.blobs)
+        except Refusal:
+            return False
+
+    def _on_top(self) -> FileList | None:
+        """None if the result cannot be trusted."""
+        tree = self.tree
+        tree.update_to(self.listing, tree.changed_by(self.listing))
+        try:
+            steps = self._build()
+        except CommandFailed:
+            if tree.has_stale_generated_file():  # which may be what the build has failed over
+                tree.redo_the_change()
+                return None
+            raise
+        if steps is None or tree.provenance.stale or tree.missed_a_product() or tree.unread(steps):
+            tree.redo_the_change()
+            return None
+        return self._artifacts()
+
+    def _clean(self) -> FileList:
+        tree = self.tree
+        tree.has_debug_information = self.inputs["debug"]
+        changed = tree.changed_by(self.listing)
+        tree.empty_to(self.listing)
+        steps = self._build()
+        if steps and tree.unread(steps):
+            # The recipe's own cache is emptied. One elsewhere that goes by times sees that these files are new.
+            remove(self.cache)
+            tree.empty_to(self.listing, fresh=tree.ever_read.intersection(changed))
+            self._build()
+        return self._artifacts()
+
+    def _artifacts(self) -> FileList:
+        return manifests.artifacts(self.tree.folder, self.inputs["artifacts"])
+
+    def _build(self) -> Steps | None:
+        """None if it could not be traced."""
+        area, tree, env = self.area, self.tree, self._environment()
+        tree.begin_build()
+        # In a container, the image's id stands for all that is outside the tree.
+        tracing: Tracing = "without probes" if area.is_contained and not self.inputs["absent"] else "with probes"
+        outcome, trace = run(self.inputs["build"] or "", area.build, env, tracing)
+        steps = Steps(trace, area.build) if trace else None
+        tree.note_build(steps)
+        if trace and steps:
+            tree.ever_read |= trace.sought(area.build, self.inputs["absent"])
+        if not area.is_contained:
+            self._note_surroundings(trace, steps, env["PATH"])
+        if outcome["status"]:
+            raise CommandFailed(outcome)
+        return steps
+
+    def _note_surroundings(self, trace: Trace | None, steps: Steps | None, search_path: str) -> None:
+        area, own = self.area, (self.area.root, self.area.scratch)
+        of_recipe, of_compilers = Surroundings(area, self.keys["recipe"]), Surroundings(area, self.keys["toolchain"])
+        if trace is None or steps is None:
+            of_recipe.distrust()
+            return
+        used, written = outside.used(trace, own, search_path), outside.written(trace, own)
+        of_recipe.note(used, written)
+        of_compilers.note(used & steps.compiler_files, written)
+
+    def _environment(self) -> dict[str, str]:
+        area, inputs, keys, tree = self.area, self.inputs, self.keys, self.tree
+        env = environment.of_build(area, inputs, keys["fetch"])
+        os.makedirs(self.cache, exist_ok=True)
+        env["ABTEST_CACHE"] = self.cache
+        # ccache itself sees neither what is behind a compiler's wrapper, nor the flags that the shims add there.
+        epoch = "" if area.is_contained else Surroundings(area, keys["toolchain"]).epoch()
+        env["CCACHE_NAMESPACE"] = f"{keys['toolchain']} {epoch} {inputs['layouts']} {inputs['debug']}"
+        # ccache's direct mode misses a new header that hides another. It hashes this variable, which no C or C++
+        # compiler reads, and on a miss asks the preprocessor, whose answer does not depend on it.
+        env.setdefault("OBJCPLUS_INCLUDE_PATH", os.path.join(os.devnull, tree.search_state))
+        record_to = (area.blobs.folder, tree.links, area.build) if inputs["layouts"] and LINUX else None
+        folder = os.path.join(area.run, "shims")
+        env.update(shims.install(folder, env, keys["toolchain"], record_to, inputs["debug"]))
+        env.update(go.install(folder, env, go.salts(tree.listing, area.blobs, keys["surroundings"]), record_to))
+        return env

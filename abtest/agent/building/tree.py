@@ -1,0 +1,156 @@
+"""One recipe's build tree, from build to build. Whatever it holds after a build, a clean build would have made too."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import os
+import stat
+import time
+from typing import Collection
+
+from ..cache import pieces
+from ..cache.area import Area
+from ..cache.folders import FileList, Folder, listing_of, remove, sizes_and_times
+from . import cargo
+from .provenance import Provenance
+from .steps import Steps
+
+_STATE = "state"
+_NEVER_BUILT = ""  # in the place of a source's blob, so that the next build takes it for changed
+
+
+class BuildTree:
+    """It is at one fixed path while it is built, and is parked in its home between builds."""
+
+    def __init__(self, area: Area, key: str) -> None:
+        self.area = area
+        self.home = area.folder("workspaces", key)
+        self.links = os.path.join(self.home, "links")  # the record of each link
+        self.folder = Folder(area.build, area.blobs, area.stored_build)
+        state = area.read(self.home, _STATE) or {}
+        self.listing = listing_of(state.get("listing", {}))
+        self.provenance = Provenance.from_json(state["provenance"]) if state else Provenance()
+        self.sizes: dict[str, list[int]] = state.get("sizes", {})  # of the files, as the last build left them
+        self.ever_read: set[str] = set(state.get("ever_read", ()))
+        self.ever_interpreted: set[str] = set(state.get("ever_interpreted", ()))
+        # It changes whenever an #include might come to find another file than before.
+        self.search_state: str = state.get("search_state", "")
+        # Whether building on top of the last clean build has been seen to repeat it. None if that has not been tried.
+        self.repeats: bool | None = state.get("repeats")
+        self.has_debug_information: bool = state.get("has_debug_information", False)
+        self._changed: list[str] = []  # sources, before the build that is under way
+        self._deleted: set[str] = set()  # products, likewise
+
+    def take_out(self) -> None:
+        """A build that is cut short never parks its tree, so its half-made files are never built upon."""
+        parked = os.path.join(self.home, "tree")
+        is_intact = os.path.isdir(parked) and self.sizes == sizes_and_times(parked)
+        if not (is_intact and all(map(self.area.load, glob.glob(glob.escape(self.links) + "/*.json")))):
+            self.provenance = Provenance()
+        os.makedirs(self.area.run, exist_ok=True)
+        remove(self.area.build)
+        if os.path.isdir(parked):
+            os.rename(parked, self.area.build)
+
+    def park(self) -> None:
+        state = {
+            "listing": self.listing,
+            "provenance": self.provenance.as_json(),
+            "sizes": self.sizes,
+            "ever_read": list(self.ever_read),
+            "ever_interpreted": list(self.ever_interpreted),
+            "search_state": self.search_state,
+            "repeats": self.repeats,
+            "has_debug_information": self.has_debug_information,
+        }
+        self.area.write(self.home, _STATE, state)
+        os.rename(self.area.build, os.path.join(self.home, "tree"))
+
+    def changed_by(self, listing: FileList) -> list[str]:
+        known = self.listing
+        return [path for path, entry in listing.items() if path not in known or known[path][:2] != entry[:2]]
+
+    def can_be_updated_to(self, listing: FileList) -> bool:
+        """Only the contents of files that a compiler has read may differ, and the build must not write to them."""
+        provenance = self.provenance
+        if not provenance.inputs or self.repeats is False or listing.keys() != self.listing.keys():
+            return False
+        return all(
+            path in provenance.known_to_compilers
+            and path not in provenance.inputs
+            and listing[path].mode == self.listing[path].mode
+            for path in self.changed_by(listing)
+        )
+
+    def update_to(self, listing: FileList, changed: list[str]) -> None:
+        """What a compiler has made of the changed files is deleted, since the build's rules may not know of it."""
+        self._begin(listing, changed)
+        self._deleted = (self.provenance.made_from(changed) & self.provenance.compiled) - listing.keys()
+        for path in self._deleted:
+            remove(os.path.join(self.folder.path, path))
+        self._write_anew(changed)
+
+    def empty_to(self, listing: FileList, fresh: Collection[str] = ()) -> None:
+        """The files in `fresh` get the present time, and all others the time that they are listed with."""
+        changed = self.changed_by(listing)
+        spared = cargo.built_dependencies(self.folder.path, self.sizes if self.provenance.inputs else ())
+        if not spared.isdisjoint(self.provenance.made_from(changed) | self.provenance.stale):
+            spared = set()
+        self._begin(listing, changed)
+        self.provenance, self.repeats, self._deleted = self.provenance.only(spared), None, set()
+        remove(self.links)
+        self.folder.become(listing, spared)
+        if fresh:
+            self._write_anew(fresh)
+
+    def _begin(self, listing: FileList, changed: list[str]) -> None:
+        if listing.keys() != self.listing.keys() or not self.ever_interpreted.isdisjoint(changed):
+            self.search_state = os.urandom(8).hex()
+        self.listing, self._changed = listing, changed
+
+    def _write_anew(self, paths: Collection[str]) -> None:
+        for path in paths:
+            self.folder.write(path, self.listing[path]._replace(mtime=time.time_ns()))
+        time.sleep(0.02)  # file times lag the clock by up to a tick, and products must come out newer
+
+    def begin_build(self) -> None:
+        os.makedirs(self.links, exist_ok=True)
+        self.sizes = sizes_and_times(self.folder.path)
+
+    def note_build(self, steps: Steps | None) -> None:
+        """With no steps, nothing is known of this build, and so nothing will be built on top of it."""
+        before, self.sizes = self.sizes, sizes_and_times(self.folder.path)
+        made = [
+            path for path in self.sizes if self.sizes[path] != before.get(path) or (steps and steps.last_written(path))
+        ]
+        if steps is None:
+            self.provenance = Provenance(digests={path: self._digest(path) for path in made})
+            return
+        self.provenance.note_build(steps, self._changed, {path: self._digest(path) for path in made}, self.sizes)
+        self.ever_read |= (steps.compiled | steps.interpreted) & self.listing.keys()
+        self.ever_interpreted |= steps.interpreted & self.listing.keys()
+
+    def _digest(self, path: str) -> str:
+        """Lanes build at different paths, and that is no difference."""
+        digest, own = hashlib.sha1(), os.fsencode(self.folder.path)
+        for piece in pieces.replaced(pieces.of(os.path.join(self.folder.path, path)), own, self.folder.build_path):
+            digest.update(piece)
+        return digest.hexdigest()
+
+    def missed_a_product(self) -> bool:
+        """The build did not make again all that was deleted. rustc names its own caches anew each time."""
+        return any(path not in self.sizes and "/incremental/" not in path for path in self._deleted)
+
+    def has_stale_generated_file(self) -> bool:
+        """A program other than a compiler has read a changed source, and has not run since."""
+        return bool(self.provenance.stale & self.provenance.made_from(self._changed))
+
+    def unread(self, steps: Steps) -> list[str]:
+        """The changed sources that earlier builds have read, and this one has not. Some cache may stand in for them."""
+        return sorted(self.ever_read.intersection(self._changed) - steps.compiled - steps.interpreted)
+
+    def redo_the_change(self) -> None:
+        """The next build will take this one's changed sources for changed again."""
+        changed = (path for path in self._changed if not stat.S_ISDIR(self.listing[path].mode))
+        self.listing = {**self.listing, **{path: self.listing[path]._replace(blob=_NEVER_BUILT) for path in changed}}
