@@ -3,7 +3,7 @@ description: Fail a pull request that makes the program slower. Check out with f
 inputs:
   base:
     description: The commit to compare with. The config and its files are taken from it.
-    default: ${{ github.event.pull_request.base.sha }}
+    default: ${{ github.event.pull_request.base.sha || github.event.before }}
   config:
     description: The config's path in the repository.
     default: abtest.yaml
@@ -33,7 +33,7 @@ outputs:
     description: abtest's exit status.
     value: ${{ steps.compare.outputs.status }}
   reports:
-    description: A folder with report.json, report.md, report.xml, report.html, report.bmf and report.bench.
+    description: A folder with report.json, report.md, report.xml, report.html, report.bmf, report.bmf1 and report.bench.
     value: ${{ steps.compare.outputs.reports }}
 runs:
   using: composite
@@ -61,10 +61,11 @@ runs:
         "$PYTHON" -m venv "$RUNNER_TEMP/abtest-venv"
         "$RUNNER_TEMP/abtest-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
     - name: Restore builds
+      id: restore
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/abtest/cache
-        key: ${{ steps.prepare.outputs.key }}-${{ github.run_id }}-${{ github.run_attempt }}
+        key: ${{ steps.prepare.outputs.key }}-${{ github.sha }}
         restore-keys: ${{ steps.prepare.outputs.key }}-
     - name: Compare
       id: compare
@@ -89,9 +90,12 @@ runs:
         PULL_REQUEST: ${{ github.event.pull_request.number }}
         REPORTS: ${{ steps.compare.outputs.reports || runner.temp }}
       run: '"$RUNNER_TEMP/abtest-venv/bin/python" -I "$GITHUB_ACTION_PATH/action/comment.py"'
+    # Only a branch's cache serves other pull requests. So a pull request saves one only if it had to start cold.
     - name: Save builds
-      if: ${{ !cancelled() }}
+      if: >-
+        ${{ !cancelled() && steps.restore.outputs.cache-hit != 'true'
+        && !(github.event.pull_request.number && steps.restore.outputs.cache-matched-key) }}
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/abtest/cache
-        key: ${{ steps.prepare.outputs.key }}-${{ github.run_id }}-${{ github.run_attempt }}
+        key: ${{ steps.prepare.outputs.key }}-${{ github.sha }}

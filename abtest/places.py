@@ -11,7 +11,10 @@ _PORTABLE, _PORTABLE_LENGTH = "worker", 160
 def cache() -> Path:
     """Builds: anything here can be made again."""
     home = os.environ.get("ABTEST_HOME")
-    return _made(Path(home).expanduser() / "cache" if home else platformdirs.user_cache_path("abtest"))
+    folder = _made(Path(home).expanduser() / "cache" if home else platformdirs.user_cache_path("abtest"))
+    if not (folder / "CACHEDIR.TAG").exists():  # by which backups, and abtest in a checkout, know to leave it out
+        (folder / "CACHEDIR.TAG").write_text("Signature: 8a477f597d28d172789f06886806bc55\n")
+    return folder
 
 
 def portable_cache() -> Path:
@@ -31,6 +34,11 @@ def certificates() -> Path:
     return data() / "certificates"
 
 
+def loopback_certificates() -> Path:
+    """They stand for this account, whatever its ABTEST_HOME, so that its own workers can join each other."""
+    return _made(platformdirs.user_data_path("abtest")) / "loopback-certificates"
+
+
 def data() -> Path:
     """Experiments and their raw samples."""
     home = os.environ.get("ABTEST_HOME")
@@ -48,5 +56,8 @@ def bundled_images() -> list[str]:
 
 
 def _made(folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
+    """They hold the source of private repositories, and whatever is in `env`. So no other account may enter."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.stat().st_uid == os.geteuid() and folder.stat().st_mode & 0o077:
+        folder.chmod(0o700)
     return folder.resolve()

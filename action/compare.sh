@@ -24,7 +24,7 @@ mkdir "$work/reports"
 options=(--squash --gate "--config=$work/base/$CONFIG" "--threshold=$THRESHOLD" "--budget=$BUDGET" "--runner=$WHERE")
 read -ra names <<<"$SCENARIOS"
 for name in "${names[@]}"; do options+=("--scenario=$name"); done
-for extension in json md xml html bmf bench; do options+=("--output=$work/reports/report.$extension"); done
+for extension in json md xml html bmf bmf1 bench; do options+=("--output=$work/reports/report.$extension"); done
 
 # A line of a build's log could read as a command to the Actions runner.
 token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')

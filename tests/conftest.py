@@ -29,6 +29,7 @@ def home(tmp_path, monkeypatch):
     """Tests run side by side: none waits for another's turn, or sees its cache."""
     monkeypatch.setenv("ABTEST_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("ABTEST_LOCK", str(tmp_path / "lock"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "account"))  # for a loopback cluster's certificates
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     return tmp_path / "home"
 

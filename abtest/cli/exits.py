@@ -1,7 +1,9 @@
 """The one handler that turns errors into exit codes."""
 
+import resource
 import signal
 import sqlite3
+import subprocess
 import sys
 import tempfile
 import traceback
@@ -14,6 +16,7 @@ from abtest.cli import streams
 from abtest.errors import AbtestError, SeriesFails
 from abtest.status import Status
 
+_AMPLE = 16 << 30  # bytes
 _FOR_GIT_BISECT: dict[object, Status] = {Status.ERROR: Status.GIT_ABORT, Status.UNDECIDED: Status.GIT_SKIP}
 
 
@@ -24,6 +27,7 @@ def guarded(run: Callable[[], object]) -> NoReturn:
     bisecting = "--git-bisect" in sys.argv  # read here, so that a mistyped option stops git too
     status: str | int | None = Status.PASSED
     try:
+        _require_memory()
         _with_the_errors_that_typer_hides(run)
     except SystemExit as ended:
         status = ended.code
@@ -39,6 +43,18 @@ def guarded(run: Callable[[], object]) -> NoReturn:
         print(f"abtest: The report could not be written: {stdout.error}. `abtest report` repeats it.", file=sys.stderr)
         status = Status.ERROR
     sys.exit(_FOR_GIT_BISECT.get(status, status) if bisecting else status)
+
+
+def _require_memory() -> None:
+    """Under a tight `ulimit`, OpenBLAS ends the process with status 1 as numpy loads it. That would read as "slower"."""
+    limit = min(resource.getrlimit(kind)[0] % 2**64 for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    if (
+        limit < _AMPLE
+        and subprocess.run([sys.executable, "-c", "import scipy.special"], capture_output=True).returncode
+    ):
+        raise AbtestError(
+            f"abtest cannot start within a memory limit of {limit >> 20} MB.", "Raise `ulimit -v` or `-d`."
+        )
 
 
 def _with_the_errors_that_typer_hides(run: Callable[[], object]) -> None:

@@ -149,14 +149,16 @@ def resume(**options: Any) -> None:
 
 
 @app.command()
-@taking("id", "repo", "bundle_output")
+@taking("id", "repo", "bundle_output", "with_secrets")
 def export(**options: Any) -> None:
     """Write an experiment to one file, for `replay`."""
     from abtest.commands.export import run
+    from abtest.report.words import printable
 
     stored = _stored(options)
     path = Path(options["bundle_output"] or f"abtest-{stored.id}.zip")
-    run(stored, path)
+    for line in run(stored, path, bool(options["with_secrets"])):
+        print(printable(line), file=sys.stderr)
     print(path)
 
 

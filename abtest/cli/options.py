@@ -35,13 +35,14 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "id": (Annotated[_ONE, Argument(help="Or a name. Default: this repository's latest.", show_default=False)], None),
     "bundle": (Annotated[str, Argument(help="A file from `abtest export`.", show_default=False)], ...),
     "bundle_output": _option(_ONE, None, _OUT, "FILE", "Default: abtest-ID.zip.", "--output", "-o"),
+    "with_secrets": _flag("--with-secrets", _OUT, "Include the values in `env` that look secret."),
     "repo": _option(_ONE, None, _SERIES, "DIR", "The repository. Default: the current one."),
     "base": _option(_ONE, None, _SERIES, "REV", "Default: the series' base-commit, else HEAD."),
     "on": _option(_MANY, None, _SERIES, "SERIES", "A prerequisite, applied under every arm."),
     "vs": _option(_MANY, None, _SERIES, "SERIES", "A rival, measured against the same base."),
     "alone": _flag("--alone", _SERIES, "Also measure each patch on the base by itself."),
     "squash": _flag("--squash", _SERIES, "Treat the series as one patch."),
-    "series_version": _option(int | None, None, _SERIES, "N", "Which of several versions. Default: the highest."),
+    "series_version": _option(float | None, None, _SERIES, "N", "Which of several versions. Default: the highest."),
     "bench_from_tip": _option(_MANY, None, _WHAT, "PATH", "Put this, as the series leaves it, under every arm."),
     "name": _option(_ONE, None, _OUT, "NAME", "Stands for the experiment's id in later commands."),
     "config": _option(_ONE, None, _WHAT, "FILE", "Default: abtest.yaml, else the bundled suite with the scenario."),
@@ -65,7 +66,7 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "insecure": _flag(
         "--let-anyone-run-code",
         _WHERE,
-        "Allow a cluster beyond loopback with no TLS. Whoever reaches it can run code on its hosts.",
+        "Allow a cluster with no TLS. Whoever reaches it can run code on its hosts.",
     ),
     "address": (Annotated[str, Argument(help="The scheduler's.", show_default=False)], ...),
     "listen": (Annotated[str, Argument(metavar="[ADDRESS]", help="To listen at.")], "127.0.0.1:8786"),
@@ -93,7 +94,9 @@ _OPTIONS: dict[str, tuple[Any, Any]] = {
     "find": _option(_ONE, None, _HOW, "slower|faster|both|hidden", "Which changes to seek. Default: slower."),
     "until": _option(_ONE, None, _HOW, "decided|found", "found: stop at the findings, whatever the status is then."),
     "claim": _option(str, ..., _HOW, "TEXT", '"5% faster", "2x faster" or "no slowdown".'),
-    "format": _option(str, "text", _OUT, "F", "For stdout: text, json, markdown, junit, csv, html, bencher or go."),
+    "format": _option(
+        str, "text", _OUT, "F", "For stdout: text, json, markdown, junit, csv, html, bencher, bencher1 or go."
+    ),
     "output": _option(_MANY, None, _OUT, "FILE", "Also write this file; its extension or FORMAT= names the format."),
 }
 

@@ -2,7 +2,9 @@
 
 import ipaddress
 import re
-from dataclasses import dataclass
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -24,10 +26,18 @@ class Access:
     port: int
     certificates: Path | None = None
     client: Any = None  # the user's own, which is connected already
+    may_be_plain: bool = False  # if the scheduler has no TLS, it is reached without
 
     @property
     def address(self) -> str:
-        return str(self.client.scheduler.address) if self.client else f"{self.protocol}://{self.host}:{self.port}"
+        """By which it can be reached again."""
+        protocol = "tcp" if self.may_be_plain else self.protocol
+        return str(self.client.scheduler.address) if self.client else f"{protocol}://{self.host}:{self.port}"
+
+    def ways(self) -> list["Access"]:
+        """To try in turn."""
+        plain = replace(self, protocol="tcp", certificates=None, may_be_plain=False)
+        return [replace(self, may_be_plain=False), plain] if self.may_be_plain else [self]
 
     @property
     def is_loopback(self) -> bool:
@@ -54,8 +64,8 @@ def require_dask() -> None:
         )
 
 
-def of(request: Request, stored: str | None = None) -> Access | None:
-    """`stored` is the address with which an experiment began."""
+def of(request: Request, stored: str | None = None, serves: bool = False) -> Access | None:
+    """`stored` is the address with which an experiment began. A scheduler or a worker `serves`."""
     cluster = stored if request.cluster is None else request.cluster
     if cluster is None:
         return None
@@ -70,14 +80,32 @@ def of(request: Request, stored: str | None = None) -> Access | None:
             f"{text!r} is not a scheduler's address.", "Write it as tcp://127.0.0.1:8786 or tls://HOST:8786."
         )
     protocol = found[1] or ("tls" if request.tls else "tcp")
-    certificates = _certificates(request, protocol) if not client else None
-    access = Access(protocol, found[2], int(found[3] or _USUAL_PORT), certificates, client)
+    access = Access(protocol, found[2], int(found[3] or _USUAL_PORT), None, client)
+    if access.is_loopback and not (client or request.tls or (request.insecure and protocol == "tcp")):
+        # Every account of a host can reach loopback. A client may still find a plain `dask scheduler` there.
+        may_be_plain = protocol == "tcp" and not serves
+        return replace(access, protocol="tls", certificates=_own_certificates(), may_be_plain=may_be_plain)
+    access = replace(access, certificates=None if client else _certificates(request, protocol))
     if protocol != "tls" and not access.is_loopback and not request.insecure:
         raise AbtestError(
             f"{access.address} is not on loopback and has no TLS, so whoever reaches it can run code on its workers.",
             f"Run `abtest cluster init`, and write the address with tls://. Or accept that with {RISKY_FLAG}.",
         )
     return access
+
+
+def _own_certificates() -> Path:
+    """Those of `cluster init`, or else this account's own, which are made when they are first needed."""
+    from abtest.cluster import certificates
+
+    if (places.certificates() / KEY).is_file():
+        return places.certificates()
+    folder = places.loopback_certificates()
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=folder.parent) as passing, suppress(OSError):
+            certificates.write(Path(passing, "new"))
+            Path(passing, "new").rename(folder)  # of several that start at once, only one succeeds
+    return folder
 
 
 def _certificates(request: Request, protocol: str) -> Path | None:

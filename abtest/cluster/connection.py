@@ -22,8 +22,7 @@ def connected(access: Access) -> Iterator[Any]:
         return
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # abtest says what matters in its own words
     try:
-        with warnings.catch_warnings(action="ignore"):  # such as of other releases of numpy, which no task uses
-            client = Client(access.address, security=access.security(), timeout=5, set_as_default=False)
+        client = _client(access)
     except (OSError, RuntimeError) as error:
         raise AbtestError(
             f"The scheduler at {access.address} cannot be reached, or has refused us: {error.__cause__ or error}",
@@ -35,11 +34,26 @@ def connected(access: Access) -> Iterator[Any]:
         client.close(timeout=PATIENCE)
 
 
+def _client(access: Access) -> Any:
+    way, *others = access.ways()
+    try:
+        with warnings.catch_warnings(action="ignore"):  # such as of other releases of numpy, which no task uses
+            return Client(way.address, security=way.security(), timeout=5, set_as_default=False)
+    except OSError:
+        if not others:
+            raise
+    return _client(others[0])
+
+
+def identity(client: Any) -> dict[str, Any]:
+    """The scheduler's `id`, which is new at each start, and its `workers` by address."""
+    found: dict[str, Any] = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=PATIENCE)
+    return found
+
+
 def workers(client: Any) -> dict[str, dict[str, Any]]:
     """By address."""
-    found: dict[str, dict[str, Any]] = client.sync(client.scheduler.identity, n_workers=-1, callback_timeout=PATIENCE)[
-        "workers"
-    ]
+    found: dict[str, dict[str, Any]] = identity(client)["workers"]
     return found
 
 

@@ -10,6 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import dask
+
 from abtest.agent import protocol
 from abtest.cluster.line import Line
 from abtest.cluster.messages import Joined, Kept, Offer, Opening
@@ -35,7 +37,7 @@ class Hosting:
         project = self._on_this_host(opening, offer, Path(stack.enter_context(tempfile.TemporaryDirectory())))
         stack.enter_context(turn(f"a worker of {opening.experiment}", self._hear, shared=True))
         line.files(project.base)
-        runner = local.runner_for(project, self._hear, portable=True)
+        runner = local.runner_for(project, self._hear, portable=True, withheld=_set_by_the_nanny(line.worker))
         site = lanes.look_around(runner, project, line, self._hear)
         idle = dict(site.idleness)
         quietest = sorted(
@@ -106,6 +108,15 @@ class Hosting:
             self._line.ask("keep_piece", transfer, piece)
             start += len(piece)
         self._line.ask("keep_pieces_as", transfer, name)
+
+
+def _set_by_the_nanny(worker: Any) -> list[str]:
+    """Dask's nanny tunes malloc and OpenMP for Dask's own sake. Under those settings, a program costs something else."""
+    settings = {
+        **dask.config.get("distributed.nanny.environ"),
+        **dask.config.get("distributed.nanny.pre-spawn-environ"),
+    }
+    return [name for name, value in settings.items() if worker.nanny and os.environ.get(name) == str(value)]
 
 
 def _kind(site: Site) -> str:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -46,8 +47,9 @@ class Members:
         self.first_of: dict[str, KnownWorker] = {}  # by kind
         self.notices: list[Notice] = []
 
-    def watch(self) -> None:
-        threading.Thread(target=self._watch, daemon=True).start()
+    def watch(self, subscribe: Callable[[], object]) -> None:
+        """`subscribe` is called again and again, since a scheduler that restarts as we connect forgets that."""
+        threading.Thread(target=self._watch, args=(subscribe,), daemon=True).start()
 
     def end(self, reason: BaseException) -> None:
         """All that wait then raise `reason`."""
@@ -110,14 +112,19 @@ class Members:
         self.notices.append(notice)
         self._listener(Preparing(notice.text))
 
-    def _watch(self) -> None:
-        count = 0
+    def _watch(self, subscribe: Callable[[], object]) -> None:
+        count, first_id = 0, None
         while not self._ended:
             count += 1
             try:
                 beat = {"keys": ["abtest", self._token], "value": count, "callback_timeout": connection.PATIENCE}
                 self._client.sync(self._client.scheduler.set_metadata, **beat)
-                self._look(connection.workers(self._client))
+                scheduler = connection.identity(self._client)
+                first_id = first_id or scheduler["id"]
+                if scheduler["id"] != first_id:  # Dask reconnects in silence, but its tasks are gone
+                    raise OSError("it has been restarted")
+                subscribe()
+                self._look(scheduler["workers"])
             except Exception as error:  # Dask has many ways to say that its scheduler is gone
                 self.end(AbtestError(f"The scheduler is lost: {error!r}", "Start it again; then `abtest resume`."))
             with self._changed:

@@ -60,8 +60,7 @@ def opened(
         answering = ThreadPoolExecutor(_QUESTIONS_AT_ONCE)
         members = Members(client, token, opening.experiment, opening.project.recipe.is_native, listener)
         respond = partial(_respond, client, members, supplies, listener)
-        client.subscribe_topic(token, lambda event: answering.submit(respond, event))
-        members.watch()
+        members.watch(partial(client.subscribe_topic, token, lambda event: answering.submit(respond, event)))
         try:
             members.wait_for_all()
             members.wait_for(None)

@@ -51,6 +51,6 @@ def worker(request: Request, label: str | None, say: Callable[[str], None]) -> N
 
 
 def _access(request: Request) -> Access:
-    found = access.of(request)
+    found = access.of(request, serves=True)
     assert found is not None
     return found

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from abtest.commands.shared import past
 from abtest.errors import AbtestError
 from abtest.model import Metric, Scenario
+from abtest.planning import secrets
 from abtest.planning.plan import Plan
 from abtest.result import Result, ScenarioResult
 from abtest.results import machines
@@ -46,7 +47,12 @@ _MUST_AGREE: dict[str, Callable[[Plan], object]] = {
     "base or series": lambda plan: (plan.variants.start, plan.variants.trees[-1]),
     "scenarios": lambda plan: ([_commands(scenario) for scenario in plan.scenarios], plan.files),
     # Machines may differ in their image and their containers' limits, and in nothing else of the recipe.
-    "build": lambda plan: (plan.recipe.build, plan.recipe.fetch, plan.recipe.env, plan.recipe.artifacts),
+    "build": lambda plan: (
+        plan.recipe.build,
+        plan.recipe.fetch,
+        secrets.withheld_from(plan.recipe.env),
+        plan.recipe.artifacts,
+    ),
     "metrics": lambda plan: [{_meaning(metric) for metric in s.metrics} for s in plan.scenarios],
     "threshold": lambda plan: plan.threshold,
     "claim": lambda plan: plan.claim,

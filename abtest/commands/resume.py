@@ -1,12 +1,14 @@
 """`resume`: go on with an experiment that was cut short."""
 
 import shlex
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 
 from abtest.cluster import access
 from abtest.commands.shared import experiment, past
 from abtest.commands.shared.carrying_out import carry_out
 from abtest.errors import AbtestError
+from abtest.model import Notice
 from abtest.planning import quantities
 from abtest.planning.request import Request
 from abtest.progress import Listener
@@ -45,4 +47,22 @@ def run(
             "`abtest export` it, and `abtest replay` that with --cluster.",
         )
     with experiment.reopened(stored.id, plan, cluster) as reopened:
-        return carry_out(reopened, listener)
+        result = carry_out(reopened, listener)
+        if stored.result:
+            result = replace(result, warnings=[*result.warnings, *_changes(past.result_of(stored), result)])
+            reopened.store.set_result(stored.id, asdict(result))
+        return result
+
+
+def _changes(before: Result, now: Result) -> Iterator[Notice]:
+    """What the earlier report said, and this one no longer does."""
+    was, is_ = (
+        sorted({hunk.id for scenario in each.scenarios for finding in scenario.findings for hunk in finding.hunks})
+        for each in (before, now)
+    )
+    if set(was) - set(is_):
+        text = f"Before it was resumed, the experiment blamed {', '.join(was)}; now {', '.join(is_) or 'no hunk'}."
+        yield Notice("findings_changed", f"{text} The earlier patch files are kept under their names.")
+    dropped = before.cost.trials - now.cost.trials
+    if dropped > 0 and not any(notice.code == "trials_not_reused" for notice in now.warnings):
+        yield Notice("trials_not_reused", f"This result rests on {dropped} fewer trials than before. All are kept.")

@@ -32,6 +32,7 @@ class Project:
     cpus: tuple[int, ...] = ()  # to choose lanes from, if not all
     machine: str = ""  # the kind, on a worker
     experiment: str = ""  # its id
+    untracked: tuple[str, ...] = ()  # files of the series that may be products of an earlier build
     absent: tuple[
         str, ...
     ] = ()  # files that Git LFS has not fetched; with a slash, submodules that are not checked out

@@ -200,3 +200,4 @@ class ProfileJob(Job[Evidence | Failure]):
     padded: tuple[str, ...] = ()
     widest: int = 64
     pause_idle: bool = False
+    seconds: float = 120  # about the longest that it may take, builds apart

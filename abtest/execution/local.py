@@ -1,7 +1,7 @@
 """The executor that carries jobs out one at a time, with one agent: on this host, or in a container."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -35,9 +35,9 @@ def opened(project: Project, repo: Private, listener: Listener) -> Iterator[Exec
         yield LocalExecutor(runner_for(project, listener), sessions, project, Contents(repo), listener)
 
 
-def runner_for(project: Project, listener: Listener, portable: bool = False) -> Runner:
+def runner_for(project: Project, listener: Listener, portable: bool = False, withheld: Collection[str] = ()) -> Runner:
     if project.recipe.image is None:
-        return local.runner(portable)
+        return local.runner(portable, withheld)
     from abtest.runners import container  # the Docker SDK takes a while to import
 
     return container.runner(project.recipe, listener, project.image_id)

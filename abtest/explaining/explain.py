@@ -62,7 +62,7 @@ def explanation(evidence: Evidence, metric: Metric, effect: Effect, hunks: Seque
     whole = total.before * measured.percent / 100 if is_time and measured.bounded else total.change
     return Explanation(
         reason.cause,
-        _sentence(reason, measured),
+        _sentence(reason, measured, total),
         functions,
         total,
         rest=whole - sum(function.time.change for function in functions),
@@ -87,10 +87,12 @@ def _reason(sides: Sides, times: Times, metric: Metric, effect: Effect, by_instr
     return causes.of_time(sides, times, percent, is_harness=bool(metric.format))
 
 
-def _sentence(reason: Reason, effect: Effect) -> str:
+def _sentence(reason: Reason, effect: Effect, profiled: TimeChange) -> str:
     side = "with" if effect.percent >= 0 else "without"
     if effect.verdict not in ("slower", "faster"):
-        return "Not explained: no difference was shown, so there is none to explain."
+        if profiled.low <= 0 <= profiled.high:
+            return "Not explained: no difference was shown, so there is none to explain."
+        return "Not explained: the verdict is neither slower nor faster. The table differs, but rests on few trials."
     if reason.cause == "unexplained":
         return f"Not explained: {side} the change, {reason.clause}."
     return f"{side.capitalize()} the change, {reason.clause}."

@@ -3,7 +3,8 @@
 import re
 
 _COUNTS = re.compile(
-    r"(?im)^[^\n:=]{0,40}\b(?:failed|failures|errors?|timeouts|rejected|non-2xx)\b[^\n:=]{0,30}[:=] *(\d+)(?![\d.]\d)"  # pgbench
+    # As pgbench, ab and wrk write it: a label, and then a whole number.
+    r"(?im)^[^\n:=]{0,40}\b(?:failed|failures|errors?|timeouts|rejected|non-2xx)\b[^\n:=]{0,30}[:=] *(\d+)(?!\.?\d)"
     r"|(?<![\w.])(\d+) (?:errors|failed|failures|timeouts)\b(?![:=])"
     r"|^\s*\[[45]\d\d\]\s+(\d+) responses"  # oha and hey
 )

@@ -1,6 +1,7 @@
 """A number that the user's regex finds, with the unit that is printed after it."""
 
 import re
+from itertools import islice
 
 import regex as interruptible
 
@@ -16,6 +17,7 @@ _UNIT = re.compile(rf"[ \t]*({units.PATTERN})")
 # A time such as 1m2.5s, as Go and the shell print it.
 _IN_PARTS = re.compile(r"(?<![\w.])(?:(\d+)h ?)?(?:(\d+)m(?:in)? ?)?(?<=[hmn ])(\d+\.?\d*) ?s\b")
 _SECONDS, _CHARACTERS_A_SECOND = 3, 2e6  # that a regex may take
+_MOST_MATCHES = 100_000
 _OF_TIME = re.compile(r"time|took|elapsed|latency|duration")
 
 
@@ -67,7 +69,9 @@ def _matches(regex: str, output: str) -> list[interruptible.Match[str]]:
     """Python's own `re` cannot be stopped, and may take hours over one long line."""
     seconds = _SECONDS + len(output) / _CHARACTERS_A_SECOND
     try:
-        return list(interruptible.finditer(regex, output, interruptible.MULTILINE, timeout=seconds))
+        matches = list(
+            islice(interruptible.finditer(regex, output, interruptible.MULTILINE, timeout=seconds), _MOST_MATCHES + 1)
+        )
     except TimeoutError:
         raise AbtestError(
             f"The metric's regex {regex} took more than {seconds:.0f} s over what a run printed.",
@@ -75,6 +79,12 @@ def _matches(regex: str, output: str) -> list[interruptible.Match[str]]:
         ) from None
     except interruptible.error as error:
         raise AbtestError(f"The metric's regex {regex} cannot be used: {error}.") from None
+    if len(matches) > _MOST_MATCHES:
+        raise AbtestError(
+            f"The metric's regex {regex} matches more than {_MOST_MATCHES:,} times in what a run printed.",
+            "Only the last match counts. Make it match the summary alone.",
+        )
+    return matches
 
 
 def _last_match(regex: str, outputs: tuple[str, ...]) -> interruptible.Match[str]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from abtest.errors import OutOfBudget
+from abtest.harnesses import units
 from abtest.hunk_ids import HunkId
 from abtest.measuring import outputs
 from abtest.measuring.budget import SEARCH_SHARE, Budget
@@ -17,7 +18,7 @@ from abtest.measuring.sampler import Sampler
 from abtest.measuring.steps import Steps
 from abtest.measuring.subset_builds import SubsetBuilds, Target
 from abtest.measuring.variants import BuiltVariants
-from abtest.model import UNMEASURED, Effect, Metric, Span, Subset
+from abtest.model import CPU, UNMEASURED, WALL, Effect, Metric, Span, Subset
 from abtest.result import FileShare
 from abtest.search import priors
 from abtest.search.confirming import Culprit
@@ -139,7 +140,15 @@ class Bisection:
         builds, oracle, subsets = self._tools("search", span, target)
         likely = self._priors(span, metric, effect, sought=effect.percent)
         strategy = Dividing(oracle, subsets, likely, self._sampler.pipeline.width)
-        search = StepSearch(oracle, subsets, strategy, ends, effect, self._plan.threshold)
+        search = StepSearch(
+            oracle,
+            subsets,
+            strategy,
+            ends,
+            effect,
+            self._plan.threshold,
+            self._may_have_saved(span, metric, effect, likely),
+        )
         step = self.searched[span] = SearchedStep(
             span, self.hunks_of(span), effect, target, builds, oracle, subsets, search
         )
@@ -198,11 +207,18 @@ class Bisection:
         )
 
     def _priors(self, span: Span, metric: Metric, effect: Effect, sought: float) -> Weights:
-        hunks, units = self.hunks_of(span), hunks_of([self._ends(span)])
-        if len(units) <= _TOO_FEW_FOR_PRIORS or effect.basis == "timeout":
+        hunks, ids = self.hunks_of(span), hunks_of([self._ends(span)])
+        if len(ids) <= _TOO_FEW_FOR_PRIORS or effect.basis == "timeout":
             return {}
         clues = self._sampler.clues(*self._steps.by_span()[span].builds, metric)
-        return priors.weights(hunks.named(units), hunks.relations.inert, clues, effect.percent, sought)
+        return priors.weights(hunks.named(ids), hunks.relations.inert, clues, effect.percent, sought)
+
+    def _may_have_saved(self, span: Span, metric: Metric, effect: Effect, likely: Weights) -> bool:
+        """Samples speak only of time, and are at hand only where they have given priors."""
+        if not likely or not (metric in (WALL, CPU) or units.parse(metric.unit).is_timed):
+            return True
+        clues = self._sampler.clues(*self._steps.by_span()[span].builds, metric)
+        return not clues.samples or priors.may_hide_the_opposite(clues, effect.percent, abs(effect.percent) / 2)
 
     def _target(self, span: Span, metric: Metric, effect: Effect) -> Target:
         before, after = (self._variants.points[number] for number in span)
@@ -246,15 +262,15 @@ class Bisection:
         by_file = defaultdict(set)
         for hunk in step.hunks.named(high - low - step.subsets.inert):
             by_file[hunk.file].add(hunk.id)
-        for rank, (file, units) in enumerate(sorted(by_file.items(), key=lambda item: -len(item[1]))):
+        for rank, (file, ids) in enumerate(sorted(by_file.items(), key=lambda item: -len(item[1]))):
             effect = UNMEASURED
             if len(by_file) == 1:
                 effect = remainder
-            elif rank < _FILES_MEASURED and step.subsets.works(low | units):
-                effect = step.oracle.settle([(low, low | units)], math.inf)[0]
-            elif rank < _FILES_MEASURED and step.subsets.works(high - units):
-                effect = step.oracle.settle([(high - units, high)], math.inf)[0]
-            step.spread.append(FileShare(file, len(units), effect))
+            elif rank < _FILES_MEASURED and step.subsets.works(low | ids):
+                effect = step.oracle.settle([(low, low | ids)], math.inf)[0]
+            elif rank < _FILES_MEASURED and step.subsets.works(high - ids):
+                effect = step.oracle.settle([(high - ids, high)], math.inf)[0]
+            step.spread.append(FileShare(file, len(ids), effect))
 
     def _find_without(self) -> None:
         slow = [(step, culprit) for step, culprit in self.culprits() if culprit.effect.percent > 0]

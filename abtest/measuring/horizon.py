@@ -35,7 +35,7 @@ class Horizon:
         return any(e.percent < self._threshold and (e.exact or e.trials >= _SHORT_TRIALS_FIRST) for e in effects)
 
     def look(self, overall: Question, share: float) -> None:
-        """Run one long trial. If it is sure by then that short ones mislead, all measuring starts over with long ones."""
+        """Run one long trial. Once it is sure that short ones mislead, measuring starts over with long ones."""
         sampler, long = self._sampler, Tally(overall.across.pairs, self._sampler.scenario)
         self._trials += 1
         sampler.sample(("long", self._trials), [long], Manner(patient=True, share=share, is_long=True))

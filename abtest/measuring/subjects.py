@@ -13,6 +13,9 @@ from abtest.progress import Profiling
 from abtest.result import Result, ScenarioResult
 from abtest.series.hunks.series_hunks import Split
 
+# An explanation may take as many seconds as the budget, within these.
+_SHORTEST, _LONGEST = 30, 120
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -58,6 +61,7 @@ def evidence(context: Context, result: Result, subject: Subject) -> Evidence:
         tuple(padded),
         widest_gap([before, after], padded),
         pause_idle=any(notice.code == "idle_work" for notice in result.warnings),
+        seconds=min(max(context.plan.budget, _SHORTEST), _LONGEST),
     )
     found = run(context.executor, job)
     if isinstance(found, Failure):

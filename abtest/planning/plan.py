@@ -71,7 +71,9 @@ class Plan:
     def gaps(self) -> list[Notice]:
         """The notices that say that a part of the series is not measured. Each rules out a pass."""
         return [
-            notice for notice in self.notices if notice.code in ("submodule_absent", "untracked", "benchmarks_differ")
+            notice
+            for notice in self.notices
+            if notice.code in ("submodule_absent", "untracked_left_out", "benchmarks_differ")
         ]
 
     @property
@@ -155,7 +157,7 @@ def _about_what_is_not_here(contents: Contents, found: variants.Variants) -> lis
     notices = contents.notices([found.start, found.trees[-1], *rivals])
     unseen = {path for end in (found.trees[-1], *rivals) for path in contents.repo.unseen_submodules(found.start, end)}
     if unseen:
-        text = f"The series changes the submodule {', '.join(sorted(unseen))}, which is not checked out, so that change"
+        text = f"The series changes a submodule that is not checked out. So {', '.join(sorted(unseen))}"
         notices.append(Notice("submodule_absent", f"{text} is not measured. `git submodule update --init` brings it."))
     return notices
 

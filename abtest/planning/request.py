@@ -24,7 +24,7 @@ class Request:
     vs: Path | Sequence[Path] = ()
     alone: bool = False
     squash: bool = False
-    series_version: int | None = None
+    series_version: float | None = None
     bench_from_tip: Path | Sequence[Path] = ()
     config: Path | None = None
     scenario: Path | Sequence[Path] = ()

@@ -26,6 +26,7 @@ class Variants:
     alone: tuple[str | None, ...] = ()  # per patch; None where it does not apply by itself
     pinned: str | None = None  # a range of commits, by the ids of its ends
     is_history: bool = False  # a range so long that only the commits that are visited are read
+    untracked: tuple[str, ...] = ()  # of an uncommitted change. Some may be left from a build of the user's
 
     @property
     def trees(self) -> list[str]:
@@ -84,6 +85,7 @@ def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bo
         tuple(alone),
         series.pinned,
         is_history=bool(series.commits) and len(patches) > _A_HISTORY,
+        untracked=series.untracked,
     )
 
 

@@ -11,11 +11,11 @@ from abtest.projects.checkout import Checkout, within
 from abtest.projects.draft import MOST_SCENARIOS, OUT, Draft, Proposal
 
 _LOCKS = ("Cargo.lock", "Cargo.toml", "*/Cargo.toml")
-# cargo gives a benchmark's program a hash in its name, and says which.
+# cargo gives a benchmark's program a hash in its name, and says which. It lists the package's own programs too.
 _BUILD = rf"""set -e
 mkdir -p {OUT}
 program() {{ cargo bench --offline --no-run --message-format=json-render-diagnostics "$@" |
-  sed -n 's|.*"executable":"\([^"]*/deps/[^"]*\)".*|\1|p'; }}"""
+  sed -n 's|.*"profile":{{[^}}]*"test":true.*"executable":"\([^"]*\)".*|\1|p'; }}"""
 
 
 @dataclass(frozen=True)

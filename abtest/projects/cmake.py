@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from shlex import quote
 
 from abtest.harnesses import documents
@@ -22,7 +23,8 @@ def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
         return
     for configure in _ways_to_configure(checkout, rules):
         question = f"mkdir -p {_API}/query && touch {_API}/query/codemodel-v2 && {configure}"
-        reading = Proposal("targets", f"cat {_API}/reply/target-*.json")
+        # CMake names a file outside the build folder by its absolute path.
+        reading = Proposal("targets", f"""sed 's|"'"$PWD"'/|"../|' {_API}/reply/target-*.json""")
         printed = checkout.printed_by(Draft("CMake", "c", question, (reading,), (f"{_API}/reply",))) or ""
         targets = list(documents.each(printed, r"\w+"))
         top = re.findall(r"-S (\S+)", configure)[0]
@@ -36,9 +38,12 @@ def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
         if chosen := native.benchmarks(checkout, programs):
             names = [program.target for program, _ in chosen]
             needs = json.dumps([each.get("dependencies") for each in targets if each["name"] in names])
-            has_libraries = any(each["type"] == "SHARED_LIBRARY" and each["id"] in needs for each in targets)
+            libraries = [each for each in targets if each["type"] == "SHARED_LIBRARY" and each["id"] in needs]
+            paths = [each["artifacts"][0]["path"] for each in libraries]
+            folders = {posixpath.dirname(path)[3:] for path in paths if path.startswith("../")}
+            draft = Draft("CMake", "c", None, (), tuple(posixpath.join(folder, "*.so*") for folder in sorted(folders)))
             build = f"{configure} &&\n  cmake --build {OUT} -j $ABTEST_JOBS --target {' '.join(map(quote, names))}"
-            yield native.completed(Draft("CMake", "c", build), checkout, chosen, has_libraries)
+            yield native.completed(replace(draft, build=build), checkout, chosen, any(p[:3] != "../" for p in paths))
 
 
 def _ways_to_configure(checkout: Checkout, rules: list[str]) -> list[str]:

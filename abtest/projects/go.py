@@ -16,9 +16,10 @@ _CACHE = 'export GOCACHE="$ABTEST_CACHE/go"'
 def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
     modules = {posixpath.dirname(path) for path in checkout.named(r"go\.mod")}
     counts: Counter[str] = Counter()
-    for path in checkout.named(r".*_test\.go") if "" in modules else ():
+    for path in checkout.named(r".*_test\.go"):
         folder = posixpath.dirname(path)
-        if not any(f"{folder}/".startswith(f"{module}/") for module in modules - {""}):  # else it is of another module
+        around = [module for module in modules if not module or f"{folder}/".startswith(f"{module}/")]
+        if max(around, key=len, default=None) in _own_modules(checkout):
             counts[folder] += len(re.findall(r"(?m)^func Benchmark\w*\(\w+ \*testing\.B\)", checkout.text(path)))
     packages = sorted(folder for folder, count in counts.most_common(MOST_SCENARIOS) if count)
     build, artifacts, scenarios = ["set -e", _CACHE], [], []
@@ -32,6 +33,15 @@ def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
         yield _draft(checkout, "\n".join(build), tuple(scenarios), tuple(dict.fromkeys(artifacts)))
 
 
+def _own_modules(checkout: Checkout) -> list[str]:
+    """The folders of the modules that Go builds from the top: those that go.work uses, or else the top's own."""
+    if "go.work" not in checkout.paths:
+        return [""]
+    uses = re.findall(r"(?m)^\s*use\s*(\([^)]*\)|.*)", re.sub("//.*", "", checkout.text("go.work")))
+    folders = map(posixpath.normpath, re.findall(r'[^\s()"]+', " ".join(uses)))
+    return ["" if folder == "." else folder for folder in folders]
+
+
 def plain(checkout: Checkout) -> Draft | None:
     return _draft(checkout, f"{_CACHE} && go build -o bin/ ./...") if "go.mod" in checkout.paths else None
 
@@ -39,6 +49,9 @@ def plain(checkout: Checkout) -> Draft | None:
 def _draft(
     checkout: Checkout, build: str, scenarios: tuple[Proposal, ...] = (), artifacts: tuple[str, ...] = ()
 ) -> Draft:
-    if "require" not in checkout.text("go.mod") or "vendor/modules.txt" in checkout.paths:
+    manifests = [posixpath.join(module, "go.mod") for module in _own_modules(checkout)]
+    if "require" not in checkout.text(*manifests) or "vendor/modules.txt" in checkout.paths:
         return Draft("Go", "go", build, scenarios, artifacts, incremental=True)
-    return Draft("Go", "go", build, scenarios, artifacts, True, "go mod download", ("go.mod", "go.sum"))
+    locks = [*manifests, *(path.removesuffix("mod") + "sum" for path in manifests)]
+    locks += ["go.work"] if "go.work" in checkout.paths else []
+    return Draft("Go", "go", build, scenarios, artifacts, True, "go mod download", tuple(locks))

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from shlex import quote
 
 from abtest.projects.checkout import Checkout
 from abtest.projects.draft import MOST_SCENARIOS, OUT, Draft, Proposal
 
+TOP = "\0"
 _NO_WORKLOAD = re.compile(r"(?i)test|check|example|demo|fuzz|gen")
 
 
@@ -19,6 +20,9 @@ class Program:
     code: Sequence[str]
     arguments: Sequence[str] = ()
     is_declared: bool = False  # as a benchmark
+    # In these, as in `arguments`, TOP stands for the top of the tree.
+    env: Mapping[str, str] = field(default_factory=dict)
+    folder: str | None = None  # to run in
 
 
 def benchmarks(checkout: Checkout, programs: Sequence[Program]) -> list[tuple[Program, str]]:
@@ -37,20 +41,29 @@ def _harness(checkout: Checkout, program: Program) -> str | None:
 
 
 def completed(draft: Draft, checkout: Checkout, chosen: list[tuple[Program, str]], has_libraries: bool) -> Draft:
-    artifacts = [f"{OUT}/**/*.so*"] * has_libraries
+    artifacts = [*draft.artifacts, *([f"{OUT}/**/*.so*"] if has_libraries else [])]
     scenarios: dict[str, Proposal] = {}
     for program, metric in chosen:
-        path = posixpath.join(OUT, program.path)
+        path = posixpath.normpath(posixpath.join(OUT, program.path))
         artifacts += [
             path,
             *checkout.data_of(program.code),
             *(word for word in program.arguments if word in checkout.paths),
         ]
         name = program.target if program.target not in scenarios else f"{program.target}-{len(scenarios) + 1}"
-        scenarios[name] = Proposal(name, " ".join(map(quote, [path, *program.arguments])), metric)
+        scenarios[name] = Proposal(name, _command(program, path), metric)
+    if any(program.env or program.folder for program, _ in chosen):  # these may lead to any file
+        artifacts = []
     return replace(
         draft, scenarios=tuple(scenarios.values()), artifacts=tuple(dict.fromkeys(artifacts)), incremental=True
     )
+
+
+def _command(program: Program, path: str) -> str:
+    words = [f"{name}={value}" for name, value in program.env.items()]
+    words = ["env", *(["-C", program.folder] if program.folder else []), *words] if words or program.folder else []
+    words += [f"{TOP}/{path}" if program.folder else path, *program.arguments]
+    return " ".join('"$PWD"'.join(part and quote(part) for part in word.split(TOP)) or "''" for word in words)
 
 
 def sole_program(names: Sequence[str], folder: str) -> tuple[Proposal, ...]:

@@ -16,6 +16,7 @@ EXTENSIONS = {
     ".csv": "csv",
     ".html": "html",
     ".bmf": "bencher",
+    ".bmf1": "bencher1",
     ".bench": "go",
 }
 OF_ANYTHING = ("text", "json")
@@ -37,6 +38,8 @@ def render(value: Result | Listing | Diagnosis, name: str, trials: Sequence[Tria
         return page.render(value, trials)
     if name in ("csv", "go"):
         return (runs if name == "csv" else go_benchmarks).render(value, trials)  # type: ignore[no-any-return]
+    if name == "bencher1":
+        return bencher.render_version_1(value)
     modules = {"text": text, "markdown": markdown, "junit": junit, "bencher": bencher}
     return modules[name].render(value)  # type: ignore[no-any-return]
 

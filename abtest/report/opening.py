@@ -60,6 +60,8 @@ def _of_finding(result: Result, scenario: ScenarioResult, finding: Finding, name
     if finding.caveats:
         is_fixed = any(caveat.code == "layouts_fixed" for caveat in finding.caveats)
         sure += "; placement is not excluded" if is_fixed else ", with a caveat"
+    if any(caveat.code == "redundant" for caveat in finding.caveats):
+        sure = "Removing it alone will not help"
     return [
         f"{verdict}: {f'commit {finding.commit[:12]}, ' if finding.commit else ''}{who}",
         f"{change(finding.effect)} {whole}",

@@ -40,6 +40,9 @@ def _finding(step: SearchedStep, culprit: Culprit) -> Finding:
     if unmoved := step.oracle.unmoved[culprit.whole - culprit.groups[0], culprit.whole]:
         text = f"Code placement is not excluded: the layout of {', '.join(unmoved[:3])} could not vary."
         caveats.append(Notice("layouts_fixed", text))
+    if culprit.blamed <= step.search.conclusion().redundant:
+        text = "Another blamed hunk causes this slowdown by itself too, so removing only one of them will not help."
+        caveats.append(Notice("redundant", text))
     if isinstance(step.search, HiddenSearch):
         text = "Savings in its step hide it. If it only takes over the work of one of those, judge them together."
         caveats.append(Notice("hidden", text))
@@ -80,6 +83,9 @@ def _remainder(step: SearchedStep, threshold: float) -> Remainder:
     effect, suspects = conclusion.remainder or UNMEASURED, conclusion.suspects
     parts = [effect, *(culprit.effect for culprit in conclusion.culprits)]
     balanced = balance.fits(step.effect, parts, step.target.metric, threshold)
+    if conclusion.redundant:  # their costs overlap, so each may account for the step alone
+        alone = ([effect, culprit.effect] for culprit in conclusion.culprits)
+        balanced = balanced or any(balance.fits(step.effect, each, step.target.metric, threshold) for each in alone)
     if not balanced:  # then some hunks change what others cost, and any of them may
         everything = hunks.through(last) - hunks.through(first)
         suspects = everything.difference(*(culprit.blamed for culprit in conclusion.culprits)) or everything

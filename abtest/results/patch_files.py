@@ -4,7 +4,7 @@ import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
 from abtest.model import Patch, Subset
@@ -18,9 +18,12 @@ class PatchFiles:
     folder: Path
 
     def write(self, name: str, before: str, after: str) -> str:
-        path = self.folder / name
+        """A file that an earlier report of this experiment has named keeps its content."""
+        first, text = self.folder / name, self.repo.diff(before, after)
+        candidates = (first.with_stem(f"{first.stem}.{number}") if number > 1 else first for number in count(1))
+        path = next(each for each in candidates if not each.exists() or each.read_bytes() == text)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(self.repo.diff(before, after))
+        path.write_bytes(text)
         return str(path)
 
     def write_series(self, hunks: SeriesHunks, kept: Subset, patches: Sequence[Patch]) -> str:

@@ -16,6 +16,8 @@ _MOST_COMBINED = 4
 _SIMILAR = 0.6
 # A group that saves casts doubt on culprits of up to this many times its size.
 _COMPARABLE = 4
+# A remainder of more hunks than this is not cut, since each doubling of their number costs another build.
+_MOST_PARTED = 16
 
 _Part = tuple[Pair, float]  # a link and its size
 
@@ -44,6 +46,20 @@ def as_moved_work(oracle: Oracle, subsets: Subsets, link: Pair, suspect: Suspect
 
 def _adds_nothing(oracle: Oracle, pair: Pair, suspect: Suspect) -> bool:
     return oracle.estimate(pair, suspect.size).size < suspect.size / 2 and oracle.may_cancel([pair], math.inf, 0)
+
+
+def cut_that_parts_a_saving(oracle: Oracle, subsets: Subsets, link: Pair, size: float) -> Subset | None:
+    """Of a link that adds up to nothing: a subset within it that costs or saves about `size`.
+
+    The hunks are numbered, and each cut takes those with one binary digit set. So some cut parts any two.
+    """
+    low, high = link
+    hunks = subsets.ordered(high - low - subsets.inert)
+    for digit in range(max(0, len(hunks) - 1).bit_length() if len(hunks) <= _MOST_PARTED else 0):
+        middle = subsets.plus(low, (unit for number, unit in enumerate(hunks) if number >> digit & 1), high)
+        if middle != high and subsets.works(middle) and abs(oracle.estimate((low, middle), size).size) > size / 2:
+            return middle
+    return None
 
 
 def retract_what_is_taken_back(oracle: Oracle, subsets: Subsets, ledger: Ledger, threshold: float) -> None:

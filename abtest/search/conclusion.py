@@ -20,6 +20,7 @@ class Conclusion:
     suspects: Subset
     cancelling: Subset  # some of these take back what the others cost
     thin: Pair | None  # a part of the step whose effect is real, and fades as it is halved
+    redundant: Subset = frozenset()  # culprits of which some cause the slowdown without the others
 
 
 @dataclass(frozen=True)

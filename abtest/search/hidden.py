@@ -75,7 +75,7 @@ class HiddenSearch:
         if size and self._search((low, high), size):
             return True
         largest, cuts, failures = 0.0, 0, 0
-        for middle in self._cuts(low, high):
+        for middle, is_random in self._cuts(low, high):
             effect, part = self.oracle.settle([(low, middle)], math.inf)
             link = (low, middle)
             if part < size:  # this side saves more than the whole does
@@ -86,18 +86,20 @@ class HiddenSearch:
             failures += part > 0
             if failures == _MOST_FAILURES:
                 return False
-            largest, cuts = max(largest, _farthest(effect)), cuts + 1
+            largest = max(largest, _farthest(effect))
+            cuts += is_random and part <= 0  # a cut whose search has failed rules nothing out
         if cuts or len(high - low) == 1:
             self.would_see = max(self.threshold, largest + max(0, points(whole.high)) if cuts else points(whole.high))
             self.chance = 1.0 if len(high - low) <= 2 else 1 - 0.5**cuts
         return False
 
-    def _cuts(self, low: Subset, high: Subset) -> Iterator[Subset]:
+    def _cuts(self, low: Subset, high: Subset) -> Iterator[tuple[Subset, bool]]:
+        """Each with whether it was drawn at random."""
         hunks = self.subsets.ordered(high - low)
         seen: set[Subset] = set()
         if self.likely and len(hunks) > 1 and (middle := self.subsets.between(low, high, self.likely)):
             seen.add(middle)
-            yield middle
+            yield middle, len(hunks) == 2  # two hunks have only one cut
         for _ in range(_CUTS if len(hunks) > 1 else 0):
             # The heaviest half is taken, so weights that are all but equal draw one at random.
             middle = self.subsets.between(low, high, {unit: 1 + self.rng.random() / 1000 for unit in hunks})
@@ -105,7 +107,7 @@ class HiddenSearch:
                 return
             if seen.isdisjoint([middle, low | (high - middle)]):
                 seen.add(middle)
-                yield middle
+                yield middle, True
 
     def _search(self, link: Pair, size: float) -> bool:
         """Whether a group of its hunks, which costs or saves, has been set aside."""

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from dataclasses import replace
 
 from abtest.model import Effect, Subset
 from abtest.search import cancelling
@@ -25,8 +26,18 @@ _NOTHING: Subset = frozenset()
 
 class StepSearch:
     def __init__(
-        self, oracle: Oracle, subsets: Subsets, strategy: Strategy, step: Pair, effect: Effect, threshold: float
+        self,
+        oracle: Oracle,
+        subsets: Subsets,
+        strategy: Strategy,
+        step: Pair,
+        effect: Effect,
+        threshold: float,
+        may_have_saved: bool = True,
     ) -> None:
+        """`may_have_saved` is False if a profile shows that no function of the step has become faster."""
+        self.may_have_saved = may_have_saved
+        self.redundant = _NOTHING  # culprits of which each causes the slowdown without the others
         self.oracle = oracle
         self.subsets = subsets
         self.strategy = strategy
@@ -41,6 +52,8 @@ class StepSearch:
         ledger = self.ledger
         with suppress(Broke):
             self._search_links()
+            if self.may_have_saved and self._has_parted_a_saving():
+                self._search_links()
             # A saving that was not found may be of any size.
             if not any(suspects and ledger.sizes[link] < 0 for link, suspects in ledger.given_up.items()):
                 cancelling.retract_what_is_taken_back(self.oracle, self.subsets, ledger, self.threshold)
@@ -54,7 +67,7 @@ class StepSearch:
         closed_in_on = {}
         if self.current:
             closed_in_on[self.current] = self.unconfirmed or self.strategy.closed_in_on() & hunks_of([self.current])
-        return conclude(self.ledger, self.closing, closed_in_on, self.threshold)
+        return replace(conclude(self.ledger, self.closing, closed_in_on, self.threshold), redundant=self.redundant)
 
     def _search_links(self) -> None:
         """Each open link is measured by itself, since a cost in one could hide a saving in another."""
@@ -72,6 +85,15 @@ class StepSearch:
             self.current = max(waiting, key=lambda link: worth[link])
             self._search(self.current)
             self.current = None
+
+    def _has_parted_a_saving(self) -> bool:
+        """A culprit may only do what another hunk no longer does, while a third costs as much and hides that saving."""
+        culprits = [entry.size for entry in self.ledger.having("culprit")]
+        for link in [link for link in self.ledger.open if culprits and self.ledger.sizes[link] == 0]:
+            if middle := cancelling.cut_that_parts_a_saving(self.oracle, self.subsets, link, min(culprits)):
+                self.ledger.divide(link, middle)
+                return True
+        return False
 
     def _search(self, link: Pair) -> None:
         """Until one group of hunks has left the link, or the attempts are used up."""
@@ -162,6 +184,8 @@ class StepSearch:
                 whole = subsets.without_false_needs(entry.hunks, subsets.smallest(entry.hunks, with_it))
                 culprit = confirm(self.oracle, subsets, Accusation((entry.hunks,), whole, cost), SHARE_IN_STEP * cost)
             self.ledger.recast(entry, role="culprit" if culprit else "doubtful", size=cost, culprit=culprit)
+            if culprit:  # it was masked in the step, and costs once the other culprits are gone
+                self.redundant = self.ledger.hunks("culprit")
 
     def _weigh_beside_the_unblamed(self, reconsidered: Subset) -> None:
         """A culprit was weighed without the hunks that had left the search before it. One of those may mask it."""

@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import os
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from abtest.errors import AbtestError
 
 FORMAT = 1
 _LIMIT = 1 << 30
+_MANIFEST_LIMIT = 128 << 20
 _MANIFEST = "experiment.json"
 
 
@@ -25,7 +27,8 @@ class Bundle:
 
 def write(path: Path, bundle: Bundle) -> None:
     manifest = {"format": FORMAT, "plan": bundle.plan, "result": bundle.result, "trials": bundle.trials}
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+    private = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)  # it holds the series' source
+    with open(private, "wb") as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(_MANIFEST, json.dumps(manifest))
         for name, text in bundle.patches.items():
             archive.writestr(name, text)
@@ -37,6 +40,8 @@ def read(path: Path) -> Bundle:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _LIMIT:
                 raise AbtestError(f"{path} unpacks to more than {_LIMIT >> 30} GB, the limit.")
+            if archive.getinfo(_MANIFEST).file_size > _MANIFEST_LIMIT:
+                raise AbtestError(f"{path} holds more than {_MANIFEST_LIMIT >> 20} MB of JSON, the limit.")
             manifest = json.loads(archive.read(_MANIFEST))
             if manifest["format"] > FORMAT:
                 raise AbtestError(

@@ -143,6 +143,12 @@ class Store:
     def set_plan(self, experiment: str, plan: Any) -> None:
         self._execute("UPDATE experiments SET plan = ? WHERE id = ?", (json.dumps(plan), experiment))
 
+    def drop_name(self, experiment: str) -> None:
+        with self._transaction():
+            self._execute("UPDATE entries SET name = NULL WHERE experiment = ?", (experiment,))
+            unnamed = "UPDATE experiments SET plan = json_set(plan, '$.name', NULL) WHERE id = ? AND json_valid(plan)"
+            self._execute(unnamed, (experiment,))
+
     def set_conditions(self, experiment: str, conditions: Any) -> None:
         self._execute("UPDATE experiments SET conditions = ? WHERE id = ?", (json.dumps(conditions), experiment))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 _TABLES = ("experiments", "entries", "trials", "failures")
 # After so many rows in a row that cannot be read, the rest of a table is taken to be lost.
-_MOST_MISSES = 5000
+_MOST_MISSES = 100_000
 
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:
@@ -28,13 +28,17 @@ def copy(damaged: Path, target: sqlite3.Connection) -> None:
 
 
 def _rows(source: sqlite3.Connection, table: str) -> Iterator[list[Any]]:
+    """Numbers that no row has are passed over at once. Only a damaged page is stepped through, one number at a time."""
     number = misses = 0
     while misses < _MOST_MISSES:
-        number += 1
         try:
-            row = source.execute(f"SELECT * FROM {table} WHERE rowid = ?", (number,)).fetchone()
+            row = source.execute(
+                f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1", (number,)
+            ).fetchone()
         except sqlite3.DatabaseError:
-            row = None
-        misses = 0 if row else misses + 1
-        if row:
-            yield list(row)
+            number, misses = number + 1, misses + 1
+            continue
+        if row is None:
+            return
+        number, misses = max(row[0], number + 1), 0
+        yield list(row[1:])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+from collections import defaultdict
 from typing import NamedTuple, Sequence
 
 from ..running.arms import PlacedArm
@@ -25,8 +26,9 @@ _STAT = (
     "stat -x, -e task-clock,context-switches,page-faults,cycles,instructions,branches,branch-misses,cache-references,"
     "cache-misses,L1-icache-load-misses,stalled-cycles-frontend,stalled-cycles-backend"
 )
-_SCRIPT = "script -f --no-inline --show-lost-events -F pid,time,event,ip,sym,dso"
+_SCRIPT = "script -f --no-inline --show-lost-events --show-mmap-events -F pid,time,event,ip,sym,dso"
 _HEAD = re.compile(r" *(\d+) +([\d.]+): +(?:PERF_RECORD_LOST lost (\d+)|(cpu-clock|page-faults)\S*)(.*)")
+_MAPPING = re.compile(r".*PERF_RECORD_MMAP2? .*?\[(0x\w+)\((0x\w+)\) @ (\w+).*?\]: \S+ (.*)")
 _ENTRY = re.compile(r"\s*([0-9a-f]+) (.*) \((.*)\)")
 
 
@@ -34,6 +36,12 @@ class StackEntry(NamedTuple):
     offset: int  # in the binary's file
     symbol: str
     binary: str
+
+
+class _Mapping(NamedTuple):
+    start: int
+    length: int
+    offset: int  # in the file
 
 
 class PerfSample(NamedTuple):
@@ -84,7 +92,11 @@ class Perf:
         os.unlink(self.output)
         found: list[PerfSample] = []
         entries: list[StackEntry] = []
+        mappings: dict[str, set[_Mapping]] = defaultdict(set)  # by binary
         for row in printed.splitlines():
+            if mapped := _MAPPING.fullmatch(row):
+                mappings[mapped[4]].add(_Mapping(*(int(number, 16) for number in mapped.groups()[:3])))
+                continue
             if head := _HEAD.fullmatch(row):
                 entries, row = [], head[5]
                 if head[3]:
@@ -93,4 +105,18 @@ class Perf:
                     found.append(PerfSample(float(head[2]), head[4] == "page-faults", entries))
             if (entry := _ENTRY.fullmatch(row)) and entry[1] != "f" * 16:  # which ends a stack that was cut short
                 entries.append(StackEntry(int(entry[1], 16), entry[2], entry[3]))
-        return found
+        return _with_offsets(found, mappings)
+
+
+def _with_offsets(samples: list[PerfSample], mappings: dict[str, set[_Mapping]]) -> list[PerfSample]:
+    """perf 6.1 prints a stack's entries as offsets in their files, and perf 6.12 as addresses in memory."""
+    entries = {entry for sample in samples for entry in sample.entries}
+    offsets = {
+        entry: entry._replace(offset=entry.offset - start + offset)
+        for entry in entries
+        for start, length, offset in mappings[entry.binary]
+        if start <= entry.offset < start + length
+    }
+    if len(offsets) <= len(entries) / 2:  # only a few offsets, in a large program, can look like addresses
+        return samples
+    return [sample._replace(entries=[offsets.get(entry, entry) for entry in sample.entries]) for sample in samples]

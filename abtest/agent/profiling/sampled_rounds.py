@@ -13,6 +13,7 @@ from . import python_frames
 from .perf import FAULTS_PER_SAMPLE, PERIOD, Perf, PerfSample, StackEntry
 from .symbols import ArmSymbols, owner, plain_name
 
+_HIGHEST_LOAD = 0.9
 _TURNS = 4  # in a run of a resident scenario
 
 
@@ -52,15 +53,25 @@ def count_events(stage: Stage, seconds: float, pause: bool) -> tuple[int, list[s
 def _rounds(stage: Stage, seconds: float, pause: bool) -> list[list[CommandResult]]:
     """By arm, for about so many seconds each."""
     runs: list[list[CommandResult]] = [[], []]
-    deadline = time.monotonic() + 2 * seconds
+    deadline, others, elapsed = time.monotonic() + 2 * seconds, 0.0, 0.0
     while time.monotonic() < deadline:
         order = [[0, 1], [1, 0]] * (4 if stage.scenario["resident"] else 1)
-        for one_round in stage.rounds(RunRounds(order, False, pause, _TURNS))["rounds"]:
-            for run in one_round:
-                if run["status"]:
-                    raise CommandFailed(run)
-                runs[run["arm"]].append(run)
+        done = stage.rounds(RunRounds(order, False, pause, _TURNS))
+        others, elapsed = others + done["others"], elapsed + done["seconds"]
+        for run in (run for one_round in done["rounds"] for run in one_round):
+            if run["status"]:
+                raise CommandFailed(run)
+            runs[run["arm"]].append(run)
+    if any(run["queued"] is None for own in runs for run in own):
+        _estimate_waits(runs, load=others / elapsed / max(1, len(stage.cpus)))
     return runs
+
+
+def _estimate_waits(runs: list[list[CommandResult]], load: float) -> None:
+    """The kernel counts the wait for a core only for one thread. Others that take this share delay all work alike."""
+    load = min(max(load, 0), _HIGHEST_LOAD)
+    for run in (run for own in runs for run in own):
+        run["queued"] = max(0, min(run["wall"] - run["cpu"], run["cpu"] * load / (1 - load)))
 
 
 def _within(runs: list[CommandResult], samples: list[PerfSample]) -> list[PerfSample]:
@@ -83,9 +94,8 @@ def _summary(runs: list[CommandResult], turns: int, samples: list[PerfSample], s
             leaves[each.entries[0].symbol, os.path.basename(each.entries[0].binary)] += 1
     # What perf has lost was of both kinds, as the rest is.
     worth = len(samples) / max(1, sum(bool(each.entries) for each in samples))
-    knows_waits = all(run["queued"] is not None for run in runs)  # for a core that others had
     return {
-        "wall": [run["wall"] - (run["queued"] or 0) * knows_waits for run in runs],
+        "wall": [run["wall"] - (run["queued"] or 0) for run in runs],
         "cpu": [run["cpu"] for run in runs],
         "user": PERIOD * worth * sum(leaves.values()) / len(runs) / turns,
         "stacks": [(list(stack), count) for stack, count in stacks.items()],

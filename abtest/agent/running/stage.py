@@ -66,7 +66,7 @@ class Stage:
         self.lost_reader = set()
         self.templates.setdefault(self.scenario["name"], Templates(self.area.run, self.scenario))
         self.files.become(listing_of(request.files))
-        os.mkdir(self.area.scratch, 0o711)
+        os.mkdir(self.area.scratch, 0o700)
         builds = [self.artifacts(arm["build"]) for arm in request.arms]
         self.differing = {path for build in builds for path in builds[0].other_content(build)}
         padded = [index for index, arm in enumerate(request.arms) if arm["padded"]]

@@ -88,6 +88,8 @@ class _Watch:
             if os.fstat(output.fileno()).st_size > self.limit:
                 self.overflowed = True
                 os.ftruncate(output.fileno(), 0)
+                if "output" in self.wanted:  # its metric is lost, and it may never end
+                    self.kill()
         if "threads" in self.wanted:
             self.runnable.append(processes.runnable())
         family = {child for pid in self.servers for child in processes.descendants(pid)}.union(self.servers)

@@ -37,6 +37,9 @@ def begun(
         try:
             plan = _placed(make_plan(repo), cluster)
             for other in store.experiments(prefix=plan.name) if plan.name else ():
+                if other.error and not other.result:  # it failed, and this is most likely the corrected command
+                    store.drop_name(other.id)
+                    continue
                 raise AbtestError(
                     f"The experiment {other.id} is named {plan.name} already.",
                     f"Choose another name, or `abtest rm {plan.name}`.",

@@ -62,7 +62,13 @@ def _project(experiment: Experiment) -> Project:
     widest = max(scenario.cores for scenario in plan.scenarios)
     project = Project(plan.recipe, plan.first_start or plan.variants.start, plan.files, plan.repo, logs)
     return replace(
-        project, lanes=plan.lanes, lane_cores=widest, cpus=plan.cpus, experiment=experiment.id, absent=plan.absent
+        project,
+        lanes=plan.lanes,
+        lane_cores=widest,
+        cpus=plan.cpus,
+        experiment=experiment.id,
+        absent=plan.absent,
+        untracked=plan.variants.untracked,
     )
 
 

@@ -98,7 +98,7 @@ class Builder:
             tree=digest(self.key, self.epoch, self.lane),  # each lane builds in a tree of its own
             fetch=fetch,
             # By its files, since one tree has more of them once a submodule or Git LFS has been fetched.
-            build=digest(self.key, self.epoch, files, sorted(self._newer(files)), fetch, copy),
+            build=digest(self.key, self.epoch, files, sorted(self._newer(files)), self._oldest(files), fetch, copy),
             is_copy=bool(copy),
             incremental=self.recipe.incremental and not copy,
         )
@@ -126,6 +126,9 @@ class Builder:
     def _newer(self, files: Files) -> frozenset[str]:
         return frozenset(path for path, entry in files.items() if self.base.get(path) != entry)
 
+    def _oldest(self, files: Files) -> list[str]:
+        return [path for path in self.project.untracked if path in files]
+
     def _inputs(self, files: Files, debug: bool = False) -> protocol.BuildInputs:
         recipe = self.recipe
         return protocol.BuildInputs(
@@ -138,7 +141,7 @@ class Builder:
             inherit=self.toolchain.inherit,
             epoch=EPOCH,
             absent=list(self.project.absent),
-            sources=self.sources.send(files, self.base),
+            sources=self.sources.send(files, self.base, self.project.untracked),
             files=self.sources.send(self.files),
         )
 

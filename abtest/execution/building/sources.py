@@ -1,7 +1,7 @@
 """Send the agent the files that it lacks."""
 
 import base64
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import IO, Protocol
 
 from abtest.agent.protocol import AddToBlob, FindMissingBlobs, PlainFiles, PutBlobs
@@ -31,18 +31,20 @@ class Sources:
         self.files = library.files
         self.sent: set[str] = set()
 
-    def send(self, files: Files, base: Files | None = None) -> PlainFiles:
+    def send(self, files: Files, base: Files | None = None, oldest: Collection[str] = ()) -> PlainFiles:
         """Files that differ from `base` get a later time, as a patch leaves them, so that their products are remade.
 
         Both times follow from the contents. A cache that goes by a file's path, size and time, as Python's byte code
-        does, then cannot take one version of a file for another.
+        does, then cannot take one version of a file for another. The files in `oldest` come before all others, so that a
+        build which has a rule for one of them makes it again.
         """
         base = files if base is None else base
         newer = {path: entry for path, entry in files.items() if base.get(path) != entry}
         earlier, later = (int(digest(some), 16) % _SPREAD for some in (base, newer))
+        times = dict.fromkeys(newer, EPOCH + 60 + later) | dict.fromkeys(oldest, EPOCH - _SPREAD - later)
         self.provide(blob for _, blob in files.values())
         return {
-            path: (int(mode, 8), blob, (EPOCH + 60 + later if path in newer else EPOCH - earlier) * 10**9, False)
+            path: (int(mode, 8), blob, times.get(path, EPOCH - earlier) * 10**9, False)
             for path, (mode, blob) in files.items()
         }
 

@@ -8,15 +8,17 @@ from abtest.execution.running import parts
 from abtest.execution.running.trials import Trials
 from abtest.model import WALL, Arm
 
-# Stopping at every file that is opened makes a program that does little else this many times slower.
-_TIMES_SLOWER = 5
+# `timeout` is meant for one benchmark of a harness, and this run has all of them.
+_PATIENCE = 20
 
 
 def inspect(trials: Trials, job: InspectionJob) -> Inspection:
     session, scenario = trials.session, parts.as_run(job.scenario)
     if job.with_traps and not session.call(protocol.WouldTrapsTell(job.build.key, job.other.key)):
         return Inspection()
-    scenario = replace(scenario, metrics=(WALL,), timeout=_TIMES_SLOWER * scenario.timeout)  # not under valgrind
+    printed = tuple(metric for metric in scenario.metrics if metric.printed)
+    patience = _PATIENCE if scenario.asking else 1
+    scenario = replace(scenario, metrics=printed or (WALL,), timeout=patience * scenario.timeout)  # not under valgrind
     trial = TrialJob(scenario, (Arm(job.build),), job.cpus, seed=1)
     with trials.opened(trial, traced=True, trap_unlike=job.other.key if job.with_traps else None):
         found = session.call(protocol.Inspect(job.other.key, list(trials.project.absent)))

@@ -24,10 +24,11 @@ from abtest.execution.running import parts
 from abtest.execution.running.trials import Trials
 from abtest.explaining import explain
 from abtest.model import BUILT_IN_METRICS, CPU, Arm
+from abtest.progress import Profiling
 
 # Seconds an arm in each trial of a cycle of layouts. A further cycle is run only while the picture is unclear.
 _CYCLES, _CYCLE = (0.4, 1.0, 2.0), 4
-_SECONDS = 45
+_SHARE_FOR_SAMPLING = 0.4  # of a job's seconds
 _COUNTER_SECONDS = 0.2
 _TURNS_COUNTED = 10
 # callgrind's simulation is so many times slower, and each arm runs twice.
@@ -71,6 +72,7 @@ class Gathering:
         self.padded = job.padded
         self.with_perf = "perf" in present
         self.py_spy: str | None = None
+        self.deadline = 0.0
 
     def evidence(self) -> Evidence:
         code = self.session.call(protocol.CompareCode(*(build.key for build in self.builds)))
@@ -80,6 +82,8 @@ class Gathering:
                 self.py_spy = self._sent_py_spy()
         elif (before.binaries or after.binaries) and not self.job.effect.placement:  # which another link could undo
             self._add_debug_information()
+        self.builder.listener(Profiling(self.job.scenario.name, self.job.subject))
+        self.deadline = time.monotonic() + self.job.seconds
         found = self._sampled()
         if self.with_perf:
             with self._trying("The machine's counters could not be read."):
@@ -121,7 +125,10 @@ class Gathering:
         job, seed = self.job, self.job.seed + number
         scenario = replace(parts.as_run(job.scenario.only([job.metric])), metrics=(CPU,))
         if counting:
-            timeout = _TIMES_SLOWER * scenario.timeout
+            # A trial has several commands, but the first that times out ends it.
+            timeout = min(
+                _TIMES_SLOWER * scenario.timeout, max(self.deadline - time.monotonic(), self.job.seconds / 2) / 2
+            )
             scenario = replace(scenario, metrics=(BUILT_IN_METRICS["instructions"],), timeout=timeout)
         arms = tuple(Arm(build, seed if self.padded else None) for build in self.builds)
         cycle = job.seed + number // _CYCLE, number % _CYCLE
@@ -139,7 +146,7 @@ class Gathering:
 
     def _sampled(self) -> Evidence:
         trials: list[tuple[Samples, Samples]] = []
-        deadline = time.monotonic() + _SECONDS
+        deadline = time.monotonic() + _SHARE_FOR_SAMPLING * self.job.seconds
         for seconds in _CYCLES:
             for _ in range(_CYCLE):
                 if len(trials) < _CYCLE or time.monotonic() < deadline:

@@ -105,5 +105,7 @@ def failure(job: TrialJob, run: CommandResult, problem: str | None = None) -> Un
         if job.scenario.resident and run["phase"] == "run":
             problem += ". A resident `run` must answer each line that it reads with one line, and flush it"
         return TimedOut(run["phase"], problem, output, build=build)
+    if run["overflowed"] and run["status"] < 0:
+        problem, output = f"printed more than {run['overflowed'] >> 20} MB, too much to search for the metric", ""
     ended = f"was killed by signal {-run['status']}" if run["status"] < 0 else f"failed with status {run['status']}"
     return Untestable(run["phase"], problem or ended, output, build=build)

@@ -1,5 +1,6 @@
 """The user's repository, which abtest only reads."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -101,8 +102,8 @@ class Origin:
             commits[: first + 1] = [commits[first]._replace(title=f"{first + 1} commits, up to the merge of the base")]
         return base, commits
 
-    def uncommitted(self, objects: Path) -> str:
-        """The tree of the tracked files as they are now. New objects go to `objects`."""
+    def uncommitted(self, objects: Path, untracked: Sequence[str] = ()) -> str:
+        """The tree of the tracked files as they are now, and of these others. New objects go to `objects`."""
         with tempfile.TemporaryDirectory() as folder:
             index = Path(self.git.text("rev-parse", "--path-format=absolute", "--git-path", "index"))
             if not index.exists():
@@ -111,13 +112,18 @@ class Origin:
             git = Git(self.top, {"GIT_INDEX_FILE": str(copy), "GIT_OBJECT_DIRECTORY": str(objects)})
             quiet = ("-c", "core.splitIndex=false", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=")
             git(*quiet, "add", "--update")
+            git(
+                *quiet,
+                "update-index",
+                "--add",
+                "-z",
+                "--stdin",
+                stdin=os.fsencode("".join(p + "\0" for p in untracked)),
+            )
             status = git.text(*quiet, "diff-files", "--ignore-submodules=untracked")
             for path in re.findall(r"(?m)^:160000 .*?\t(.*)", status):
                 raise AbtestError(f"The submodule {path} has uncommitted changes.", "Commit them inside it.")
             return git.text(*quiet, "write-tree")
-
-    def untracked(self) -> list[str]:
-        return self.git.text("ls-files", "-z", "--others", "--exclude-standard", "--directory").split("\0")[:-1]
 
     def bases_to_try(self, paths: list[str]) -> list[str]:
         """Newest first: each commit that changed one of these paths, and the one before it."""

@@ -13,6 +13,8 @@ from abtest.series.git.private import Private, TreeEntry
 from abtest.series.input import alterations, difftext
 from abtest.series.input.patch_text import PatchText
 
+_SHORTEST_NAME = 7  # digits, as git abbreviates a blob
+
 
 class DoesNotApply(AbtestError):
     pass
@@ -53,7 +55,7 @@ def _applied(repo: Private, tree: str, patch: PatchText, notices: list[Notice] |
         complaint = ""
         for form in dict.fromkeys([*forms, _with_lost_lines(repo, entries, text, level)]):
             try:
-                return repo.patched(tree, form, *options)
+                return _where_it_was_meant(repo, tree, repo.patched(tree, form, *options), form, options)
             except GitFailed as error:
                 complaint = complaint or _located(error.cause, text)
         reversible = _try_git(repo, tree, forms[-1], "--reverse", *options)
@@ -69,6 +71,18 @@ def _applied(repo: Private, tree: str, patch: PatchText, notices: list[Notice] |
             notices.append(Notice(code, f"{patch.name} did not apply as it is ({complaint}); applied by {way}."))
             return result
     raise DoesNotApply(f"{patch.name} does not apply: {complaint}.")
+
+
+def _where_it_was_meant(repo: Private, tree: str, direct: str, text: bytes, options: list[str]) -> str:
+    """In a file that has changed since, a hunk goes to the nearest lines that fit, and those may be another function's.
+
+    A merge with the file that the patch's `index` line names puts it where its author did.
+    """
+    present = {blob[:_SHORTEST_NAME] for _, blob in repo.entries(tree).values()}
+    named = {name.decode() for name in re.findall(rb"(?m)^index ([0-9a-f]{%d})" % _SHORTEST_NAME, text)}
+    if named <= present | {"0" * _SHORTEST_NAME}:
+        return direct
+    return _try_git(repo, tree, text, "--3way", *options) or direct
 
 
 def _with_lost_lines(repo: Private, entries: dict[str, TreeEntry], text: bytes, level: int) -> bytes:

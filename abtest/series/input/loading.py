@@ -9,6 +9,7 @@ from pathlib import Path
 
 from abtest.errors import AbtestError
 from abtest.model import Notice, Patch
+from abtest.series.git import untracked
 from abtest.series.git.private import Private
 from abtest.series.input import difftext, selection
 from abtest.series.input.applying import DoesNotApply, apply
@@ -31,10 +32,11 @@ class Series:
     pinned: str | None = None  # the range, by the ids of its ends
     merges: frozenset[str] = frozenset()  # those of `commits`
     prerequisites: tuple[str, ...] = ()  # the patch ids of what it says must come between `base` and it
+    untracked: tuple[str, ...] = ()  # the files of an uncommitted change that git does not track
 
 
 def read(
-    repo: Private, sources: Sequence[str], version: int | None, notices: list[Notice], squash: bool = False
+    repo: Private, sources: Sequence[str], version: float | None, notices: list[Notice], squash: bool = False
 ) -> Series:
     name = " ".join(sources)
     if not sources:
@@ -162,11 +164,18 @@ def _uncommitted(repo: Private, notices: list[Notice]) -> Series:
             "No series was named, and there is no uncommitted change to a tracked file.",
             "Name a folder of patches or a range such as main..topic, or `git add` new files.",
         )
-    untracked = [path for path in repo.origin.untracked() if path != "abtest.yaml"]
-    if untracked:
-        shown = ", ".join(untracked[:3]) + (", ..." if len(untracked) > 3 else "")
-        notices.append(Notice("untracked", f"Untracked files are left out ({shown}); `git add` those that belong."))
-    return _of_trees(repo, "the uncommitted change", head, [(tree, "Uncommitted change")])
+    new = untracked.sources(repo.origin)
+    shown = ", ".join(new[:3]) + (f" and {len(new) - 3} more" if len(new) > 3 else "")
+    if untracked.are_too_many(repo.origin, new):
+        text = f"untracked files were left out of the change. They are too many or too large to add ({shown})."
+        notices.append(Notice("untracked_left_out", f"{text} `git add` those that belong, and ignore the others."))
+        new = []
+    if new:
+        tree = repo.origin.uncommitted(repo.objects, new)
+        notices.append(Notice("untracked", f"The change includes untracked files ({shown}), unless git ignores them."))
+    return replace(
+        _of_trees(repo, "the uncommitted change", head, [(tree, "Uncommitted change")]), untracked=tuple(new)
+    )
 
 
 def _of_trees(repo: Private, name: str, base: str, steps: list[tuple[str, str]]) -> Series:

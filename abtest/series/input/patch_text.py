@@ -20,7 +20,7 @@ class PatchText:
     text: bytes  # empty for a cover letter or an empty commit
     number: int | None = None
     total: int | None = None
-    version: int | None = None
+    version: float | None = None
     base: str | None = None
     level: int | None = None  # quilt's -p
     listed: bool = False  # its place was given by a quilt series file

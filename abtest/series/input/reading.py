@@ -114,6 +114,8 @@ class Reader:
         if opened[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) and b"\n+" in opened.replace(b"\0", b""):
             raise AbtestError(f"{name} is saved as UTF-16.", _ADVICE)
         opened = opened.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+        if b"\n" not in opened.rstrip():  # its lines end in a carriage return alone, as old Macs wrote them
+            opened = opened.replace(b"\r", b"\n")
         if not mail.is_mail(opened):
             return [described(name, subject or SubjectLine(), opened)] if difftext.has_diff(opened) else []
         messages = mail.messages(name, opened)

@@ -8,7 +8,7 @@ from abtest.series.input.patch_text import PatchText
 
 
 def chosen(
-    source: str, patches: list[PatchText], version: int | None, notices: list[Notice], left_out: list[str]
+    source: str, patches: list[PatchText], version: float | None, notices: list[Notice], left_out: list[str]
 ) -> list[PatchText]:
     """Adds all other diffs to `left_out`. Cover letters stay in."""
     posted = _without_remarks(source, patches, left_out)
@@ -49,12 +49,12 @@ def _without_remarks(source: str, patches: list[PatchText], left_out: list[str])
 
 
 def _one_version(
-    source: str, patches: list[PatchText], wanted: int | None, notices: list[Notice], left_out: list[str]
+    source: str, patches: list[PatchText], wanted: float | None, notices: list[Notice], left_out: list[str]
 ) -> list[PatchText]:
     versions = sorted({patch.version or 1 for patch in patches if patch.text})
     listed = ", ".join(f"v{version}" for version in versions)
     if wanted is not None and wanted not in versions:
-        raise AbtestError(f"{source} has no v{wanted}, only {listed}.", "Choose one of those with --series-version.")
+        raise AbtestError(f"{source} has no v{wanted:g}, only {listed}.", "Choose one of those with --series-version.")
     announced = max((patch.version or 1 for patch in patches), default=1)
     if wanted is None and versions and announced > versions[-1]:
         left_out.append(f"v{announced}, of which no diff has come")
@@ -65,7 +65,7 @@ def _one_version(
     own = [patch for patch in patches if (patch.version or 1) == version]
     kept = _not_sent_again(own, [patch for patch in patches if (patch.version or 1) < version])
     taken = "".join(f", with {patch.number}/{patch.total} of v{patch.version or 1}" for patch in kept)
-    text = f"{source} holds {listed}; using v{version}{taken}. --series-version picks another."
+    text = f"{source} holds {listed}; using v{version:g}{taken}. --series-version picks another."
     notices.append(Notice("version_chosen", text))
     used = set(own + kept)
     left_out += [f"v{patch.version or 1} of {patch.shown}" for patch in patches if patch.text and patch not in used]

@@ -8,6 +8,8 @@ _BRACKETS = re.compile(r"\[([^][]*)\]\s*")
 _PATCH = re.compile(r"(?i)(?<![a-z])(?<!\w-)(patch|rfc)(?![a-uw-z])|rfc[-_]?patch|patchset")
 _COUNT = re.compile(r"(?i)(?<![\d./])(\d{1,5})(?:\s?/\s?| of )(\d{1,5})(?![\d/])")
 _VERSION = re.compile(r"(?i)(?:^|[^a-z0-9]|patch)v([0-9]{1,9})(?![a-z0-9]|\.\d)")
+# Beside a whole version, this is a release that the patch is for, as in `[PATCH v2 v5.15]`.
+_MINOR_VERSION = re.compile(r"(?i)(?:^|[^a-z0-9]|patch)v([0-9]{1,9}\.[0-9])(?![a-z0-9]|\.\d)")
 _REPLY = re.compile(r"(?i)(?<![a-z])(re|aw|sv|antw|odp|ynt|rif|was|回复|答复|回覆|返信|답장)(\[\d+\])? ?[:\uff1a]")
 _FORWARD = re.compile(r"(?i)(?<![a-z])(fwd?|wg):")
 
@@ -19,7 +21,7 @@ class SubjectLine:
     is_tagged: bool = False  # as a patch
     number: int | None = None
     total: int | None = None
-    version: int | None = None
+    version: float | None = None
 
 
 def parse(text: str) -> SubjectLine:
@@ -34,9 +36,10 @@ def parse(text: str) -> SubjectLine:
     return SubjectLine(text[tags[-1].end() :], is_reply, True, number, total, version_in(words))
 
 
-def version_in(text: str) -> int | None:
-    found = _VERSION.search(text)
-    return int(found[1]) if found else None
+def version_in(text: str) -> float | None:
+    if found := _VERSION.search(text):
+        return int(found[1])
+    return float(found[1]) if (found := _MINOR_VERSION.search(text)) else None
 
 
 def _tags(text: str) -> list[re.Match[str]]:
