@@ -46,7 +46,7 @@ def guarded(run: Callable[[], object]) -> NoReturn:
 
 
 def _require_memory() -> None:
-    """Under a tight `ulimit`, OpenBLAS ends the process with status 1 as numpy loads it. That would read as "slower"."""
+    """Under a tight `ulimit`, OpenBLAS exits with status 1 as numpy loads it. That would read as "slower"."""
     limit = min(resource.getrlimit(kind)[0] % 2**64 for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
     if (
         limit < _AMPLE

@@ -111,7 +111,7 @@ class Hosting:
 
 
 def _set_by_the_nanny(worker: Any) -> list[str]:
-    """Dask's nanny tunes malloc and OpenMP for Dask's own sake. Under those settings, a program costs something else."""
+    """Dask's nanny tunes malloc and OpenMP for Dask's own sake, which changes what a program costs."""
     settings = {
         **dask.config.get("distributed.nanny.environ"),
         **dask.config.get("distributed.nanny.pre-spawn-environ"),

@@ -14,7 +14,7 @@ from abtest.status import Status
 _SHORT_TRIALS_FIRST = 3
 
 
-class Horizon:
+class LongTrials:
     def __init__(self, sampler: Sampler, questions: Questions, threshold: float) -> None:
         self._sampler = sampler
         self._questions = questions

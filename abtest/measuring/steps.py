@@ -8,7 +8,7 @@ from abtest.errors import TimedOut, Untestable
 from abtest.measuring import known_so_far
 from abtest.measuring.context import Context
 from abtest.measuring.focus import Focus, Unsettled
-from abtest.measuring.horizon import Horizon
+from abtest.measuring.horizon import LongTrials
 from abtest.measuring.questions import Question, Questions
 from abtest.measuring.sampler import Manner, Sampler
 from abtest.measuring.variants import BASE, BuiltVariants, fatal
@@ -53,7 +53,7 @@ class Steps:
         self._earlier_trials = context.earlier_trials
         self._halves: list[tuple[Span, Span]] = []  # of each step that had moved
         self.focus = Focus(context.plan, sampler.scenario, questions)
-        self.horizon = Horizon(sampler, questions, context.plan.threshold)
+        self.horizon = LongTrials(sampler, questions, context.plan.threshold)
         self.claim = claims.parse(self._plan.claim) if self._plan.claim else None
 
     def build(self) -> None:

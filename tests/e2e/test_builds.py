@@ -53,20 +53,21 @@ def test_a_changed_recipe_or_variable_is_another_build(project, monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("ccache"), reason="no ccache")
 def test_ccache_is_used(project, home):
-    project.commit(HEADER)
+    project.commit({**HEADER, "README": ""})
     project.compare(project.series({"README": "words\n"}), build="make", run="./app")
     printed = subprocess.check_output(["ccache", "-d", home / "cache/ccache", "--print-stats"], text=True)
     assert "direct_cache_hit\t3\n" in printed  # the patch, and each end once more
 
 
 def test_an_incremental_build_remakes_only_what_changed(project, tmp_path):
-    rules = f"app: a.out b.out\n\tcat a.out b.out >app\n%.out: %.in\n\tcp $< $@; echo $@ >>{tmp_path}/made\n"
-    settings = config("run: sh app", top="build: make\nincremental: true")
-    project.commit({"Makefile": rules, "a.in": "c=100\n", "b.in": "echo cost $c\n", **settings})
-    result = project.compare(project.series({"a.in": "c=110\n"}, {"a.in": "c=120\n"}))
+    rules = f"app: a.o b.o\n\tcc a.o b.o -o app\n%.o: %.c\n\tcc -c $<; echo $@ >>{tmp_path}/made\n"
+    settings = config("run: ./app", top="build: make\nincremental: true")
+    printing = '#include <stdio.h>\nextern int c;\nint main(void) { printf("cost %d", c); }\n'
+    project.commit({"Makefile": rules, "a.c": "int c = 100;\n", "b.c": printing, **settings})
+    result = project.compare(project.series({"a.c": "int c = 110;\n"}, {"a.c": "int c = 120;\n"}))
     assert [round(patch.cumulative.percent) for patch in result.scenarios[0].patches] == [10, 20]
-    base, patches = ["a.out", "b.out"], ["a.out", "a.out"]
-    assert (tmp_path / "made").read_text().split() == base + patches + base  # again, to see that the build repeats
+    base, on_top_of_itself, patches = ["a.o", "b.o"], ["a.o"], ["a.o", "a.o"]
+    assert (tmp_path / "made").read_text().split() == base + on_top_of_itself + patches + base  # and the base's twin
 
 
 def test_a_broken_promise_of_incremental_builds_blames_nobody_wrongly(project):

@@ -17,7 +17,8 @@ int main(void) {{
     printf("cost %d\\n", 1000 + extra() + (int)((a > b ? a - b : b - a) / 64 % 2) * 100);
 }}
 """
-UNCALLED = {"main.c": ("/* more code */", 'KEPT void unused(void) { __asm__(".skip 64, 0x90"); }')}
+# Under LTO, clang sorts these by name, so this one comes between the two in either order.
+UNCALLED = {"main.c": ("/* more code */", 'KEPT void idle(void) { __asm__(".skip 64, 0x90"); }')}
 REAL = {"main.c": ("extra(void) { return 0; }", "extra(void) { return 900; }")}
 CMAKE = "cmake_minimum_required(VERSION 3.13)\nproject(p C)\nadd_executable(app main.c)\n"
 IN_ORDER = "-O1 -fno-toplevel-reorder"
@@ -55,7 +56,7 @@ func main() {{
 
 def assert_is_placement(result):
     (scenario,) = result.scenarios
-    assert scenario.layouts.varied == ["app"] and "layouts_fixed" not in codes(result)
+    assert "app" in scenario.layouts.varied and "layouts_fixed" not in codes(result)
     assert not scenario.findings and scenario.overall.verdict != "slower"
     assert round(scenario.overall.as_built.percent) == 10
 

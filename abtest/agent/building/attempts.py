@@ -13,7 +13,7 @@ from ..system.processes import LINUX
 from ..tracing import outside
 from ..tracing.trace import Trace
 from . import environment, go, manifests, shims
-from .steps import Steps
+from .steps import BuildSteps
 from .surroundings import Surroundings
 from .tree import BuildTree
 
@@ -115,14 +115,14 @@ class Attempts:
     def _artifacts(self) -> FileList:
         return manifests.artifacts(self.tree.folder, self.inputs["artifacts"])
 
-    def _build(self) -> Steps | None:
+    def _build(self) -> BuildSteps | None:
         """None if it could not be traced."""
         area, tree, env = self.area, self.tree, self._environment()
         tree.begin_build()
         # In a container, the image's id stands for all that is outside the tree.
         tracing: Tracing = "without probes" if area.is_contained and not self.inputs["absent"] else "with probes"
         outcome, trace = run(self.inputs["build"] or "", area.build, env, tracing)
-        steps = Steps(trace, area.build) if trace else None
+        steps = BuildSteps(trace, area.build) if trace else None
         tree.note_build(steps)
         if trace and steps:
             tree.ever_read |= trace.sought(area.build, self.inputs["absent"])
@@ -132,7 +132,7 @@ class Attempts:
             raise CommandFailed(outcome)
         return steps
 
-    def _note_surroundings(self, trace: Trace | None, steps: Steps | None, search_path: str) -> None:
+    def _note_surroundings(self, trace: Trace | None, steps: BuildSteps | None, search_path: str) -> None:
         area, own = self.area, (self.area.root, self.area.scratch)
         of_recipe, of_compilers = Surroundings(area, self.keys["recipe"]), Surroundings(area, self.keys["toolchain"])
         if trace is None or steps is None:

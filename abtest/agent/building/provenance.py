@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Collection, Mapping
 
-from .steps import Steps
+from .steps import BuildSteps
 
 _ANYTHING = "/"  # among a product's inputs, if they are not known. No path in the tree is named so
 
@@ -28,7 +28,7 @@ class Provenance:
         return Provenance({path: self.inputs[path] for path in known}, {path: self.digests[path] for path in known})
 
     def note_build(
-        self, steps: Steps, sources: Collection[str], made: Mapping[str, str], present: Collection[str]
+        self, steps: BuildSteps, sources: Collection[str], made: Mapping[str, str], present: Collection[str]
     ) -> None:
         """`sources` were changed before the build, and it wrote the files in `made`, which has their digests."""
         gone = {path for path in self.inputs if path not in present}

@@ -42,7 +42,7 @@ class _Step:
         return own | self.around.read_before(self.started) if self.around else own
 
 
-class Steps:
+class BuildSteps:
     """All paths are relative to the tree, but those of `compiler_files`."""
 
     def __init__(self, trace: Trace, tree: str) -> None:

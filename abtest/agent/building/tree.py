@@ -14,7 +14,7 @@ from ..cache.area import Area
 from ..cache.folders import FileList, Folder, listing_of, remove, sizes_and_times
 from . import cargo
 from .provenance import Provenance
-from .steps import Steps
+from .steps import BuildSteps
 
 _STATE = "state"
 _NEVER_BUILT = ""  # in the place of a source's blob, so that the next build takes it for changed
@@ -118,7 +118,7 @@ class BuildTree:
         os.makedirs(self.links, exist_ok=True)
         self.sizes = sizes_and_times(self.folder.path)
 
-    def note_build(self, steps: Steps | None) -> None:
+    def note_build(self, steps: BuildSteps | None) -> None:
         """With no steps, nothing is known of this build, and so nothing will be built on top of it."""
         before, self.sizes = self.sizes, sizes_and_times(self.folder.path)
         made = [
@@ -146,7 +146,7 @@ class BuildTree:
         """A program other than a compiler has read a changed source, and has not run since."""
         return bool(self.provenance.stale & self.provenance.made_from(self._changed))
 
-    def unread(self, steps: Steps) -> list[str]:
+    def unread(self, steps: BuildSteps) -> list[str]:
         """The changed sources that earlier builds have read, and this one has not. Some cache may stand in for them."""
         return sorted(self.ever_read.intersection(self._changed) - steps.compiled - steps.interpreted)
 

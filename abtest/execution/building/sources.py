@@ -35,8 +35,8 @@ class Sources:
         """Files that differ from `base` get a later time, as a patch leaves them, so that their products are remade.
 
         Both times follow from the contents. A cache that goes by a file's path, size and time, as Python's byte code
-        does, then cannot take one version of a file for another. The files in `oldest` come before all others, so that a
-        build which has a rule for one of them makes it again.
+        does, then cannot take one version of a file for another. The files in `oldest` come before all others, so that
+        a build which has a rule for one of them makes it again.
         """
         base = files if base is None else base
         newer = {path: entry for path, entry in files.items() if base.get(path) != entry}

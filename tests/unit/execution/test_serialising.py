@@ -21,6 +21,7 @@ JOBS = [
     jobs.TrialJob(SCENARIO, (Arm(BUILD, 7),), (1,), 5, RoundsRule(2, 9.5, within=0.1), rebuilds=(BUILD_JOB,)),
     jobs.TwinJob(SCENARIO, (1,), BUILD, BUILD),
     jobs.DiscoveryJob(SCENARIO, (1,), BUILD, "go"),
+    jobs.InspectionJob(SCENARIO, (1,), BUILD, BUILD, with_traps=True),
     jobs.CluesJob(SCENARIO, (1,), BUILD, BUILD, 5),
     jobs.ProfileJob(SCENARIO, (1,), ("a", "b"), (BUILD, BUILD), 5, "the series", WALL, IDENTICAL),
 ]

@@ -28,7 +28,7 @@ def test_arguments_go_where_they_can(run, printed):
 def test_the_users_own_options_stay():
     (line,) = formats.ways_to_ask("go", "go test -bench Parse -benchtime=100x -benchmem")
     assert line.splitlines()[0] == "set -- -test.run='^$'"
-    assert formats.ways_to_ask("go", "cat results") == []
+    assert "-test.bench=." in formats.ways_to_ask("go", "./benchmarks")[0]  # a test binary may have any name
 
 
 def values(harness, output):
