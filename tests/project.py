@@ -139,3 +139,7 @@ def ids(hunks):
 
 def codes(result):
     return {notice.code for notice in result.warnings}
+
+
+def gaps(result):
+    return {gap.code for scenario in result.scenarios for gap in scenario.gaps}

@@ -139,3 +139,9 @@ def test_a_finding_made_after_a_relink_has_failed_says_that_placement_is_not_exc
     assert "placement is not excluded" in finding.caveats[0].text
     assert "fresh trials. Code placement is not excluded" in " ".join(formats.render(result, "text").split())
     assert project.bisect(series, **C).scenarios[0].findings[0].caveats == []
+
+
+def test_work_that_has_moved_is_not_blamed_in_the_place_of_new_work(project):
+    _, findings, remainder = bisected(project, 6, "100 + 10 * h1 + 10 * h4 + 10 * (1 - h6)")
+    blamed = [number for finding in findings for number in numbers(finding.hunks)]
+    assert blamed == [4] or (not blamed and {1, 4} <= set(numbers(remainder.suspects)))

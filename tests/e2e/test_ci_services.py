@@ -149,3 +149,15 @@ def test_the_gitlab_recipe_in_a_checkout_that_the_runner_keeps(project, base, tm
     project.git("checkout", "--quiet", "request")
     project.commit({**shell_program(0, 200), **config("run: echo cost 1")})
     assert job("") == 1
+    # A fast-forward train has the request's commits on top of the target, and no merge. The first of two is slow.
+    project.git("checkout", "--quiet", "--detach", base)
+    project.commit(shell_program(200, 0))
+    project.commit(shell_program(200, "0 + 0"))
+    assert job(base) == 1
+
+
+def test_the_actions_cache_has_one_key_for_each_commit():
+    steps = yaml.safe_load((CHECKOUT / "action.yml").read_text())["runs"]["steps"]
+    restore, save = (step for step in steps if step.get("uses", "").startswith("actions/cache/"))
+    assert restore["with"]["key"] == save["with"]["key"] and "run_id" not in save["with"]["key"]
+    assert "cache-hit" in save["if"]

@@ -1,6 +1,7 @@
 """A real scheduler and real workers on loopback, each with a home of its own."""
 
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 from distributed import Client
 
 import abtest
+from abtest import places
 from abtest.commands.shared import past
 from abtest.errors import AbtestError
 from abtest.execution.building.sources import BATCH
@@ -243,3 +245,55 @@ def test_with_no_cluster_dask_is_not_imported(project):
     project.write(shell_program(500))
     code = "import abtest, sys; abtest.compare(run='true', budget='1ms'); print('dask' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_another_account_cannot_use_a_cluster_on_loopback(project, hosts, tmp_path, monkeypatch):
+    hosts.add()
+    project.commit(shell_program(0))
+    series, options = project.series(shell_program(500)), {"cluster": hosts.address, "build": f"touch {tmp_path}/ran"}
+    assert places.loopback_certificates().parent.stat().st_mode & 0o077 == 0
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "another account"))
+    with pytest.raises(AbtestError, match="has refused"):
+        project.compare(series, **options, **SHELL)
+    with pytest.raises(OSError):
+        Client(hosts.address.replace("tls", "tcp"), timeout=2)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_runs_do_not_get_the_settings_of_dasks_nanny(project):
+    from distributed import LocalCluster
+
+    project.commit({"cost.sh": "echo cost 100\n"})
+    series = project.series({"cost.sh": "echo cost 110$MALLOC_TRIM_THRESHOLD_$OMP_NUM_THREADS\n"})
+    where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **where) as cluster, Client(cluster) as client:
+        assert client.submit(os.getenv, "MALLOC_TRIM_THRESHOLD_").result()
+        assert project.compare(series, cluster=client, **SHELL).scenarios[0].overall.after == 110
+
+
+def test_a_scheduler_that_restarts_as_the_client_starts(project, hosts, monkeypatch):
+    def restarted_after(client, *given):
+        subscribe(client, *given)
+        if len(hosts.started) == 2:
+            hosts.scheduler.kill()
+            hosts.scheduler.wait()
+            hosts.start_scheduler()
+
+    subscribe = Client.subscribe_topic
+    monkeypatch.setattr(Client, "subscribe_topic", restarted_after)
+    hosts.add()
+    project.commit(shell_program(0))
+    with pytest.raises(AbtestError, match="scheduler"):
+        project.compare(project.series(shell_program(500)), cluster=hosts.address, **SHELL)
+
+
+@pytest.mark.parametrize("other", ["build: 'true'", "better: higher"])
+def test_experiments_that_measure_different_things_are_not_merged(project, other):
+    project.commit(shell_program(0))
+    series, names = project.series(shell_program(500)), []
+    for setting in ("", other):
+        metric = f"metric: {{regex: 'cost (\\d+)', {setting if 'better' in setting else 'better: lower'}}}"
+        project.write(config("run: sh cost.sh", metric, top=setting * ("build" in setting)))
+        names.append(project.compare(series).id)
+    done = project.run("report", "--merge", *names)
+    assert done.returncode == 2 and f"differ in their {'build' if 'build' in other else 'metrics'}" in done.stderr

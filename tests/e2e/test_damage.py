@@ -82,3 +82,21 @@ def test_a_truncated_store(project, two, home, share):
     assert not left or left in [path.read_bytes() for path in home.glob("data/*.sqlite")]
     assert two[0] in listed.stdout or share < 0.95
     assert run(project, "gc").returncode == 0 and run(project, "compare", "../series").returncode == 1
+
+
+def test_salvage_keeps_healthy_trials_that_come_after_many_removed_ones(project, two, home):
+    store = home / "data/abtest.sqlite"
+    with closing(sqlite3.connect(store)) as db:
+        with db:  # as if so many older ones had been removed
+            db.execute("UPDATE trials SET rowid = rowid + 500000")
+        (count,), (size,) = (
+            db.execute(text).fetchone() for text in ("SELECT count(*) FROM trials", "PRAGMA page_size")
+        )
+        pages = db.execute("SELECT rootpage FROM sqlite_master WHERE tbl_name = 'entries'").fetchall()
+    with open(store, "r+b") as file:
+        for (page,) in pages:
+            file.seek((page - 1) * size)
+            file.write(b"\xff" * size)
+    assert str(store) in run(project, "list").stderr
+    with closing(sqlite3.connect(store)) as db:
+        assert db.execute("SELECT count(*) FROM trials").fetchone() == (count,)

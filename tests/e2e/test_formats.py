@@ -104,6 +104,11 @@ def test_bencher(reports):
     assert measures["relative-cost"] == pytest.approx({"value": 109.1, "lower_value": 109.1, "upper_value": 109.1})
 
 
+def test_version_1_of_benchers_format_has_a_list_of_variants(reports):
+    old, new = (json.loads(reports[name].read_text()) for name in ("bencher", "bencher1"))
+    assert new == {name: [{"measures": measures}] for name, measures in old.items()}
+
+
 def test_go(reports):
     unit, *lines = (line.split() for line in reports["go"].read_text().splitlines())
     middle = lines.index(["variant:", "series"])

@@ -9,7 +9,7 @@ import pytest
 from abtest.errors import AbtestError
 from abtest.report import formats as reports
 from tests.e2e.test_postgres import SERVERS
-from tests.project import SPACER, codes, config, ids
+from tests.project import SPACER, codes, config, gaps, ids
 
 
 def test_pytest_benchmark_through_a_file(project):
@@ -162,3 +162,92 @@ def test_a_harness_may_write_68_megabytes(project):
         {"head": row % 0.1, **config(run, "metric: {format: pytest-benchmark, file: $ABTEST_STATE/out.json}")}
     )
     assert percents(project.compare(project.series({"head": row % 0.15}), budget="1ms")) == {"a": 50}
+
+
+@pytest.mark.parametrize("line", ["Score: {}", "{} nps", "tpmC = {}", "{} rows per sec."])
+def test_a_known_word_gives_a_regex_its_direction(project, line):
+    regex = line.format(r"(\d+)")
+    result = compared(project, line.format(2000), line.format(1000), f"{{regex: '{regex}'}}")
+    assert (result.status, result.scenarios[0].overall.verdict) == (1, "slower")
+
+
+def test_with_no_known_word_there_is_no_verdict(project):
+    result = compared(project, "figure 2000", "figure 1000", r"{regex: 'figure (\d+)'}")
+    assert (result.status, result.scenarios[0].overall.verdict) == (3, "inconclusive")
+    assert gaps(result) == {"direction_unknown"}
+
+
+@pytest.mark.parametrize(
+    "summary",
+    ["number of failed transactions: {} (57.000%)", "Non-2xx or 3xx responses: {}", "  [503]\t{} responses"],
+    ids=["pgbench", "wrk", "hey"],
+)
+def test_work_that_fails_is_no_speed(project, summary):
+    before, after = (f"{summary.format(failed)}\ntps = {tps}" for failed, tps in ((0, "100.000"), (570, "150.000")))
+    result = compared(project, before, after, r"{regex: 'tps = ([\d.]+)'}")
+    assert (result.status, gaps(result)) == (3, {"failed_work"})
+
+
+def test_a_time_that_hyperfine_has_clamped_to_zero(project):
+    before, after = (json.dumps({"results": [{"command": "a", "mean": mean}]}) for mean in (0.0, 0.02))
+    assert compared(project, before, after, "hyperfine").scenarios[0].overall.verdict == "slower"
+
+
+@pytest.mark.parametrize(("size", "status"), [(160, {0, 3}), (176, {1})])
+def test_go_cuts_off_the_fraction_of_its_allocations(project, size, status):
+    """From 9.99 to 10.00 the bytes stay as they were. A whole further allocation shows in them."""
+    before, after = (f"BenchmarkA 9 {b} B/op {allocations} allocs/op" for b, allocations in ((159, 9), (size, 10)))
+    (allocations,) = (s for s in compared(project, before, after, "go").scenarios if "allocs" in s.metric.name)
+    assert allocations.status in status
+
+
+def test_jmhs_secondary_metrics_are_judged(project):
+    def output(allocated):
+        secondary = {"gc.alloc.rate.norm": {"score": allocated, "scoreUnit": "B/op"}}
+        primary = {"score": 5.0, "scoreUnit": "ns/op"}
+        return json.dumps([{"benchmark": "a", "mode": "avgt", "primaryMetric": primary, "secondaryMetrics": secondary}])
+
+    result = compared(project, output(100.0), output(200.0), "jmh")
+    assert percents(result) == {"a avgt": 0, "a avgt gc.alloc.rate.norm": 100} and result.status == 1
+
+
+@pytest.mark.parametrize("unit", ["cycles", "us"])
+def test_a_libtest_row_in_any_unit_is_judged(project, unit):
+    before, after = (f"test a ... bench: {cost} {unit}/iter (+/- 1)" for cost in ("1,000", "2,000"))
+    assert percents(compared(project, before, after, "libtest")) == {"a": 100}
+
+
+@pytest.mark.parametrize("unit", ["MB", "KiB"])
+def test_a_claim_of_speed_is_not_held_against_memory(project, unit):
+    metrics = r"[{regex: 'took ([\d.]+)', name: time}, {regex: 'peak ([\d.]+)', name: peak}]"
+    before, after = (f"took {time} ms, peak 50.00 {unit}" for time in ("200.00", "90.00"))
+    result = compared(project, before, after, metrics, claim="2x faster")
+    assert result.status == 0 and [s.claim.verdict for s in result.scenarios if s.claim] == ["confirmed"]
+
+
+SUITE = {
+    "lib.sh": "each=10\nother=10\n",
+    "bench/run.sh": '. ./lib.sh\nsize=400\necho "BenchmarkA 9 $((each * size)) steps/op"\n',
+    **config("run: sh bench/run.sh", "metric: {format: go, better: lower}"),
+}
+
+
+def test_both_arms_get_the_tips_benchmark(project):
+    project.commit(SUITE)
+    series = project.series({"lib.sh": ("each=10", "each=20"), "bench/run.sh": ("400", "100")})
+    result = project.compare(series, claim="2x faster")
+    assert list(percents(result).values()) == [100] and result.scenarios[0].claim.verdict == "refuted"
+    assert "same_benchmarks" in codes(result)
+    assert list(percents(project.compare(series, same_benchmarks=False)).values()) == [-50]
+
+
+@pytest.mark.parametrize("needs_the_series", [False, True])
+def test_a_new_benchmark_runs_on_the_old_code_too(project, needs_the_series):
+    project.commit(SUITE)
+    cost = "${added?}" if needs_the_series else "$other"
+    added = SUITE["bench/run.sh"] + f'echo "BenchmarkB 9 {cost} steps/op"\n'
+    result = project.compare(project.series({"lib.sh": ("other=10", "other=30\nadded=30"), "bench/run.sh": added}))
+    if needs_the_series:
+        assert result.status == 3 and "different benchmark code" in reports.render(result, "text").split("\n\n")[0]
+    else:
+        assert result.status == 1 and percents(result)["BenchmarkB steps/op"] == 200

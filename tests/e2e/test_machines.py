@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from abtest.agent.system import processes
+from abtest.agent.system import host, processes
 from abtest.errors import AbtestError
 from abtest.execution.running import cores
 from abtest.report import formats
@@ -79,3 +79,12 @@ def test_a_report_names_the_debian_that_its_own_conditions_record(project, base_
     result = project.compare(project.series(shell_program(500)), **SHELL)
     conditions = replace(result.conditions, image="c", packages={"base-files": base_files})
     assert named in formats.render(replace(result, conditions=conditions), "text")
+
+
+def test_two_aarch64_models_are_told_apart(tmp_path):
+    (tmp_path / "proc").mkdir()
+    models = set()
+    for part in ("0xd0c", "0xd40"):  # Neoverse N1 and V1
+        (tmp_path / "proc/cpuinfo").write_text(f"processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: {part}\n")
+        models.add(host.describe(str(tmp_path))["cpu"])
+    assert len(models) == 2

@@ -1,6 +1,10 @@
 """The bundled suite's scripts, against the server that Debian installs."""
 
+import contextlib
+import os
 import re
+import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -68,3 +72,26 @@ def test_a_failing_statement_ends_the_experiment_with_the_server_s_words(project
     project.write({"my.sql": "SELECT * FROM absent;"})
     with pytest.raises(AbtestError, match='relation "absent" does not exist'):
         measure("my.sql")
+
+
+def test_short_turns_take_the_empty_statement_and_a_reset_with_vacuum(project, measure):
+    project.write({"my.sql": ";\n"})
+    settings = {
+        "setup": "CREATE TABLE t (a text)",
+        "reset": "INSERT INTO t VALUES (';'); VACUUM t",
+        "transactions": "5",
+    }
+    assert measure("my.sql", set=settings).overall.before > 0
+
+
+def test_stopping_does_not_wait_for_a_server_that_is_dead(tmp_path):
+    """It has left its files, and stays a zombie until its parent looks."""
+    with subprocess.Popen(["true"]) as server, socket.socket(socket.AF_UNIX) as left:
+        os.waitid(os.P_PID, server.pid, os.WEXITED | os.WNOWAIT)
+        (tmp_path / "data").mkdir()
+        (tmp_path / "data/postmaster.pid").write_text(f"{server.pid}\n")
+        with contextlib.chdir(tmp_path):
+            left.bind(".s.PGSQL.5432")
+        env = {**os.environ, "ABTEST_STATE": str(tmp_path), "PG_BIN": str(SERVERS[-1].parent)}
+        script = places.bundled("scenarios") / "postgres/pg.sh"
+        assert subprocess.run(["sh", script, "stop"], env=env, timeout=20).returncode == 0

@@ -1,16 +1,14 @@
 """Each recipe of the manual, and `init`, with the real harness. The change is tenfold, so one trial shows it."""
 
-import os
 import re
-import sys
 from pathlib import Path
 
 import pytest
 
 from abtest.commands.shared import past
-from abtest.measuring import focus
 from tests import ecosystems
 from tests.ecosystems import PROJECTS
+from tests.project import COST
 
 RECIPES = dict(
     re.findall(
@@ -19,16 +17,7 @@ RECIPES = dict(
 )
 
 
-@pytest.fixture(autouse=True)
-def harnesses_at_hand(monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
-    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # under which pytest-benchmark measures nothing
-
-
-@pytest.fixture(autouse=True)
-def both_benchmarks_in_the_one_trial(monkeypatch):
-    """On a busy machine a harness can be so slow that each benchmark would get a trial of its own."""
-    monkeypatch.setattr(focus, "_LONGEST_RUN", 1000)
+pytestmark = pytest.mark.usefixtures("harnesses_at_hand")
 
 
 def committed(project, name, **more):
@@ -112,3 +101,39 @@ def test_init_says_what_failed_and_keeps_what_works(project):
     said = project.run("init").stdout
     assert "broken is commented out" in said and "No module named 'absent'" in said
     assert "  # broken:" in (project.top / "abtest.yaml").read_text()
+
+
+def test_init_keeps_the_env_and_workdir_of_a_meson_benchmark(project):
+    rules = "project('m', 'c')\nbenchmark('b', executable('timer', 'a.c'), env: {'SIZE': 'a b'},\n"
+    rules += "  workdir: meson.current_source_dir() / 'data')\n"
+    program = "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\nint main(void) {\n"
+    program += (
+        '    printf("cost %d\\n", 100 * (fopen("in.txt", "r") && !strcmp(getenv("SIZE"), "a b") ? 1 : 0) + 100);\n}\n'
+    )
+    project.commit({"meson.build": rules, "a.c": program, "data/in.txt": ""})
+    assert "ran in" in project.run("init").stdout
+    overall = project.compare(project.series({"a.c": ("100 * ", "700 * ")}), metric=COST).scenarios[0].overall
+    assert (overall.before, overall.after) == (200, 800)
+
+
+def test_init_takes_a_cmake_program_outside_the_build_folder(project):
+    files = PROJECTS["C and C++: Google Benchmark"]
+    elsewhere = "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/bin)\nmacro("
+    rules = files["CMakeLists.txt"].replace("macro(", elsewhere, 1)
+    committed(project, "C and C++: Google Benchmark", **{"CMakeLists.txt": rules})
+    assert "2 google-benchmark benchmarks ran in" in project.run("init").stdout
+    assert "run: bin/speed" in (project.top / "abtest.yaml").read_text()
+
+
+def test_init_finds_the_modules_of_a_go_workspace(project):
+    if not ecosystems.is_present("Go"):
+        pytest.skip("its tools are missing")
+    module = {f"part/{name}": text for name, text in PROJECTS["Go"].items()}
+    project.commit({**module, "go.work": "go 1.18\n\nuse (\n\t./part // the only one\n)\n"})
+    assert "2 go benchmarks ran in" in project.run("init").stdout
+
+
+def test_init_finds_a_benchmarks_program_in_cargos_new_layout(project):
+    top = {".cargo/config.toml": "[unstable]\nbuild-dir-new-layout = true\n"}
+    committed(project, "Rust: libtest", **top)
+    assert "2 libtest benchmarks ran in" in project.run("init").stdout

@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -126,3 +127,22 @@ def test_what_ended_an_experiment_is_tried_again_and_the_budget_can_grow(project
     assert project.run("compare", project.series(shell_program(500)), "--budget", "1ms").returncode == 2
     (tmp_path / "network").touch()
     assert [project.json("resume", *more)["status"] for more in ([], [], ["--budget", "1m"])] == [3, 3, 1]
+
+
+def test_a_resumed_experiment_says_that_its_findings_have_changed(project):
+    project.commit({**shell_program(0, 0), **config("run: sh cost.sh")})
+    first = project.json("bisect", project.series(shell_program(80, 500)), "--threshold", "3")
+    files = {
+        path: Path(path).read_text() for path in (each["patch_file"] for each in first["scenarios"][0]["findings"])
+    }
+    resumed = project.json("resume", "--threshold", "20")
+    (finding,) = resumed["scenarios"][0]["findings"]
+    assert len(files) == 2 and files == {path: Path(path).read_text() for path in files}
+    assert "500" in Path(finding["patch_file"]).read_text()
+    assert {"findings_changed", "trials_not_reused"} <= {notice["code"] for notice in resumed["warnings"]}
+
+
+def test_a_failed_experiment_gives_up_its_name(project):
+    project.commit({**shell_program(0), **config("run: sh cost.sh")})
+    command = "compare", project.series(shell_program(500)), "--name", "mine"
+    assert [project.run(*command, *more).returncode for more in (["--build", "false"], [], [])] == [2, 1, 2]

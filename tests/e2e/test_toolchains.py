@@ -32,6 +32,7 @@ BUILDS = {
     "clang by its path": ("clang", "/usr/bin/clang -O1 main.c -o app"),
     "clang with LTO": ("clang", "clang -O1 -flto main.c -o app"),
     "clang with thin LTO and lld": ("clang", "clang -O1 -flto=thin -fuse-ld=lld main.c -o app"),
+    "gcc with lld": ("ld.lld", f"gcc {IN_ORDER} -fuse-ld=lld main.c -o app"),
     "mold": ("mold", f"gcc {IN_ORDER} -fuse-ld=mold main.c -o app"),
     "CMake with both": (
         "cmake",

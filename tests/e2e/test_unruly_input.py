@@ -2,6 +2,9 @@
 
 import gzip
 import re
+import resource
+import zipfile
+from functools import partial
 
 import pytest
 
@@ -67,3 +70,26 @@ def test_a_scenario_script_that_was_saved_on_windows(project, start):
     with pytest.raises(AbtestError) as refusal:
         project.compare(series, run="sh ./bench.sh")
     assert "bench.sh has Windows line ends" in refusal.value.advice
+
+
+@pytest.mark.parametrize(
+    ("run", "words"), [("yes cost 1", "more than 64 MB"), ("yes cost 1 | head -c 60000000", "more than 100,000")]
+)
+def test_a_flood_of_output_is_refused_before_the_timeout(project, run, words):
+    project.commit({**shell_program(0), **config(f"run: {run}", "timeout: 1h")})
+    with pytest.raises(AbtestError, match=words):
+        project.compare(project.series(shell_program(1)))
+
+
+def test_a_bundle_with_150_megabytes_of_json_is_refused(project, tmp_path):
+    project.commit({"a": ""})
+    with zipfile.ZipFile(tmp_path / "bundle.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
+        bundle.writestr("experiment.json", b"[" + b"0," * 75_000_000 + b"0]")
+    assert "128 MB of JSON, the limit" in project.run("replay", tmp_path / "bundle.zip").stderr
+
+
+def test_too_little_memory_is_an_error_and_not_a_slowdown(project):
+    project.commit({**shell_program(0), **config("run: sh cost.sh")})
+    limit = partial(resource.setrlimit, resource.RLIMIT_AS, (100 << 20, 100 << 20))
+    done = project.run("compare", project.series(shell_program(1)), preexec_fn=limit)
+    assert done.returncode == 2 and "memory" in done.stderr

@@ -26,7 +26,7 @@ def keeping_objects(arguments: list[str], folder: str) -> list[str]:
     for place, argument in enumerate(arguments):
         option, _, value = argument.partition("=")
         if option == "-plugin-opt" and value.endswith("/lto-wrapper"):
-            wrapper = os.path.join(folder, "wrapper")
+            wrapper = os.path.join(folder, "lto-wrapper")  # lld ignores an option that ends so, and refuses any other
             with open(os.open(wrapper, os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
                 file.write(os.fsencode(_WRAPPER.format(real=quote(value), folder=quote(folder))))
             changed[place] = f"{option}={wrapper}"

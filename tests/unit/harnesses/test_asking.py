@@ -79,3 +79,33 @@ def test_libtest_passes_over_tests_and_reads_a_benchmark_that_prints():
 def test_a_command_that_fails_under_hyperfine_is_not_fast():
     rows = [{"command": "/x/run/a0001/app -v", "mean": 0.1, "exit_codes": [0, 3]}]
     assert values("hyperfine", json.dumps({"results": rows})) == {"app -v": ("it exited with 3", "s")}
+
+
+def added(harness, run):
+    """The words that abtest adds to a run."""
+    return formats.ways_to_ask(harness, run)[0].replace(run, "").split()
+
+
+@pytest.mark.parametrize(
+    ("harness", "run", "overruling"),
+    [
+        ("jmh", "java -jar b.jar -f1", "-f"),
+        ("jmh", "java -jar b.jar -wi=20", "-wi"),
+        ("jmh", "java -jar b.jar -bm ss", "-i"),
+        ("pyperf", "python3 speed.py -n20", "--values"),
+        ("pyperf", "python3 speed.py --proc 4", "--processes"),
+        ("pyperf", "python3 speed.py --rigorous", "--processes"),
+        ("hyperfine", "hyperfine -r20 true", "--runs"),
+        ("go", "./speed --test.benchtime 3x", "-test.benchtime=20ms"),
+    ],
+)
+def test_the_users_own_options_stay_in_any_spelling(harness, run, overruling):
+    assert overruling in added(harness, run.split()[0]) and overruling not in added(harness, run)
+
+
+def test_pyperfs_warm_up_is_left_to_the_user():
+    assert not {"-w", "--warmups"} & set(added("pyperf", "python3 speed.py -w 20"))
+
+
+def test_jmh_takes_no_lock_that_would_refuse_a_second_lane():
+    assert "-Djmh.ignoreLock=true" in formats.ways_to_ask("jmh", "java -jar b.jar")[0]

@@ -275,3 +275,23 @@ def test_a_hunk_is_named_after_the_old_function_that_it_changes(project):
     project.commit({"m.py": "def old():\n    return 1\n"})
     folder = project.series({"m.py": "def fresh():\n    return 1\n\n\ndef old():\n    return fresh()\n"})
     assert listed(folder).patches[0].hunks[0].function == "old"
+
+
+def test_a_patch_whose_lines_end_in_carriage_returns_alone(project, folder):
+    for path in files(folder):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
+    assert trees(folder) == project.trees
+
+
+def test_of_two_functions_with_one_body_the_meant_one_is_patched(project):
+    body = "".join(f"\tstep({number});\n" for number in range(7))
+    first, second = (f"void {name}(void) {{\n{body}}}\n\n" for name in ("first", "second"))
+    project.commit({"a.c": first + second})
+    series = project.series({"a.c": first + second.replace("step(3)", "slow(3)")})
+    above = "// more\n" * 10
+    project.commit({"a.c": above + first + second})
+    project.write({"a.c": above + first + second.replace("step(3)", "slow(3)")})
+    project.git("add", "a.c")
+    meant = project.git("write-tree").strip()
+    project.git("reset", "--quiet", "--hard")
+    assert trees(series) == [meant]

@@ -331,3 +331,8 @@ def test_names_that_are_no_litter_and_no_cover_letter(project, bodies, names):
     project.write({f"../own/{name}": body for name, body in zip(names, bodies, strict=True)})
     project.write({"../own/old/0003-c.patch": REMARK})
     assert trees("../own") == project.trees and "old/0003-c.patch" in notes("../own")
+
+
+@pytest.mark.parametrize(("tags", "version"), [("PATCH v5.1 2/2", 5.1), ("PATCH v2 v5.15 2/2", 2), ("PATCH 2/2", None)])
+def test_a_version_may_have_a_minor_number(tags, version):
+    assert subjects.parse(f"[{tags}] Title").version == version

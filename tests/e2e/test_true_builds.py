@@ -1,0 +1,167 @@
+"""What is measured is what the user's own clean build would give, whatever a cache or a build tool believes."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from abtest.errors import AbtestError
+from benchmarks.generated import checking
+from tests.project import SPACER, c_program, config, ids
+
+INCREMENTAL = config("run: ./app", top="build: make\nincremental: true\nartifacts: [app]")
+PRINTING = '#include <stdio.h>\n{}\nint main(void) {{ printf("cost %d\\n", COST); }}\n'
+COMMENT = {"main.c": ("#include <stdio.h>", "#include <stdio.h> /* printf */")}
+
+
+def steps(result):
+    return [round(patch.step.percent) for patch in result.scenarios[0].patches]
+
+
+def needs(tool):
+    return pytest.mark.skipif(not shutil.which(tool), reason=f"no {tool}")
+
+
+@pytest.mark.parametrize("seed", range(1000, 1006), ids=checking.kind_of)
+def test_a_generated_project_agrees_with_its_clean_builds(seed):
+    kind = checking.kind_of(seed)
+    if not shutil.which("python3" if kind == "python" else kind):
+        pytest.skip(f"no {kind}")
+    checked = checking.check(seed)
+    assert checked.trees >= 3 and checked.faults == {checking.TODAY: []}
+
+
+def initialised(project, files):
+    """With the build that `init` writes, and the printed cost as the metric."""
+    project.commit(files)
+    assert project.run("init").returncode == 0
+    assert "incremental: true" in (project.top / "abtest.yaml").read_text()
+    project.commit({})
+    return {"metric": r"cost (\d+)"}
+
+
+@needs("cmake")
+def test_a_cmake_option_that_is_turned_off(project):
+    rules = 'project(p C)\noption(QUICK "" ON)\nadd_executable(app main.c)\n'
+    rules += "target_compile_definitions(app PRIVATE COST=$<IF:$<BOOL:${QUICK}>,100,200>)\n"
+    options = initialised(project, {"CMakeLists.txt": rules, "main.c": PRINTING.format("")})
+    assert steps(project.compare(project.series({"CMakeLists.txt": (" ON)", " OFF)")}), **options)) == [100]
+
+
+@pytest.mark.parametrize("name", ["config.mak", "added.mk"])
+def test_flags_in_an_included_makefile(project, name):
+    rules = "include config.mak\n-include added.mk\napp: main.o\n\tcc main.o -o app\n"
+    files = {"Makefile": rules, "config.mak": "CFLAGS = -DCOST=100\n", "main.c": PRINTING.format("")}
+    project.commit({**files, **INCREMENTAL})
+    assert steps(project.compare(project.series({name: "CFLAGS = -DCOST=200\n"}))) == [100]
+
+
+def test_a_generators_unlisted_input_is_blamed_and_not_the_comment_after_it(project):
+    rules = "app: main.c cost.h\n\tcc main.c -o app\ncost.h: main.c\n\tsed 's/^/#define COST /' table.txt >$@\n"
+    files = {"Makefile": rules, "table.txt": "100\n", "main.c": PRINTING.format('#include "cost.h"')}
+    options = initialised(project, files)
+    result = project.bisect(project.series({"table.txt": "200\n"}, COMMENT), **options)
+    assert steps(result) == [100, 0] and [ids(each.hunks) for each in result.scenarios[0].findings] == [["0001#1"]]
+
+
+@needs("ccache")
+def test_a_header_that_hides_another(project):
+    files = {"first/other.h": "", "second/cost.h": "#define COST 100\n", "main.c": PRINTING.format("#include <cost.h>")}
+    project.commit(files)
+    series = project.series({"first/cost.h": "#define COST 200\n"}, COMMENT)
+    result = project.bisect(series, build="cc -Ifirst -Isecond -c main.c && cc main.o -o app", run="./app")
+    assert steps(result) == [100, 0] and [ids(each.hunks) for each in result.scenarios[0].findings] == [["0001#1"]]
+
+
+@needs("go")
+def test_a_header_outside_a_cgo_package(project):
+    source = 'package main\n\n// #include "../include/cost.h"\nimport "C"\n\nfunc main() { println("cost", C.COST) }\n'
+    project.commit({"go.mod": "module m\n", "main/main.go": source, "include/cost.h": "#define COST 100\n"})
+    series = project.series({"include/cost.h": "#define COST 200\n"})
+    assert steps(project.compare(series, build="GOCACHE=$ABTEST_CACHE go build -o app ./main", run="./app")) == [100]
+
+
+def test_a_header_outside_the_tree_that_is_updated_between_two_experiments(project, tmp_path):
+    project.commit({"main.c": PRINTING.format(f'#include "{tmp_path}/cost.h"')})
+    for cost in (100, 130):
+        (tmp_path / "cost.h").write_text(f"#define COST {cost}\n")
+        series = project.series({"main.c": ("int main", f"/* {cost} */ int main")}, name=f"at {cost}")
+        result = project.compare(series, build="cc -c main.c && cc main.o -o app", run="./app")
+        assert (result.status, steps(result)) == (0, [0])
+    series = project.series({"main.c": ("COST);", "COST + 13);")})
+    overall = project.compare(series, build="cc -c main.c && cc main.o -o app", run="./app").scenarios[0].overall
+    assert (overall.before, overall.after) == (130, 143)
+
+
+def test_a_package_that_the_build_does_not_use_leaves_the_cache_valid(project, tmp_path, monkeypatch):
+    (tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    project.commit(c_program("return 0;"))
+    series, options = project.series(c_program("return 100;")), {"build": "cc main.c -o app", "run": "./app"}
+    assert project.compare(series, **options).cost.compiled == 2
+    shutil.copy("/bin/true", tmp_path / "bin/unrelated")
+    assert project.compare(series, **options).cost.compiled == 0
+
+
+def test_a_version_bump_in_a_lock_file_is_not_blamed_for_a_newer_dependency(project, tmp_path):
+    top = f"fetch: cp {tmp_path}/index $ABTEST_DEPS/cost\nlocks: [lock]"
+    project.commit({"lock": "version 1\n", "a": "0", **config("run: echo cost $(cat $ABTEST_DEPS/cost)", top=top)})
+    (tmp_path / "index").write_text("100")
+    project.compare(project.series({"a": "1"}, name="earlier"))
+    (tmp_path / "index").write_text("150")
+    assert steps(project.compare(project.series({"lock": "version 2\n"}))) == [0]
+
+
+def test_arms_do_not_run_each_others_byte_code(project, tmp_path):
+    top = f"env: {{PYTHONPYCACHEPREFIX: {tmp_path}/byte-code, PYTHONDONTWRITEBYTECODE: ''}}"
+    files = {"lib.py": "COST = 100\n", "main.py": "import lib\nprint('cost', lib.COST)\n"}
+    project.commit({**files, **config("run: python3 -S main.py", top=top)})
+    assert steps(project.compare(project.series({"lib.py": "COST = 200\n"}, {"lib.py": "COST = 300\n"}))) == [100, 50]
+
+
+@pytest.mark.parametrize("changed", ["variable", "file", "nothing"])
+def test_a_history_is_measured_anew_when_its_surroundings_have_changed(project, tmp_path, monkeypatch, changed):
+    monkeypatch.setenv("SIZE", "0")
+    (tmp_path / "size").write_text("0")
+    script = f"factor=0{SPACER}echo cost $((1000 + factor * ($SIZE + $(cat {tmp_path}/size))))\n"
+    base = project.commit({"cost.sh": script, **config("run: sh cost.sh")})
+    project.commit({"cost.sh": ("factor=0", "factor=1")})
+    assert project.json("history", f"{base}..HEAD")["status"] == 0
+    if changed == "variable":
+        monkeypatch.setenv("SIZE", "500")
+    (tmp_path / "size").write_text("500" if changed == "file" else "0")
+    assert project.json("history", f"{base}..HEAD")["status"] == (changed != "nothing")
+
+
+def test_artifacts_that_omit_a_changed_file_that_the_run_needs(project):
+    files = {"cost.sh": "echo cost $(cat data || echo 100)\n", "data": "100\n"}
+    project.commit({**files, **config("run: sh cost.sh", top="artifacts: [cost.sh]")})
+    with pytest.raises(AbtestError, match="looks for data, which the series changes and `artifacts` omits"):
+        project.compare(project.series({"data": "200\n"}))
+
+
+def test_artifacts_that_omit_the_program_itself(project):
+    project.commit({"cost.sh": "echo cost 100\n", "README": "", **config("run: sh cost.sh", top="artifacts: [README]")})
+    with pytest.raises(AbtestError, match=r"cost\.sh"):
+        project.compare(project.series({"cost.sh": "echo cost 200\n"}))
+
+
+def test_an_installed_copy_behind_a_script_on_the_path(project, tmp_path, monkeypatch):
+    project.commit({**c_program("return 0;"), "bench.sh": "wrapper\n"})
+    (tmp_path / "bin").mkdir()
+    subprocess.run(["cc", "main.c", "-o", tmp_path / "bin/app"], check=True)
+    (tmp_path / "bin/wrapper").write_text('#!/bin/sh\napp "$@"\n')
+    (tmp_path / "bin/wrapper").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    with pytest.raises(AbtestError, match="not its arm's own copy"):
+        project.compare(project.series(c_program("return 100;")), build="cc main.c -o app", run="wrapper")
+
+
+def test_an_installed_package_of_a_monorepo(project, tmp_path, monkeypatch):
+    files = {"packages/shop/src/shop/__init__.py": "COST = 100\n", "b.py": "import shop\nprint('cost', shop.COST)\n"}
+    project.commit(files)
+    shutil.copytree(project.top / "packages/shop/src/shop", tmp_path / "site-packages/shop")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"))
+    with pytest.raises(AbtestError, match="not its arm's own copy"):
+        project.compare(project.series({"packages/shop/src/shop/__init__.py": "COST = 150\n"}), run="python3 b.py")
