@@ -1,8 +1,8 @@
 # Each target makes the virtualenv that it needs.
 PYTHON ?= python3
 EXTRAS = cluster,test,lint
-# Where Python is told to write no byte code, every start would compile these anew.
-COMPILE_WHAT_IS_USED = import abtest.cli.main, abtest.commands.measure, abtest.report.formats, abtest.runners.container
+# Where Python is told to write no byte code, every start of abtest or of a harness would compile its libraries anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-all test-quick lint
 
@@ -28,5 +28,4 @@ lint: .venv/checks/ready
 .venv/%/ready: pyproject.toml
 	$(PYTHON) -m venv .venv/$*
 	.venv/$*/bin/pip install --quiet --disable-pip-version-check --no-compile --editable '.$(if $(filter demo,$*),,[$(EXTRAS)])'
-	PYTHONDONTWRITEBYTECODE= .venv/$*/bin/python -c '$(COMPILE_WHAT_IS_USED)'
 	touch $@

@@ -11,6 +11,8 @@ _MOST = 0.5
 _MOST_NEIGHBOURS = 4
 # More than this for one more system call or page fault, and something else takes the kernel's time.
 _DEAREST_ENTRY = 200e-6
+# Hardly any system call takes less than this.
+_CHEAP_ENTRY = 0.3e-6
 # In the profiled runs, a harness's effect must show within this factor. Else it has chosen other numbers of iterations.
 _HARNESS_FACTOR = 2
 
@@ -40,7 +42,13 @@ def of_time(sides: Sides, times: Times, percent: float, is_harness: bool) -> Rea
         return _system(sides, kernel, cpu, grown)
     if not sides.counted:
         return Reason("unexplained", "the time is not spent waiting, and the work could not be counted")
-    return work.of_time(sides, cpu, {name: rows[name] for name in grown})
+    reason = work.of_time(sides, cpu, {name: rows[name] for name in grown})
+    # Some processors hold a sample back until the kernel returns, so that its time seems to be the caller's.
+    for name in grown if reason.cause == "unexplained" else ():
+        counts = sides.count(name, "system_calls")
+        if added(counts) * _CHEAP_ENTRY > _MOST * cpu.change and rows[name].change > _MOST * cpu.change:
+            return Reason("system", f"{name} causes more system calls: there are {against(counts)}", {KERNEL: name})
+    return reason
 
 
 def _waiting(sides: Sides, waiting: TimeChange, total: TimeChange, grown: list[str]) -> Reason:

@@ -9,7 +9,7 @@ from abtest.harnesses import formats, units
 from abtest.harnesses.reading import Reading
 from abtest.model import LONGER, OWN_LENGTH, SHORT, Metric
 
-# Two runs agree within this factor. The machine's noise must not pass for a difference, so the shorter gets more tries.
+# Two runs agree within this factor. The machine's noise must not pass for a difference, so they get more tries.
 _AGREEMENT, _TRIES = 1.2, 3
 # A longer run has only a few iterations of this many seconds, so that a slow first one can make up all of both runs.
 _SLOW_ITERATION = 0.04
@@ -25,14 +25,14 @@ def needed(executor: Executor, job: DiscoveryJob, short: Readings) -> dict[str, 
     if len(lines) == 1:  # the user has chosen the length, or the harness has no option for it
         return {}
     metrics = [metric for metric in scenario.metrics if metric.source in short]
-    longer = _listed(executor, job, metrics, LONGER)
-    differing = _differing(executor, job, metrics, SHORT, short, longer)
+    tries = {SHORT: [short], LONGER: [_listed(executor, job, metrics, LONGER)]}
+    differing = _differing(executor, job, metrics, tries, again=(SHORT, LONGER))
     doubtful = [metric for metric in metrics if metric in differing or _needs_its_own_length(short[metric.source])]
     if not doubtful:
         return {}
-    own = _listed(executor, job, doubtful, OWN_LENGTH)
-    not_short = _differing(executor, job, doubtful, SHORT, short, own)
-    not_longer = _differing(executor, job, not_short, LONGER, longer, own)
+    own = {OWN_LENGTH: [_listed(executor, job, doubtful, OWN_LENGTH)]}
+    not_short = _differing(executor, job, doubtful, {SHORT: tries[SHORT], **own}, again=(SHORT,))
+    not_longer = _differing(executor, job, not_short, {LONGER: tries[LONGER], **own}, again=(LONGER,))
     cold = [metric for metric in doubtful if short[metric.source].is_cold]
     return {metric.benchmark: LONGER for metric in not_short} | {m.benchmark: OWN_LENGTH for m in (*not_longer, *cold)}
 
@@ -43,20 +43,26 @@ def _needs_its_own_length(reading: Reading) -> bool:
 
 
 def _differing(
-    executor: Executor, job: DiscoveryJob, metrics: list[Metric], length: int, first: Readings, truth: Readings
+    executor: Executor, job: DiscoveryJob, metrics: list[Metric], tries: dict[int, list[Readings]], again: Sequence[int]
 ) -> list[Metric]:
-    """Those for which no try at this length agrees with `truth`. `first` is the first try."""
-    for attempt in range(_TRIES):
-        found = _listed(executor, job, metrics, length) if attempt else first
-        metrics = [metric for metric in metrics if not _agree(found.get(metric.source), truth.get(metric.source))]
-    return metrics
+    """Those for which the runs of two lengths stay apart. The lengths in `again` get further tries, which are added."""
+    while True:
+        metrics = [metric for metric in metrics if not _agree(metric, *tries.values())]
+        length = min(again, key=lambda length: len(tries[length]))
+        if not metrics or len(tries[length]) >= _TRIES:
+            return metrics
+        tries[length].append(_listed(executor, job, metrics, length))
 
 
-def _agree(one: Reading | None, other: Reading | None) -> bool:
-    if one is None or other is None or one.error or other.error:
+def _agree(metric: Metric, *of_each_length: list[Readings]) -> bool:
+    """The two lengths' ranges overlap, or nearly so."""
+    found = [[each[metric.source] for each in tries if metric.source in each] for tries in of_each_length]
+    found = [[reading for reading in readings if not reading.error] for readings in found]
+    if not all(found):
         return False
-    low, high = sorted((one.value, other.value))
-    return high <= _AGREEMENT * low + max(one.resolution, other.resolution)
+    highest_low = max(min(reading.value for reading in readings) for readings in found)
+    lowest_high = min(max(reading.value for reading in readings) for readings in found)
+    return highest_low <= _AGREEMENT * lowest_high + max(readings[0].resolution for readings in found)
 
 
 def _listed(executor: Executor, job: DiscoveryJob, metrics: Sequence[Metric], length: int) -> Readings:

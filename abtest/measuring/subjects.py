@@ -14,7 +14,7 @@ from abtest.result import Result, ScenarioResult
 from abtest.series.hunks.series_hunks import Split
 
 # An explanation may take as many seconds as the budget, within these.
-_SHORTEST, _LONGEST = 30, 120
+_SHORTEST, _LONGEST = 30, 600
 
 
 @dataclass(frozen=True)

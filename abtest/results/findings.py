@@ -83,9 +83,10 @@ def _remainder(step: SearchedStep, threshold: float) -> Remainder:
     effect, suspects = conclusion.remainder or UNMEASURED, conclusion.suspects
     parts = [effect, *(culprit.effect for culprit in conclusion.culprits)]
     balanced = balance.fits(step.effect, parts, step.target.metric, threshold)
-    if conclusion.redundant:  # their costs overlap, so each may account for the step alone
-        alone = ([effect, culprit.effect] for culprit in conclusion.culprits)
-        balanced = balanced or any(balance.fits(step.effect, each, step.target.metric, threshold) for each in alone)
+    # The costs of redundant culprits overlap, so one of them may stand for all.
+    independent = [effect, *(each.effect for each in conclusion.culprits if not each.blamed <= conclusion.redundant)]
+    for culprit in (each for each in conclusion.culprits if each.blamed <= conclusion.redundant):
+        balanced = balanced or balance.fits(step.effect, [*independent, culprit.effect], step.target.metric, threshold)
     if not balanced:  # then some hunks change what others cost, and any of them may
         everything = hunks.through(last) - hunks.through(first)
         suspects = everything.difference(*(culprit.blamed for culprit in conclusion.culprits)) or everything

@@ -94,9 +94,9 @@ def _of_runs(scenario: Scenario, trials: Sequence[Trial], result: ScenarioResult
     if scenario.cores > len(cpus):
         yield Notice("few_cores", f"it asks for {scenario.cores} cores and got {len(cpus)}.")
     blind = [m.name for m in scenario.metrics if m.name in ("cpu", "rss", "instructions") and not m.printed]
-    if blind and scenario.setup and not servers and not result.affinity:
+    if blind and scenario.setup and not servers and not scenario.traits.is_traced:
         text = f"no process of its `setup` could be seen. A server is then left out of {' and '.join(blind)}"
-        yield Notice("servers_unseen", f"{text}, and is not ended. Start it directly and on Linux, or measure wall.")
+        yield Notice("servers_unseen", f"{text}, and is not ended. Start it directly, or measure wall.")
     if not result.affinity:
         yield Notice("unpinned", "this system cannot pin a process to a core, so expect more noise.")
     elif any(not set(trial.affinity) <= set(trial.cpus or cpus) for trial in trials):

@@ -52,5 +52,5 @@ def _stands_alone(subsets: Subsets, group: Subset, whole: Subset) -> bool:
     return (
         subsets.can_try_every_split(group)
         and subsets.works_when_retried(whole - group)
-        and not any(map(subsets.works_when_retried, subsets.splits(whole - group, whole)))
+        and not any(subsets.works_when_retried(split, thrice=True) for split in subsets.splits(whole - group, whole))
     )

@@ -37,7 +37,7 @@ class StepSearch:
     ) -> None:
         """`may_have_saved` is False if a profile shows that no function of the step has become faster."""
         self.may_have_saved = may_have_saved
-        self.redundant = _NOTHING  # culprits of which each causes the slowdown without the others
+        self.redundant: list[Pair] = []  # two culprits, of which either causes a slowdown without the other
         self.oracle = oracle
         self.subsets = subsets
         self.strategy = strategy
@@ -67,7 +67,9 @@ class StepSearch:
         closed_in_on = {}
         if self.current:
             closed_in_on[self.current] = self.unconfirmed or self.strategy.closed_in_on() & hunks_of([self.current])
-        return replace(conclude(self.ledger, self.closing, closed_in_on, self.threshold), redundant=self.redundant)
+        found = conclude(self.ledger, self.closing, closed_in_on, self.threshold)
+        blamed = {culprit.blamed for culprit in found.culprits}
+        return replace(found, redundant=_NOTHING.union(*(a | b for a, b in self.redundant if {a, b} <= blamed)))
 
     def _search_links(self) -> None:
         """Each open link is measured by itself, since a cost in one could hide a saving in another."""
@@ -183,9 +185,19 @@ class StepSearch:
             if with_it == rest:  # else the hunk that masks it may be among those that had to go
                 whole = subsets.without_false_needs(entry.hunks, subsets.smallest(entry.hunks, with_it))
                 culprit = confirm(self.oracle, subsets, Accusation((entry.hunks,), whole, cost), SHARE_IN_STEP * cost)
+            if culprit:
+                self.redundant += [(other, entry.hunks) for other in self._culprits_that_mask((without, with_it), cost)]
             self.ledger.recast(entry, role="culprit" if culprit else "doubtful", size=cost, culprit=culprit)
-            if culprit:  # it was masked in the step, and costs once the other culprits are gone
-                self.redundant = self.ledger.hunks("culprit")
+
+    def _culprits_that_mask(self, link: Pair, cost: float) -> list[Subset]:
+        """The link costs nothing in the whole step, and `cost` once all culprits are gone."""
+        culprits = [entry.hunks for entry in self.ledger.having("culprit")]
+
+        def masks(hunks: Subset) -> bool:
+            beside = link[0] | hunks, link[1] | hunks
+            return all(map(self.subsets.works, beside)) and self.oracle.estimate(beside, cost).size < cost / 2
+
+        return culprits if len(culprits) == 1 else list(filter(masks, culprits))
 
     def _weigh_beside_the_unblamed(self, reconsidered: Subset) -> None:
         """A culprit was weighed without the hunks that had left the search before it. One of those may mask it."""

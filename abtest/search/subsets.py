@@ -78,9 +78,9 @@ class Subsets:
             self._record(subset, self.oracle.failure(subset))
         return self.known[subset]
 
-    def works_when_retried(self, subset: Subset) -> bool:
+    def works_when_retried(self, subset: Subset, thrice: bool = False) -> bool:
         """For a failure that a finding would rest on. Once a build has failed by chance, each gets a third try."""
-        while not self.works(subset) and subset in self.known and self.retries[subset] < 1 + self.flaky:
+        while not self.works(subset) and subset in self.known and self.retries[subset] < 1 + (thrice or self.flaky):
             self.retries[subset] += 1
             self._record(subset, self.oracle.failure(subset, attempt=self.retries[subset]))
             self.flaky = self.flaky or self.known[subset]

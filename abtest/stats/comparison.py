@@ -76,6 +76,7 @@ class _Paired:
     after: Costs
     typical: float  # the robust mean of the paired log ratios
     error: float  # the variance of that, from its runs alone
+    trimmed: float | None = None  # that robust mean, where `typical` is the plain mean of a long trial instead
 
     @classmethod
     def of(cls, before: Costs, after: Costs) -> "_Paired":
@@ -85,7 +86,7 @@ class _Paired:
     def in_the_long_run(cls, before: Costs, after: Costs) -> "_Paired":
         """The mean of the later half, in which periodic costs have their share, and growing ones have grown."""
         before, after = before[len(before) // 2 :], after[len(after) // 2 :]
-        return cls(before, after, math.log(after.sum() / before.sum()), 0)
+        return cls(before, after, math.log(after.sum() / before.sum()), 0, cls.of(before, after).typical)
 
 
 class Comparison:
@@ -220,10 +221,15 @@ class Comparison:
         typical = self._effect("typical", fmean(self.typical), error, alpha, accident)
         if self.censored:
             return _judged(replace(typical, basis="timeout", after=None), threshold)
-        if not self._mean_differs(threshold):
+        trimmed = [trial.trimmed for trial in self._finished if trial.trimmed is not None]
+        if len(trimmed) == len(self) and abs(fmean(trimmed) - fmean(self.typical)) > log_ratio(threshold) / 2:
+            mean = self._effect("means", fmean(self.typical), error, alpha, accident)
+            typical = self._effect("typical", fmean(trimmed), math.sqrt(variance(trimmed) / len(self)), alpha, accident)
+        elif self._mean_differs(threshold):
+            mean = self._effect("means", *tails.ratio_of_means(*self._all_runs()), alpha, accident)
+        else:
             return _judged(self._with_feared_mean(typical, threshold), threshold)
-        typical = _judged(typical, threshold)
-        mean = _judged(self._effect("means", *tails.ratio_of_means(*self._all_runs()), alpha, accident), threshold)
+        typical, mean = _judged(typical, threshold), _judged(mean, threshold)
         # A gain in the mean does not excuse a typical run that may be slower.
         lead = typical if typical.percent > mean.percent and typical.high >= threshold else mean
         return replace(lead, typical=typical, mean=mean)

@@ -18,6 +18,8 @@ def _worlds(pool: ProcessPoolExecutor, seeds: range, find: str, lanes: int) -> b
         failing = [each.seed for each in audits if ruling in each.rulings]
         counts[ruling] = len(failing)
         print(f"{len(failing):5} of {len(seeds)} {ruling}", failing[:12] or "")
+    wrong = sum(bool(each.rulings & {judge.INNOCENT, judge.MISTAKEN}) for each in audits)
+    print(f"{wrong:5} of {len(seeds)} blames an innocent hunk or moved work")
     searched = [each for each in audits if each.remainders]
     print(
         f"{len(searched)} were searched: {sum(bool(each.findings) for each in searched)} have findings and",

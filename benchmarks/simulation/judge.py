@@ -43,7 +43,7 @@ def judge(world: World, findings: list[Finding], remainders: list[Remainder]) ->
         candidates = [*(frozenset([hunk]) for hunk in rest - all_blamed - _moved(world)), *world.doubles]
         if any(_percent(world, rest - hunks, rest) >= 3 * THRESHOLD for hunks in candidates):
             found.add(MISSED if left >= 3 * THRESHOLD else HIDDEN)
-        if not _sum_is_true(world, counted, remainder):
+        if not any(_sum_is_true(world, some, remainder) for some in _as_they_add_up(counted)):
             found.add(FALSE_SUM)
     return found
 
@@ -61,6 +61,13 @@ def _of_finding(world: World, finding: Finding, blamed: Hunks, nothing_left: boo
             yield UNSEEN_MOVE if _is_hidden(finding) else MISTAKEN if nothing_left else INNOCENT
     if any(not world.unmet(whole - {need}) for need in needs):
         yield FALSE_NEED
+
+
+def _as_they_add_up(findings: list[Finding]) -> list[list[Finding]]:
+    """Of findings that are said to be redundant, one stands for all."""
+    redundant = [each for each in findings if any(caveat.code == "redundant" for caveat in each.caveats)]
+    others = [each for each in findings if each not in redundant]
+    return [findings, *([*others, each] for each in redundant)]
 
 
 def _is_hidden(finding: Finding) -> bool:

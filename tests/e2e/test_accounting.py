@@ -63,10 +63,17 @@ def test_too_many_hunks_to_try_every_split_are_only_suspects(project):
 
 
 def test_findings_that_do_not_add_up_to_the_step_say_so(project):
-    result, findings, remainder = bisected(project, 4, "100 + 10 * (h1 || h3)")
+    result, findings, remainder = bisected(project, 4, "100 + 20 * h1 + 20 * h3 - 10 * h1 * h3")
     assert sorted(numbers(finding.hunks) for finding in findings) == [[1], [3]]
     assert not remainder.balanced and remainder.suspects and "unbalanced" in codes(result)
     assert "do not add up" in formats.render(result, "markdown")
+
+
+def test_of_two_hunks_that_each_cause_the_slowdown_removing_one_will_not_help(project):
+    result, findings, remainder = bisected(project, 4, "100 + 30 * (h1 || h3) + 8 * h4")
+    caveats = {numbers(finding.hunks)[0]: [caveat.code for caveat in finding.caveats] for finding in findings}
+    assert caveats == {1: ["redundant"], 3: ["redundant"], 4: []} and remainder.balanced
+    assert formats.render(result, "text").splitlines()[2].startswith("Removing it alone will not help")
 
 
 @pytest.mark.parametrize("draw", ["$ABTEST_SEED", "$(od -An -N2 -tu2 /dev/urandom)"])

@@ -112,7 +112,7 @@ def test_a_broken_host_is_set_aside_and_makes_no_hunk_untestable(project, hosts,
     result = project.bisect(series, cluster=hosts.address, until="found", **commands)
     assert [(ids(f.hunks), f.needs) for f in result.scenarios[0].findings] == [(["0004#2"], [])]
     (note,) = [notice.text for notice in result.warnings if notice.code == "worker_set_aside"]
-    assert "tcp://127.0.0.1:" in note and f"{phase} failed with status 1" in note
+    assert "tls://127.0.0.1:" in note and f"{phase} failed with status 1" in note
 
 
 def test_a_worker_that_joins_late_takes_part(project, hosts):
@@ -174,8 +174,9 @@ def test_with_tls_only_the_certificate_lets_a_client_in(project, tmp_path):
         hosts.add()
         assert project.compare(series, cluster=hosts.address, tls=ours, **SHELL).status == 1
         with pytest.raises(AbtestError, match="has no authority"):
-            project.compare(series, cluster=hosts.address, **SHELL)
-        for options in ({"cluster": hosts.address, "tls": theirs}, {"cluster": hosts.address.replace("tls", "tcp")}):
+            project.compare(series, cluster=hosts.address, tls=tmp_path, **SHELL)
+        plain = hosts.address.replace("tls", "tcp")
+        for options in ({"cluster": hosts.address, "tls": theirs}, {"cluster": hosts.address}, {"cluster": plain}):
             with pytest.raises(AbtestError, match="has refused"):
                 project.compare(series, **options, **SHELL)
 

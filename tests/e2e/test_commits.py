@@ -54,6 +54,6 @@ def test_a_named_experiment_is_listed_found_and_removed(project, home):
 
 def test_a_notes_code_stays_code_in_markdown(project):
     project.commit(shell_program(0))
-    project.write({**shell_program(100), "a*b*c": ""})
+    project.write({**shell_program(100), "a*b*c": bytes(65 << 20)})
     page = formats.render(project.compare(**SHELL), "markdown")
-    assert r"(a\*b\*c); `git add` those" in page
+    assert r"(a\*b\*c). `git add` those" in page

@@ -87,7 +87,7 @@ def test_a_remote_engine_needs_no_bind_mount(project, relay, tmp_path, way):
     series = project.series(shell_program(500))
     result = project.json("compare", series, env=env, preexec_fn=lambda: os.sched_setaffinity(0, [0]))
     assert result["status"] == 1 and len(result["conditions"]["host"]["cores"]) == os.cpu_count()  # the engine's
-    assert b'"Type": "volume"' in relay.sent and b'"bind"' not in relay.sent and b'"Binds"' not in relay.sent
+    assert b'"Type": "volume"' in relay.sent and b'"Type": "bind"' not in relay.sent and b'"Binds"' not in relay.sent
 
 
 def test_an_experiment_keeps_its_bundled_image_when_a_release_changes_that(engine, monkeypatch):

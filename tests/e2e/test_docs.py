@@ -46,7 +46,7 @@ def test_every_key_and_warning_is_described():
     keys = {*settings.Settings.model_fields, *settings.ScenarioSettings.model_fields} - {"scenarios"}
     assert [key for key in keys if f"`{key}`" not in PAGES["config.md"]] == []
     source = "".join(path.read_text() for path in CHECKOUT.glob("abtest/**/*.py"))
-    listed = set(re.findall(r"`(\w+)`(?=.* \| )", PAGES["reports.md"].partition("## Warnings")[2]))
+    listed = set(re.findall(r"`(\w+)`(?=.* \| )", PAGES["reports.md"].partition("## Gaps")[2]))
     assert set(re.findall(r'Notice\(\s*"(\w+)"', source)) | {"three_way"} == listed
 
 

@@ -22,6 +22,7 @@ OF_THE_MOMENT = {
     "build_seconds",
     "runs",
     "load",
+    "start_up",
     "patch_file",
     "needs_file",
     "series_without",

@@ -92,18 +92,19 @@ def test_numbers_of_different_kinds_are_not_compared(project):
 
 
 @pytest.mark.parametrize(
-    ("header", "unit", "metric", "percent", "assumed"),
+    ("header", "unit", "metric", "percent", "unknown"),
     [
         ("", "fps", "go", 100, False),
         ("Unit score better=higher", "score", "go", 100, False),
         ("", "score", "{format: go, better: higher}", 100, False),
         ("", "fps", "[go, {format: go, name: BenchmarkA fps, better: lower}]", -50, False),
-        ("", "score", "go", -50, True),
+        ("", "score", "go", 100, False),
+        ("", "figure", "go", -50, True),
     ],
 )
-def test_which_way_a_go_unit_points(project, header, unit, metric, percent, assumed):
+def test_which_way_a_go_unit_points(project, header, unit, metric, percent, unknown):
     result = compared(project, *(f"{header}\nBenchmarkA 9 {value} {unit}" for value in (200, 100)), metric)
-    assert percents(result) == {f"BenchmarkA {unit}": percent} and ("direction_assumed" in codes(result)) == assumed
+    assert percents(result) == {f"BenchmarkA {unit}": percent} and ("direction_unknown" in gaps(result)) == unknown
 
 
 def test_a_go_benchmark_is_not_taken_for_its_namesake_in_another_package(project):
@@ -156,7 +157,7 @@ def test_a_benchmark_that_the_patch_removes_is_no_pass(project):
 
 
 def test_a_harness_may_write_68_megabytes(project):
-    row = '{"benchmarks": [{"fullname": "a", "stats": {"median": %s}}], "samples": "'
+    row = '{"benchmarks": [{"fullname": "a", "stats": {"mean": %s}}], "samples": "'
     run = "run: (cat head; head -c 68000000 /dev/zero | tr '\\0' 7; echo '\"}') >$ABTEST_STATE/out.json"
     project.commit(
         {"head": row % 0.1, **config(run, "metric: {format: pytest-benchmark, file: $ABTEST_STATE/out.json}")}

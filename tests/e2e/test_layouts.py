@@ -103,9 +103,16 @@ def test_functions_of_one_file_move_apart_and_keep_their_order(project, tmp_path
         assert len({distance > 0 for distance in distances}) == 1
 
 
-@pytest.mark.parametrize(("compiler", "reason"), [("cc -flto", "link-time"), ("/usr/bin/gcc", "on PATH")])
-def test_where_layouts_cannot_vary_the_report_says_so(project, compiler, reason):
+@pytest.mark.parametrize(
+    ("build", "reason"),
+    [
+        ("cd / && cc $OLDPWD/main.c -o $OLDPWD/app", "outside the tree"),
+        ("env -i /usr/bin/gcc -B/usr/bin main.c -o app", ""),
+    ],
+)
+def test_where_layouts_cannot_vary_the_report_says_so(project, build, reason):
     project.commit(c_program("return 0;"))
-    result = project.compare(project.series(c_program("return 99;")), **{**C, "build": f"{compiler} main.c -o app"})
+    result = project.compare(project.series(c_program("return 99;")), **{**C, "build": build})
     (text,) = [notice.text for notice in result.warnings if notice.code == "layouts_fixed"]
     assert reason in text and "not excluded" in text
+    assert "placement is not excluded" in project.run("report").stdout.splitlines()[2]

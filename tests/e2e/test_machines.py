@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,7 +13,7 @@ from abtest.agent.system import host, processes
 from abtest.errors import AbtestError
 from abtest.execution.running import cores
 from abtest.report import formats
-from tests.project import SHELL, c_program, codes, config, shell_program
+from tests.project import SHELL, c_program, config, gaps, shell_program
 
 
 @pytest.mark.skipif(not shutil.which("clang"), reason="no clang")
@@ -45,11 +46,11 @@ def test_servers_are_found_on_a_kernel_that_lists_no_children(monkeypatch):
 
 
 def test_a_server_that_something_else_starts_is_said_to_be_unseen(project):
-    settings = config("setup: ./systemctl start db", "run: sleep 0.01", "metric: cpu")
-    project.write({"systemctl": "#!/bin/sh\n"})
-    (project.top / "systemctl").chmod(0o755)
-    project.commit(settings)
-    assert "servers_unseen" in codes(project.compare(project.series({"a": "b\n"}), budget="2s"))
+    with socket.create_server(("127.0.0.1", 0)) as manager:
+        project.write({"systemctl": f"#!/bin/bash\necho start >/dev/tcp/127.0.0.1/{manager.getsockname()[1]}\n"})
+        (project.top / "systemctl").chmod(0o755)
+        project.commit(config("setup: ./systemctl start db", "run: sleep 0.01", "metric: cpu"))
+        assert "servers_unseen" in gaps(project.compare(project.series({"a": "b\n"}), budget="2s"))
 
 
 def test_the_limit_on_open_files_is_lowered():

@@ -49,7 +49,7 @@ def addresses_by_trial(project, log, compiler, flags):
     trials = defaultdict(lambda: defaultdict(set))
     for seed, cost, *row in map(str.split, log.read_text().splitlines()):
         trials[seed][cost].add(tuple(row))
-    return list(trials.values())
+    return list(trials.values())[1:]  # the first runs are traced, with the builds as they are
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_a_change_of_many_last_digits_is_decided(project):
     assert compared(project, "echo cost 0.12", "echo cost 0.16").status == 1
 
 
-@pytest.mark.parametrize("metric", [r"allocations (\d+)", r"{regex: '(\d+)', exact: true}"])
+@pytest.mark.parametrize("metric", [r"allocations (\d+)", r"{regex: '(\d+)', exact: true, better: lower}"])
 def test_a_count_that_rises_from_zero_is_slower(project, metric):
     result = compared(project, "echo allocations 0", "echo allocations 1", metric=metric)
     overall = result.scenarios[0].overall

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from abtest.commands.shared import past
+from abtest.measuring import lengths
 from tests import ecosystems
 from tests.ecosystems import PROJECTS
 from tests.project import COST
@@ -18,6 +19,12 @@ RECIPES = dict(
 
 
 pytestmark = pytest.mark.usefixtures("harnesses_at_hand")
+
+
+@pytest.fixture(autouse=True)
+def short_runs(monkeypatch):
+    """Beside other tests, two runs are seldom within a fifth of each other, and every run would be lengthened."""
+    monkeypatch.setattr(lengths, "_AGREEMENT", 5)
 
 
 def committed(project, name, **more):

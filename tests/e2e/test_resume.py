@@ -114,7 +114,7 @@ def test_two_at_once_take_turns_and_share_the_cache(project, tmp_path):
     )
     command = ["compare", project.series(shell_program(500)), "--format", "json"]
     first = project.start(*command)
-    until(first, "trial 1")
+    until(first, "tracing one run")
     second = project.start(*command)
     until(second, f"(process {first.pid}) to finish")
     (tmp_path / "go").touch()

@@ -36,8 +36,8 @@ BUILDS = {
     "mold": ("mold", f"gcc {IN_ORDER} -fuse-ld=mold main.c -o app"),
     "CMake with both": (
         "cmake",
-        "cmake -B out -DCMAKE_C_COMPILER=/usr/bin/gcc -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON -DCMAKE_C_FLAGS=-O1 "
-        "&& cmake --build out && cp out/app .",
+        "cmake -B out -DCMAKE_C_COMPILER=/usr/bin/gcc -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON "
+        f"-DCMAKE_C_FLAGS='{IN_ORDER}' && cmake --build out && cp out/app .",
     ),
 }
 IN_GO = f"""package main

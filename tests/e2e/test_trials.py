@@ -31,7 +31,7 @@ def test_phases_run_in_order_on_fresh_state(project, series, tmp_path):
         )
     )
     result = project.compare(series)
-    arms = [line.split() for line in (tmp_path / "all").open()]
+    arms = [line.split() for line in (tmp_path / "all").open()][2:]  # after one traced run of each end
     assert len(arms) == 2 * result.cost.trials
     assert all(arm == ["setup", *["prepare", "run"] * (len(arm) // 2)] for arm in arms)
     assert sum(len(arm) // 2 - 1 for arm in arms) == result.cost.runs  # one run an arm is a warm-up
@@ -48,7 +48,7 @@ def test_nuisance_factors_vary_by_trial_and_not_by_arm(project, series, tmp_path
     seen = "$ABTEST_SEED $PYTHONHASHSEED $(env | wc -c) ${#PWD}"
     project.write(config(f"setup: 'echo {seen} >>{tmp_path}/log'", "run: sh cost.sh"))
     trials = project.compare(series).cost.trials
-    lines = Counter((tmp_path / "log").read_text().splitlines())
+    lines = Counter((tmp_path / "log").read_text().splitlines()[2:])  # after one traced run of each end
     assert list(lines.values()) == [2] * trials
     assert [len({line.split()[column] for line in lines}) > 2 for column in range(4)] == [True, True, True, False]
 

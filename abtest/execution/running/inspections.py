@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from abtest.agent import protocol
 from abtest.execution.jobs import Inspection, InspectionJob, TrialJob
-from abtest.execution.running import parts
 from abtest.execution.running.trials import Trials
 from abtest.model import WALL, Arm
 
@@ -13,7 +12,7 @@ _PATIENCE = 20
 
 
 def inspect(trials: Trials, job: InspectionJob) -> Inspection:
-    session, scenario = trials.session, parts.as_run(job.scenario)
+    session, scenario = trials.session, job.scenario
     if job.with_traps and not session.call(protocol.WouldTrapsTell(job.build.key, job.other.key)):
         return Inspection()
     printed = tuple(metric for metric in scenario.metrics if metric.printed)

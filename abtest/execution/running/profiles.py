@@ -28,7 +28,7 @@ from abtest.progress import Profiling
 
 # Seconds an arm in each trial of a cycle of layouts. A further cycle is run only while the picture is unclear.
 _CYCLES, _CYCLE = (0.4, 1.0, 2.0), 4
-_SHARE_FOR_SAMPLING = 0.4  # of a job's seconds
+_SHARE_FOR_SAMPLING, _LONGEST_SAMPLING = 0.4, 45  # of a job's seconds; seconds
 _COUNTER_SECONDS = 0.2
 _TURNS_COUNTED = 10
 # callgrind's simulation is so many times slower, and each arm runs twice.
@@ -146,7 +146,7 @@ class Gathering:
 
     def _sampled(self) -> Evidence:
         trials: list[tuple[Samples, Samples]] = []
-        deadline = time.monotonic() + _SHARE_FOR_SAMPLING * self.job.seconds
+        deadline = time.monotonic() + min(_SHARE_FOR_SAMPLING * self.job.seconds, _LONGEST_SAMPLING)
         for seconds in _CYCLES:
             for _ in range(_CYCLE):
                 if len(trials) < _CYCLE or time.monotonic() < deadline:
