@@ -6,6 +6,8 @@ long. A benchmark is known by the word in its name:
 - `lazy` sets itself up in its first call;
 - `shared` is several benchmarks under one name, or under one name and parameters, of which only the last changes;
 - `prints` writes to the harness's own output, and does not change;
+- `seldom` has all its cost in every tenth call;
+- `brief` takes nanoseconds, after a long set-up;
 - `fails` fails or skips itself at both ends.
 """
 
@@ -129,7 +131,7 @@ TEST_CASE("c") { BENCHMARK("prints") { prints(); }; }
             "speed: main.o speed.o\n\tc++ $^ -o $@\nspeed.o: lib.h\n",
         },
         scenario("./speed", "catch2", "make", incremental=True),
-        "./speed -r xml --benchmark-resamples 100",
+        "./speed -r xml --benchmark-resamples 100 -o out; cat out",
         matches(r'(?s)<BenchmarkResults name="(\w+)".*?<mean value="([^"]+)"'),
     ),
     "criterion": Awkward(
@@ -138,10 +140,11 @@ TEST_CASE("c") { BENCHMARK("prints") { prints(); }; }
             **IN_RUST,
             "Cargo.toml": PROJECTS["Rust: criterion"]["Cargo.toml"],
             "benches/speed.rs": """fn all(c: &mut criterion::Criterion) {
-    c.bench_function("lazy", |b| { m::set_up(); b.iter(|| for _ in 0..1 { m::changed() }) });
+    c.bench_function("lazy", |b| { m::set_up(); b.iter(m::changed) });
     for (number, f) in [m::steady, m::changed].iter().enumerate() {
         c.bench_with_input(criterion::BenchmarkId::new("shared", number), f, |b, f| b.iter(f));
     }
+    c.bench_function("brief", |b| { m::set_up(); b.iter(|| 1) });
     c.bench_function("prints", |b| { println!("3 items"); b.iter(m::steady) });
 }
 criterion::criterion_group!(benches, all);
@@ -149,7 +152,7 @@ criterion::criterion_main!(benches);
 """,
         },
         scenario("./speed", "criterion", CARGO, fetch="cargo fetch", artifacts=["speed"], incremental=True),
-        "./speed --bench --output-format bencher",
+        "./speed --bench --output-format bencher --warm-up-time 1 --measurement-time 2 --nresamples 1001",
         matches(r"(?s)test (\S+) \.\.\. .*?bench: +([\d,]+) ns"),
     ),
     "libtest": Awkward(
@@ -198,7 +201,7 @@ def test_fails(benchmark):
         "Python: pytest-benchmark and asv",
         {
             **IN_PYTHON,
-            "asv.conf.json": '{"version": 1, "repo": ".", "project": "m", "branches": ["main"]}\n',
+            "asv.conf.json": '{"version": 1, "repo": ".", "project": "m", "branches": ["main"], "environment_type": "existing"}\n',
             "benchmarks/__init__.py": "",
             "benchmarks/all.py": """import lib
 def time_lazy():

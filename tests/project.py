@@ -79,6 +79,9 @@ class Project:
     def bisect(self, series=(), **options):
         return abtest.bisect(series, **self._options(options))
 
+    def verify(self, series, claim, **options):
+        return abtest.verify(series, claim=claim, **self._options(options))
+
     def _options(self, options):
         printed = {"metric": COST} if "run" in options else {}
         return {"repo": self.top, "seed": 1, "budget": "120s", **printed, **options}

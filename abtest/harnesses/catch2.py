@@ -46,4 +46,7 @@ def ways_to_ask(run: str, benchmarks: Sequence[str], length: int) -> list[str]:
     choices = [chosen] * 3 if benchmarks else [f"'~[.],'{_HIDDEN}", _HIDDEN, ""]
     if re.search(r"""\s['"]?~?\[""", run):  # the user has chosen by tags
         choices = choices[-1:]
-    return [line for choice in choices for line in commands.given(run, [choice, *options])]
+    # What a benchmark prints with C's own functions would land in the middle of the XML.
+    to_file = commands.unless_given(run, {"--out -o": commands.FILE})
+    lines = (commands.given(run, [choice, *options, *to_file], through_a_file=bool(to_file)) for choice in choices)
+    return [line for found in lines for line in found]

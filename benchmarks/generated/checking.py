@@ -25,6 +25,8 @@ KINDS = {
 }
 TODAY = Path(__file__).parents[2]
 _PATCHES = 3
+# The costs are exact, so one trial is enough. A bisect also builds subsets of a patch's hunks.
+_COMPARE, _BISECT = ["compare", "--budget", "1ms"], ["bisect", "--until", "found"]
 _PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"  # this Python has setuptools
 
 
@@ -44,7 +46,7 @@ def kind_of(seed: int) -> str:
 def check(seed: int, versions: tuple[Path, ...] = (TODAY,)) -> Checked:
     """Each version is the folder that holds its package."""
     rng, kind = random.Random(seed), KINDS[kind_of(seed)]
-    command = rng.choice([["compare"], ["compare"], ["bisect", "--until", "found"]])
+    command = _BISECT if rng.random() < 0.2 else _COMPARE
     with tempfile.TemporaryDirectory(prefix="abtest-generated-") as name:
         folder = Path(name)
         checked = Checked(seed, kind_of(seed), _write(folder, kind, rng))
@@ -97,7 +99,7 @@ def _run_abtest(folder: Path, version: Path, home: str, command: list[str]) -> s
     """Returns its message if it gave no verdict."""
     script, series = Path(__file__).with_name("watching.py"), f"HEAD~{_PATCHES}..HEAD"
     env = {**os.environ, "PATH": _PATH, "PYTHONPATH": str(version), "ABTEST_HOME": home, "ABTEST_LOCK": f"{home}.lock"}
-    line = [sys.executable, "-P", script, folder, *command, series, "--seed", "1", "--budget", "10m"]
+    line = [sys.executable, "-P", script, folder, *command, series, "--seed", "1"]
     done = subprocess.run(line, cwd=folder / "repo", env=env, capture_output=True, text=True)
     return None if done.returncode in (0, 1, 3) and done.stdout else f"no verdict: {done.stderr[-600:]}"
 

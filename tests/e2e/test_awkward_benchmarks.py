@@ -8,8 +8,7 @@ import subprocess
 import pytest
 
 from tests import ecosystems
-from tests.awkward import AWKWARD, CARGO, scenario
-from tests.ecosystems import PROJECTS
+from tests.awkward import AWKWARD
 from tests.project import config
 
 pytestmark = pytest.mark.usefixtures("harnesses_at_hand")
@@ -31,7 +30,7 @@ def by_word(rows):
     """Each word's ratios, in the harness's order."""
     ratios = {}
     for name, ratio in rows:
-        ratios.setdefault(re.search("lazy|shared|prints|seldom|fails", name)[0], []).append(ratio)
+        ratios.setdefault(re.search("lazy|shared|prints|seldom|brief|fails", name)[0], []).append(ratio)
     return ratios
 
 
@@ -48,31 +47,11 @@ def test_ratios_agree_with_the_real_tool(project, tmp_path, awkward):
     found = by_word((s.metric.name, 1 + s.overall.percent / 100) for s in result.scenarios)
     assert truth["shared"][1] > AGREEMENT > truth["shared"][0] and result.status != 0
     assert found.keys() == truth.keys()
+    if truth.pop("brief", None):  # so short a time has no steady ratio, but one cold iteration takes microseconds
+        assert next(s.overall.before for s in result.scenarios if "brief" in s.metric.name) < 200
     for word, ratios in truth.items():
         for ours, theirs in zip(found[word], ratios, strict=True):
             assert 1 / AGREEMENT < ours / theirs < AGREEMENT, (word, found, truth)
-
-
-@pytest.mark.skipif(not ecosystems.is_present("Rust: criterion"), reason="no cargo")
-def test_criterions_untimed_set_up_does_not_leave_one_cold_iteration(project):
-    benchmark = """fn all(c: &mut criterion::Criterion) {
-    c.bench_function("sum", |b| { std::thread::sleep(std::time::Duration::from_millis(50)); b.iter(m::work) });
-}
-criterion::criterion_group! { name = benches; config = criterion::Criterion::default().sample_size(10); targets = all }
-criterion::criterion_main!(benches);
-"""
-    settings = scenario("./speed", "criterion", CARGO, fetch="cargo fetch", artifacts=["speed"], incremental=True)
-    project.commit(
-        {
-            "Cargo.toml": PROJECTS["Rust: criterion"]["Cargo.toml"],
-            "src/lib.rs": "pub fn work() -> u64 { (0..2u64).map(std::hint::black_box).sum() }\n",
-            "benches/speed.rs": benchmark,
-            "abtest.yaml": json.dumps(settings),
-        }
-    )
-    project.write({"src/lib.rs": ("0..2", "0..60")})
-    overall = project.compare(budget="1ms", layouts=False).scenarios[0].overall
-    assert overall.before < 400 and overall.percent > 200  # one cold iteration takes over 1,000 ns
 
 
 def with_asv(project, benchmarks, lib, run="python3 -m asv run"):
@@ -107,6 +86,7 @@ def test_an_asv_benchmarks_own_warm_up_stays(project):
 
 
 def test_pyperf_may_time_a_command(project):
-    project.commit({"nap.sh": "sleep 0.01\n", **config("run: python3 -m pyperf command sh nap.sh", "metric: pyperf")})
+    run = "run: python3 -m pyperf command -p1 -n2 --loops 2 sh nap.sh"
+    project.commit({"nap.sh": "sleep 0.01\n", **config(run, "metric: pyperf")})
     result = project.compare(project.series({"nap.sh": "sleep 0.1\n"}), budget="1ms")
     assert result.scenarios[0].overall.percent > 100

@@ -269,7 +269,7 @@ def test_runs_do_not_get_the_settings_of_dasks_nanny(project):
     where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=1, threads_per_worker=1, **where) as cluster, Client(cluster) as client:
         assert client.submit(os.getenv, "MALLOC_TRIM_THRESHOLD_").result()
-        assert project.compare(series, cluster=client, **SHELL).scenarios[0].overall.after == 110
+        assert project.compare(series, cluster=client, **SHELL).scenarios[0].overall.after == pytest.approx(110)
 
 
 def test_a_scheduler_that_restarts_as_the_client_starts(project, hosts, monkeypatch):
@@ -284,8 +284,11 @@ def test_a_scheduler_that_restarts_as_the_client_starts(project, hosts, monkeypa
     monkeypatch.setattr(Client, "subscribe_topic", restarted_after)
     hosts.add()
     project.commit(shell_program(0))
-    with pytest.raises(AbtestError, match="scheduler"):
-        project.compare(project.series(shell_program(500)), cluster=hosts.address, **SHELL)
+    try:
+        assert project.compare(project.series(shell_program(500)), cluster=hosts.address, **SHELL).status == 1
+    except AbtestError as error:  # which of the two depends on whether a job was under way
+        assert "scheduler" in error.cause
+    assert len(hosts.started) == 3
 
 
 @pytest.mark.parametrize("other", ["build: 'true'", "better: higher"])

@@ -222,7 +222,8 @@ def test_a_libtest_row_in_any_unit_is_judged(project, unit):
 def test_a_claim_of_speed_is_not_held_against_memory(project, unit):
     metrics = r"[{regex: 'took ([\d.]+)', name: time}, {regex: 'peak ([\d.]+)', name: peak}]"
     before, after = (f"took {time} ms, peak 50.00 {unit}" for time in ("200.00", "90.00"))
-    result = compared(project, before, after, metrics, claim="2x faster")
+    project.commit({"out": before, **config("run: cat out", f"metric: {metrics}")})
+    result = project.verify(project.series({"out": after}), "2x faster")
     assert result.status == 0 and [s.claim.verdict for s in result.scenarios if s.claim] == ["confirmed"]
 
 
@@ -236,7 +237,7 @@ SUITE = {
 def test_both_arms_get_the_tips_benchmark(project):
     project.commit(SUITE)
     series = project.series({"lib.sh": ("each=10", "each=20"), "bench/run.sh": ("400", "100")})
-    result = project.compare(series, claim="2x faster")
+    result = project.verify(series, "2x faster")
     assert list(percents(result).values()) == [100] and result.scenarios[0].claim.verdict == "refuted"
     assert "same_benchmarks" in codes(result)
     assert list(percents(project.compare(series, same_benchmarks=False)).values()) == [-50]

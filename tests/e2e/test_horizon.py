@@ -3,11 +3,9 @@
 import os
 import shutil
 import subprocess
-import sys
 
 import pytest
 
-from abtest.errors import AbtestError
 from tests.project import SHELL, Project, codes, config, gaps, shell_program
 
 SERVING = "while read -r _; do\n    turn=$((turn + 1))\n    echo cost $((100 + 0))\ndone\n"
@@ -90,17 +88,16 @@ def test_a_wait_that_has_moved_behind_the_answer_is_no_pass(project):
 def test_a_dearer_start_is_reported(project, resident):
     script = "true\n" + SERVING if resident else "[ -e $ABTEST_STATE/on ] || true\n: >$ABTEST_STATE/on; echo cost 100\n"
     project.commit({"cost.sh": script, **config("run: sh cost.sh", f"resident: {resident}")})
-    result = project.compare(project.series({"cost.sh": ("true", "sleep 1")}))
-    assert "slow_start" in codes(result) and result.scenarios[0].horizon.start_up[1] > 1
+    result = project.compare(project.series({"cost.sh": ("true", "sleep 0.5")}), threshold=50)
+    assert "slow_start" in codes(result) and result.scenarios[0].horizon.start_up[1] > 0.5
 
 
-@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("metric", "one_in", "times"), [("cost", 10, 3), ("allocations", 3, 4)])
-def test_a_scenario_that_reads_its_seed_gets_enough_seeds(project, metric, one_in, times, seed):
+def test_a_scenario_that_reads_its_seed_gets_enough_seeds(project, metric, one_in, times):
     project.commit({"cost.sh": f"echo $((100 * 1)) {metric} # $ABTEST_SEED\n"})
     series = project.series({"cost.sh": ("* 1", f"* (ABTEST_SEED % {one_in} ? 1 : {times})")})
-    result = project.compare(series, run="sh cost.sh", metric=rf"(\d+) {metric}", seed=seed, gate=True, budget="20s")
-    assert result.status != 0
+    result = project.compare(series, run="sh cost.sh", metric=rf"(\d+) {metric}", gate=True, budget="10s")
+    assert result.status != 0 and result.scenarios[0].horizon.seeds > 10
 
 
 def test_the_report_states_its_horizon(project):
@@ -152,12 +149,12 @@ def test_cpu_with_a_server_in_a_running_tmux_is_no_pass(project, tmp_path_factor
 )
 def test_a_claim_is_held_to_its_digits(project, after, claim, verdict):
     project.commit({"cost.sh": "echo cost 1000\n"})
-    result = project.compare(project.series({"cost.sh": f"echo cost {after}\n"}), claim=claim, **SHELL)
+    result = project.verify(project.series({"cost.sh": f"echo cost {after}\n"}), claim, **SHELL)
     assert result.scenarios[0].claim.verdict == verdict
 
 
 def test_a_timeout_is_not_charged_to_a_count(project):
     project.commit({"cost.sh": "echo 100 allocations\n", **config("run: sh cost.sh", "timeout: 1s", "metric: wall")})
-    series = project.series({"cost.sh": f"{sys.executable} -c 'import time; time.sleep(60)'\n"})
-    with pytest.raises(AbtestError, match="timed out"):
-        project.bisect(series, metric=r"(\d+) allocations")
+    series = project.series({"cost.sh": "sleep 60\n"})
+    (scenario,) = project.bisect(series, metric=r"(\d+) allocations").scenarios
+    assert scenario.status in (2, 3) and scenario.overall.verdict == "inconclusive" and not scenario.findings

@@ -75,9 +75,8 @@ def test_a_failing_statement_ends_the_experiment_with_the_server_s_words(project
 
 
 def test_short_turns_take_the_empty_statement_and_a_reset_with_vacuum(project, measure):
-    project.write({"my.sql": ";\n"})
+    project.write({"my.sql": ";\n", "my.setup.sql": "CREATE TABLE t (a text);"})
     settings = {
-        "setup": "CREATE TABLE t (a text)",
         "reset": "INSERT INTO t VALUES (';'); VACUUM t",
         "transactions": "5",
     }

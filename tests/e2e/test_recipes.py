@@ -119,6 +119,7 @@ def test_init_keeps_the_env_and_workdir_of_a_meson_benchmark(project):
     )
     project.commit({"meson.build": rules, "a.c": program, "data/in.txt": ""})
     assert "ran in" in project.run("init").stdout
+    project.commit({})
     overall = project.compare(project.series({"a.c": ("100 * ", "700 * ")}), metric=COST).scenarios[0].overall
     assert (overall.before, overall.after) == (200, 800)
 

@@ -1,6 +1,7 @@
 """The options that abtest adds to a harness's command, and formats that no recipe's test prints."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -83,7 +84,7 @@ def test_a_command_that_fails_under_hyperfine_is_not_fast():
 
 def added(harness, run):
     """The words that abtest adds to a run."""
-    return formats.ways_to_ask(harness, run)[0].replace(run, "").split()
+    return re.search(r"set -- (.*)", formats.ways_to_ask(harness, run)[0])[1].split()
 
 
 @pytest.mark.parametrize(
