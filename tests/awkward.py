@@ -201,7 +201,8 @@ def test_fails(benchmark):
         "Python: pytest-benchmark and asv",
         {
             **IN_PYTHON,
-            "asv.conf.json": '{"version": 1, "repo": ".", "project": "m", "branches": ["main"], "environment_type": "existing"}\n',
+            "asv.conf.json": '{"version": 1, "repo": ".", "project": "m", "branches": ["main"], '
+            '"environment_type": "existing"}\n',
             "benchmarks/__init__.py": "",
             "benchmarks/all.py": """import lib
 def time_lazy():
