@@ -10,6 +10,7 @@ import pytest
 
 import abtest
 from abtest.execution.running import profiles
+from abtest.measuring import subjects
 from abtest.report import formats
 from benchmarks.gallery import in_c, in_other_languages
 from tests.e2e import test_layouts
@@ -128,3 +129,11 @@ def test_a_series_that_changes_no_artifact_is_not_profiled(project):
     result = project.compare(project.series({"notes": "more"}), run="sh app", explain=True)
     assert result.scenarios[0].explanation.functions == []
     assert all("nothing to explain" in formats.render(result, name) for name in ("text", "markdown", "html"))
+
+
+def test_counting_that_does_not_end_is_given_up_within_the_budget(project, monkeypatch):
+    monkeypatch.setattr(subjects, "_SHORTEST", 4)
+    case = CASES["a longer loop"]
+    hanging = "case $LD_PRELOAD in *vgpreload*) sleep 1000 ;; esac; ./app"
+    found = explained(project, case, metric="cpu", run=hanging, budget="8s").scenarios[0].explanation
+    assert found.functions and any("timed out" in text for text in found.missing)

@@ -1,6 +1,9 @@
 """Each recipe of the manual, and `init`, with the real harness. The change is tenfold, so one trial shows it."""
 
+import os
 import re
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -145,3 +148,15 @@ def test_init_finds_a_benchmarks_program_in_cargos_new_layout(project):
     top = {".cargo/config.toml": "[unstable]\nbuild-dir-new-layout = true\n"}
     committed(project, "Rust: libtest", **top)
     assert "2 libtest benchmarks ran in" in project.run("init").stdout
+
+
+def test_init_reads_the_indented_json_of_later_mesons(project, tmp_path, monkeypatch):
+    indenting = f'for f in */meson-info/*.json; do {sys.executable} -m json.tool "$f" >t && mv t "$f"; done'
+    project.write(
+        {"../bin/meson": f'#!/bin/sh\n{shutil.which("meson")} "$@" || exit\n[ $1 != setup ] || {indenting}\n'}
+    )
+    (tmp_path / "bin/meson").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    rules = "project('m', 'c')\nbenchmark('b', executable('timer', 'a.c'))\n"
+    project.commit({"meson.build": rules, "a.c": "int main(void) { return 0; }\n"})
+    assert "`abtest-out/timer` ran in" in project.run("init").stdout

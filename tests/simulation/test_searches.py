@@ -1,11 +1,14 @@
 """The search on the seeded machine: a quick version of `python -m benchmarks.simulation`."""
 
+from collections import defaultdict
 from dataclasses import replace
 from statistics import median
 
 import pytest
 from scipy.stats import binom
 
+from abtest.measuring.sampler import Sampler
+from abtest.search import hidden
 from benchmarks.simulation import audit, judge, searches, worlds
 from benchmarks.simulation.machine import Quirks
 
@@ -61,3 +64,26 @@ def test_the_judge_catches_wrong_reports():
 @pytest.mark.parametrize("seed", [16, 45, 226, 823])
 def test_hidden_work_that_another_hunk_takes_back_is_no_finding(seed):
     assert judge.INNOCENT not in audit.of_seed(seed, "hidden").rulings
+
+
+def test_each_measurement_draws_its_cache_line_offsets_afresh(monkeypatch):
+    cycles, make_job = defaultdict(set), Sampler._job
+
+    def watched(sampler, place, *arguments):
+        job = make_job(sampler, place, *arguments)
+        if "measurement" in place:
+            cycles[job.cycle[0]].add(place[:-1])
+        return job
+
+    monkeypatch.setattr(Sampler, "_job", watched)
+    assert searches.attempt(searches.Plant([(8, 1)]), 0).right
+    assert len(cycles) > 5 and all(len(measurements) == 1 for measurements in cycles.values())
+
+
+def test_a_cut_whose_search_has_failed_does_not_count_as_a_look_inside(monkeypatch):
+    searched = []
+    monkeypatch.setattr(hidden, "_MOST_FAILURES", 99)
+    monkeypatch.setattr(hidden.HiddenSearch, "_search", lambda self, link, size: searched.append(link))
+    bisection, _ = searches.bisected(searches.Plant([(10, 1), (-10, 1)], find="hidden"), 0)
+    (step,) = bisection.looked_inside.values()
+    assert searched and step.search.chance <= 1 - 0.5 ** (hidden._CUTS - len(searched))

@@ -22,7 +22,7 @@ def samples(rng, about):
     return Samples([cpu + about["waiting"] / 1e3 for cpu in cpus], cpus, user, stacks, [], {})
 
 
-def explained(change, usual=None, percent=None, metric=WALL):
+def explained(change, usual=None, percent=None, metric=WALL, verdict=None):
     sides = [{**USUAL, **(usual or {})}, {**USUAL, **(usual or {}), **change}]
     totals = [side["hot"] + 10 + side["kernel"] + side["waiting"] for side in sides]
     percent = percent or 100 * (totals[1] / totals[0] - 1)
@@ -36,7 +36,7 @@ def explained(change, usual=None, percent=None, metric=WALL):
         for side in sides
     )
     evidence = Evidence([tuple(samples(rng, side) for side in sides) for _ in range(8)], counted=counted)
-    effect = Effect("slower" if percent > 0 else "faster", percent, percent - 1, percent + 1, 0.95)
+    effect = Effect(verdict or ("slower" if percent > 0 else "faster"), percent, percent - 1, percent + 1, 0.95)
     return explain.explanation(evidence, metric, effect, [])
 
 
@@ -55,6 +55,7 @@ def explained(change, usual=None, percent=None, metric=WALL):
         ({"hot": 20, "far_misses": 6e5, "mispredictions": 1e6}, "unexplained"),
         ({"hot": 20, "instructions": 31e6}, "unexplained"),
         ({"kernel": 6, "system_calls": 20_000, "instructions": 31e6}, "system"),
+        ({"hot": 20, "system_calls": 30_000, "instructions": 31e6}, "system"),  # sampled as the kernel returns
         ({"waiting": 5}, "waiting"),
     ],
 )
@@ -75,6 +76,11 @@ def test_waiting_for_a_busy_core_is_no_cause():
     assert (
         explained({"hot": 20, "instructions": 60e6, "waiting": 62}, usual={"waiting": 42}).cause == "more_instructions"
     )
+
+
+def test_a_table_that_differs_is_not_said_to_show_no_difference():
+    assert "The table differs" in explained({"hot": 20}, verdict="inconclusive").text
+    assert "no difference was shown" in explained({}, percent=0.1, verdict="same").text
 
 
 def test_the_kernels_time_alone_is_no_cause():
