@@ -29,8 +29,8 @@ class Product(NamedTuple):
     is_compiled: bool
 
 
-class _Step:
-    def __init__(self, around: _Step | None, started: float) -> None:
+class _BuildStep:
+    def __init__(self, around: _BuildStep | None, started: float) -> None:
         self.around = around
         self.started = started
         self.reads: dict[str, float] = {}
@@ -50,7 +50,7 @@ class BuildSteps:
         self.interpreted: set[str] = set()  # files that any other program has read
         self.compiler_files: set[str] = set()  # the compilers' own programs and libraries
         self._writers: dict[str, tuple[float, Process]] = {}  # the last of each file
-        self._step_of: dict[Process | None, _Step] = defaultdict(lambda: _Step(None, 0))
+        self._step_of: dict[Process | None, _BuildStep] = defaultdict(lambda: _BuildStep(None, 0))
         self._compilers: set[Process | None] = set()
         inside = {path: trace.below(tree, path) for path in trace.read() | trace.written()}
         inside = {path: name for path, name in inside.items() if name and not _DEPENDENCY_FILE.search(name)}
@@ -65,7 +65,7 @@ class BuildSteps:
     def _add(self, process: Process, reads: dict[str, float], writes: dict[str, float]) -> None:
         step = self._step_of[process.parent]
         if _begins_a_step(process):
-            step = _Step(step, process.started)
+            step = _BuildStep(step, process.started)
         self._step_of[process] = step
         if process.parent in self._compilers or any(map(_COMPILER.fullmatch, process.programs)):
             self._compilers.add(process)

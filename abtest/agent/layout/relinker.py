@@ -10,14 +10,14 @@ from ..protocol import CannotMove, LayoutSpec
 from ..system import host
 from .go import GoToolchain
 from .native import NativeToolchain
-from .toolchain import Linked, LinkFolders, Placer, Records
+from .toolchain import LayoutToolchain, Linked, LinkFolders, Records
 
 
 class Relinker:
     def __init__(self, area: Area) -> None:
         self.workers = len(host.cores())
         self.folders = LinkFolders(area, self.workers)
-        self.toolchains: dict[str, Placer] = {
+        self.toolchains: dict[str, LayoutToolchain] = {
             "native": NativeToolchain(area, self.folders),
             "go": GoToolchain(area, self.folders),
         }
@@ -32,7 +32,7 @@ class Relinker:
             }
             return {key: future.result() for key, future in linking.items()}
 
-    def _toolchain_of(self, path: str, records: Records) -> Placer:
+    def _toolchain_of(self, path: str, records: Records) -> LayoutToolchain:
         name, *others = {record["toolchain"] for record in records.values()}
         if others:
             raise CannotMove(path, "its builds were linked by different toolchains")

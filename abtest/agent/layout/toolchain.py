@@ -2,7 +2,7 @@
 
 Each has two halves. During a build, a stand-in for its linker writes a record of each link: `record.py` for gcc, clang
 and rustc, and `go_record.py` for Go. A record names its `toolchain`, has its `inputs` as blobs, counts the `functions`
-that can move, and says in `fixed` why none can. For each trial, a `Placer` then links those records again.
+that can move, and says in `fixed` why none can. For each trial, a `LayoutToolchain` then links those records again.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ class Linked(NamedTuple):
         return data
 
 
-class Placer(Protocol):
+class LayoutToolchain(Protocol):
     def draw(self, path: str, records: Records, layout: LayoutSpec, pool: Executor) -> dict[str, Future[Linked]]:
         """Link each build of one binary in this layout. The call or a future raises `CannotMove` if that fails."""
 

@@ -37,29 +37,29 @@ def inspect(stage: Stage, request: Inspect) -> Inspected | None:
         trace = arm.keeper.end()
         if trace is None:
             return None
-        reading = _Reading(stage, trace, request)
+        traced = _TracedRun(stage, trace, request)
         running = [process for process in trace.processes if process.ended > start and process.started < end]
         ended = [process for process in running if process.ended < end]
         return {
-            "stranger": reading.stranger(),
-            "omitted": reading.omitted(),
-            "missed_by_run": sorted(reading.missed()),
+            "stranger": traced.stranger(),
+            "omitted": traced.omitted(),
+            "missed_by_run": sorted(traced.missed()),
             "missed_by_build": arm.artifacts.missed,
             "crashed": sorted({_described(process) for process in ended if -process.status in _CRASHES}),
-            "failed": sorted({_described(process) for process in ended if reading.is_own_failure(process)}),
+            "failed": sorted({_described(process) for process in ended if traced.is_own_failure(process)}),
             "uses_threads": warm_up["run"]["threads"] > 1 or any(process.has_threads for process in running),
-            "has_state": warm_up["servers"] or bool(reading.other_servers()) or _leaves_a_file(running, start, end),
-            "reads_seed": reading.names(b"ABTEST_SEED"),
-            "uses_changed_files": reading.uses_changed_files(),
-            "uses_changes": bool(reading.own & reading.ends[0].other_content(reading.ends[1])),
-            "other_servers": reading.other_servers(),
-            "surroundings": reading.surroundings(),
+            "has_state": warm_up["servers"] or bool(traced.other_servers()) or _leaves_a_file(running, start, end),
+            "reads_seed": traced.names(b"ABTEST_SEED"),
+            "uses_changed_files": traced.uses_changed_files(),
+            "uses_changes": bool(traced.own & traced.ends[0].other_content(traced.ends[1])),
+            "other_servers": traced.other_servers(),
+            "surroundings": traced.surroundings(),
         }
     finally:
         stage.abort()
 
 
-class _Reading:
+class _TracedRun:
     def __init__(self, stage: Stage, trace: Trace, request: Inspect) -> None:
         self.stage = stage
         self.trace = trace

@@ -39,18 +39,18 @@ def copy_among(
     for path in sorted(outside):
         if os.path.relpath(path, checkout) in changed:
             return path
-        original = unused.get(_identity(path, _OnDisk()))
+        original = unused.get(_identity(path, _ExistingFiles()))
         if original and _is_a_copy(path, original, ends):
             return path
     return None
 
 
-class _OnDisk:
+class _ExistingFiles:
     def __contains__(self, path: object) -> bool:
         return os.path.exists(str(path))
 
 
-def _identity(path: str, files: FileList | _OnDisk) -> str:
+def _identity(path: str, files: FileList | _ExistingFiles) -> str:
     """What a program calls the file: a module with its packages, a library without its version, or else its name."""
     folder, name = os.path.split(path)
     while path.endswith(".py") and folder.strip("/") and f"{folder}/__init__.py" in files:

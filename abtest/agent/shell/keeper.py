@@ -134,12 +134,14 @@ def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[
         "resume": idling.resume,
     }
     try:
-        with contextlib.suppress(EOFError, ConnectionError):
-            while True:
-                question, arguments = channel.recv()
-                channel.send(answers[question](*arguments))
+        try:
+            with contextlib.suppress(EOFError, ConnectionError):
+                while True:
+                    question, arguments = channel.recv()
+                    channel.send(answers[question](*arguments))
+        finally:  # the signal may come just after the channel has closed, and must not cut the rest short
+            signal.signal(signal.SIGTERM, lambda *_: None)
     finally:
-        signal.signal(signal.SIGTERM, lambda *_: None)
         idling.resume()
         try:
             for line in last_words:

@@ -29,7 +29,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 def traced(work: Callable[[], object], with_probes: bool, after_fork: Callable[[], object]) -> Trace:
-    """Do `work` in a child, and return once all its descendants have ended. Call it in a process of its own."""
+    """Do `work` in a child, and return once that has ended. Call it in a process whose end kills what is left."""
     wait, release = os.pipe()
     child = os.fork()
     if not child:
@@ -39,7 +39,7 @@ def traced(work: Callable[[], object], with_probes: bool, after_fork: Callable[[
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
     tracer = _Tracer(child)
     os.write(release, b".")
-    tracer.follow()
+    tracer.follow(child)
     return tracer.trace
 
 
@@ -105,12 +105,9 @@ class _Tracer:
             raise OSError(ctypes.get_errno(), "ptrace was refused")
         self._meet(first)
 
-    def follow(self) -> None:
-        while True:
-            try:
-                thread, status = os.waitpid(-1, _ALL_CHILDREN)
-            except ChildProcessError:
-                return
+    def follow(self, first: int) -> None:
+        while first in self.tracees:
+            thread, status = os.waitpid(-1, _ALL_CHILDREN)
             if os.WIFSTOPPED(status):
                 self._resume(thread, status >> 16, os.WSTOPSIG(status))
             else:

@@ -1,8 +1,13 @@
 """Starting a line."""
 
+import os
+import signal
+import time
+
 import pytest
 
 from abtest.agent.shell.keeper import Keeper
+from abtest.agent.system import processes
 
 
 @pytest.mark.parametrize(
@@ -25,3 +30,15 @@ def test_a_line_means_what_it_would_to_the_shell(tmp_path, line, script, status,
     run = keeper.run(line, 10, ("stdout", "output"))
     keeper.end()
     assert (run["status"], run["stdout"]) == (status, output)
+
+
+def test_a_trace_ends_with_its_keeper_and_takes_what_is_left_with_it(tmp_path):
+    keeper = Keeper(str(tmp_path), dict(os.environ), (), str(tmp_path), "with probes")
+    keeper.run("sleep 1000 & echo $! $PPID >pids", 10)
+    left, itself = map(int, (tmp_path / "pids").read_text().split())
+    os.kill(itself, signal.SIGKILL)
+    assert str(tmp_path / "pids") in keeper.end().written()
+    deadline = time.monotonic() + 10
+    while processes.living(left) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not processes.living(left)
