@@ -6,12 +6,12 @@ git's hunk header names what precedes the hunk's context, which is often the fun
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
+from importlib import import_module
 from itertools import accumulate
-from typing import cast
 
-from tree_sitter import Node, Parser, Tree
-from tree_sitter_language_pack import SupportedLanguage, get_parser
+from tree_sitter import Language, Node, Parser, Tree
 
+# By language. Its grammar is the package `tree_sitter_<language>`.
 _EXTENSIONS = {
     "c": "c y l inc",
     "cpp": "h cc cpp cxx hh hpp hxx",
@@ -21,7 +21,7 @@ _EXTENSIONS = {
     "go": "go",
     "java": "java",
     "kotlin": "kt",
-    "csharp": "cs",
+    "c_sharp": "cs",
     "javascript": "js",
     "typescript": "ts",
     "perl": "pl pm",
@@ -39,7 +39,14 @@ _CLOSE_AT_THE_MARGIN = ("c", "cpp", "rust", "go", "perl")
 _UNINDENTED_CODE = re.compile(rb"\n(?:\{|[A-Za-z_](?!\w*:\s))")
 _ALL_BUT_BRACES = bytes(set(range(256)) - set(b"{}"))
 _LONG = 4000  # bytes
-_parser = cache(get_parser)
+
+
+@cache
+def _parser(language: str) -> Parser:
+    package = import_module(f"tree_sitter_{language}")
+    # A package with several dialects, such as TypeScript and TSX, has a function for each.
+    grammar = getattr(package, f"language_{language}", None) or package.language
+    return Parser(Language(grammar()))
 
 
 class SourceFile:
@@ -136,8 +143,7 @@ class _Part:
         return self._parsed(self.text)
 
     def _parsed(self, text: bytes) -> Tree:
-        parser: Parser = _parser(cast(SupportedLanguage, self.language))
-        return parser.parse(text)
+        return _parser(self.language).parse(text)
 
     def _name_in(self, tree: Tree, offset: int) -> str | None:
         around = list(_around(tree, offset))[::-1]
@@ -183,7 +189,7 @@ def _name(definition: Node) -> str | None:
         while inner := node.child_by_field_name("declarator") or _inside_a_wrapper(node):
             node, is_function = inner, is_function or inner.type == "function_declarator"
         if not is_function:
-            node = next((child for child in definition.children if child.type == "simple_identifier"), None)
+            return None
     return node.text.decode(errors="replace") if node and node.text else None
 
 

@@ -36,6 +36,12 @@ from abtest.series.hunks.functions import SourceFile
         ("a.go", "package a\nfunc (t *T) Walk() {\n\tHERE()\n}\n", "Walk"),
         ("A.java", "class A {\n  void walk() {\n    HERE();\n  }\n}\n", "walk"),
         ("a.kt", "fun walk() {\n    HERE()\n}\n", "walk"),
+        ("a.cs", "class A {\n  void Walk() {\n    HERE();\n  }\n}\n", "Walk"),
+        ("a.m", "static int walk(void)\n{\n    HERE();\n}\n", "walk"),
+        ("a.php", "<p>\n<?php\nfunction walk() {\n  HERE();\n}\n", "walk"),
+        ("a.swift", "func walk() {\n    HERE()\n}\n", "walk"),
+        ("a.ts", "function walk(a: number): void {\n  HERE();\n}\n", "walk"),
+        ("a.zig", "fn walk() void {\n    HERE();\n}\n", "walk"),
         ("a.js", "function walk() {\n  HERE();\n}\n", "walk"),
         ("a.pl", "sub walk {\n  HERE();\n}\n", "walk"),
         (
