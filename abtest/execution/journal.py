@@ -132,10 +132,17 @@ def _key(job: Job[Any]) -> str | None:
     if isinstance(job, TrialJob):
         arms = [(arm.build.digest, arm.layout) for arm in job.arms]
         manner = job.padded, job.together, job.pause_idle, bool(job.rebuilds), job.rounds is None
-        length = ["long"] if job.long_seconds else []
-        return digest("trial", job.scenario.name, job.seed, arms, manner, *_chosen(job.scenario), *length)
+        return digest("trial", job.scenario.name, job.seed, arms, manner, *_chosen(job.scenario), *_length(job))
     return None
 
 
 def _chosen(scenario: Scenario) -> list[str]:
     return [metric.name for metric in scenario.metrics] if scenario.is_selective else []
+
+
+def _length(job: TrialJob) -> list[object]:
+    """How long the trial is, and each run of a harness in it, since the numbers depend on both."""
+    length: list[object] = ["long"] if job.long_seconds else []
+    if any(metric.format for metric in job.scenario.metrics):
+        length.append(job.scenario.asking.lengths if job.scenario.asking else {})
+    return length

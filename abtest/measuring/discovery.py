@@ -22,8 +22,8 @@ Readings = dict[str, Reading]  # by source
 
 
 def asked_for(scenario: Scenario) -> dict[str, Metric]:
-    """The metrics that stand for a harness's benchmarks, which are not known yet. The empty name stands for all."""
-    return {metric.name: metric for metric in scenario.metrics if metric.format and not metric.unit}
+    """The metrics that stand for a harness's benchmarks, by name. The empty name stands for all."""
+    return {metric.name: metric for metric in scenario.metrics if metric.format}
 
 
 def first_listing(context: Context, scenario: Scenario) -> tuple[Scenario, Benchmarks]:
@@ -86,7 +86,7 @@ def with_benchmarks(context: Context, scenario: Scenario, everything: Benchmarks
         )
         notices.append(Notice("not_judged", f"{text} abtest will not exit 0. If that is meant, exclude it in `run`."))
     others = [metric for metric in scenario.metrics if metric not in asked.values()]
-    scenario = replace(scenario, metrics=(*judged, *others), unjudged=tuple(unjudged))
+    scenario = replace(scenario, metrics=(*judged, *others), unjudged=(*scenario.unjudged, *unjudged))
     on_base = _job(context, scenario, BASE, variants.start)
     way = asking.with_group(context.executor, on_base, everything)
     if way and way.group:

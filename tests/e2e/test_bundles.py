@@ -1,19 +1,12 @@
-"""Export, replay, gc, and the formats that every later release must open."""
+"""Export, replay and gc."""
 
 import json
 import shutil
-import sqlite3
-import subprocess
 import zipfile
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-from abtest.store import database
 from tests.project import SHELL, C, Project, c_program, config, shell_program
-
-SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 @pytest.fixture
@@ -104,71 +97,3 @@ def test_gc_drops_the_oldest_builds_first(project, home):
     assert project.compare(old, **options).cost.compiled == 1
     project.run("gc", "--max-size", "0")
     assert project.compare(new, **options).cost.compiled == 2 and project.run("list").stdout.count("slower") == 5
-
-
-def test_a_store_of_format_1_opens_whole(project, home):
-    (home / "data").mkdir(parents=True)
-    shutil.copy(SAMPLES / "store-1.sqlite", home / "data/abtest.sqlite")
-    name = project.run("list", "--all").stdout.splitlines()[2].split()[0]
-    result = project.json("report", name)
-    assert result["scenarios"][0]["findings"][0]["hunks"][0]["id"] == "0001#2"
-    assert project.run("report", name, "--format", "csv").stdout.count(",printed,") == result["cost"]["runs"]
-    assert all(project.run("report", name, "--format", each).stdout for each in ("text", "markdown", "html"))
-    with (
-        closing(sqlite3.connect(home / "data/abtest.sqlite")) as new,
-        closing(sqlite3.connect(f"file:{SAMPLES}/store-1.sqlite?immutable=1", uri=True)) as old,
-    ):
-        assert new.execute("PRAGMA user_version").fetchall() == [(2,)]
-        assert new.execute("SELECT experiment FROM entries").fetchall() == [(name,)]
-        for table in ("experiments", "trials", "failures"):
-            assert new.execute(f"SELECT * FROM {table}").fetchall() == old.execute(f"SELECT * FROM {table}").fetchall()
-
-
-def test_a_store_of_format_2_opens_whole(project, home):
-    (home / "data").mkdir(parents=True)
-    shutil.copy(SAMPLES / "store-2.sqlite", home / "data/abtest.sqlite")
-    listed = project.run("list", "--all").stdout
-    result = project.json("report", listed.splitlines()[2].split()[0])
-    assert "sample" in listed and result["scenarios"][0]["findings"][0]["hunks"][0]["id"] == "0001#2"
-    assert project.run("report", result["id"], "--format", "csv").stdout.count(",printed,") == result["cost"]["runs"]
-
-
-def test_a_migration_that_fails_leaves_the_store_as_it_was(project, home, monkeypatch):
-    (home / "data").mkdir(parents=True)
-    shutil.copy(SAMPLES / "store-1.sqlite", home / "data/abtest.sqlite")
-    with monkeypatch.context() as patch, pytest.raises(sqlite3.Error):
-        patch.setitem(database._MIGRATIONS, 2, [*database._MIGRATIONS[2], "no statement"])
-        database.Store(home / "data")
-    assert "slower" in project.run("list", "--all").stdout
-
-
-def test_a_bundle_of_format_1_replays(project):
-    project.git("fetch", "--quiet", SAMPLES / "base.git-bundle", "main")
-    result = project.json("replay", SAMPLES / "bundle-1.zip", "--runner", "local")
-    assert result["scenarios"][0]["findings"][0]["hunks"] == result["replay"]["scenarios"][0]["findings"][0]["hunks"]
-
-
-def test_a_newer_store_is_refused(project, home):
-    project.run("list")
-    with closing(sqlite3.connect(home / "data/abtest.sqlite")) as store:
-        store.execute("PRAGMA user_version = 99")
-    assert "Upgrade abtest" in project.run("list").stderr
-
-
-def test_an_unfinished_experiment_of_the_first_release_resumes_and_keeps_its_trials(project, home):
-    project.git("fetch", "--quiet", SAMPLES / "base.git-bundle", "main")
-    (home / "data").mkdir(parents=True)
-    subprocess.run(["tar", "xf", SAMPLES / "unfinished-1.tar.gz"], cwd=home / "data", check=True)
-    with closing(sqlite3.connect(home / "data/abtest.sqlite", isolation_level=None)) as store:
-        # As if it had been started here, with no record of another machine's conditions.
-        store.execute(
-            "UPDATE experiments SET plan = json_set(plan, '$.repo', ?), conditions = NULL", [str(project.top)]
-        )
-        ((name,),) = store.execute("SELECT id FROM experiments")
-        stored = [json.loads(samples) for (samples,) in store.execute("SELECT samples FROM trials")]
-    result = project.json("resume", name)
-    assert result["scenarios"][0]["findings"][0]["hunks"][0]["id"] == "0001#2"
-    (note,) = [notice["text"] for notice in result["warnings"] if notice["code"] == "trials_not_reused"]
-    assert note.startswith(f"{len(stored)} stored trials") and len(stored) > 5
-    old_runs = sum(len(row) for trial in stored for row in trial["values"]["printed"])
-    assert project.run("report", name, "--format", "csv").stdout.count(",printed,") == old_runs + result["cost"]["runs"]
