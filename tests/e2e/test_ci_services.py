@@ -145,6 +145,7 @@ def test_the_gitlab_recipe_in_a_checkout_that_the_runner_keeps(project, base, tm
         assert install.startswith("pip install") and "<testsuite" in (project.top / "speed.xml").read_text()
         return status
 
+    project.write({".git/info/exclude": "speed.*\n"})  # the job's reports stay out of the commits below
     assert job(merged_onto_a_slower_main(project, base, "0 + 0")) == 0
     project.git("checkout", "--quiet", "request")
     project.commit({**shell_program(0, 200), **config("run: echo cost 1")})

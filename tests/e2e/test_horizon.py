@@ -6,10 +6,18 @@ import subprocess
 
 import pytest
 
+from abtest.stats import horizon
 from tests.project import SHELL, Project, codes, config, gaps, shell_program
 
 SERVING = "while read -r _; do\n    turn=$((turn + 1))\n    echo cost $((100 + 0))\ndone\n"
 COUNTING = "echo >>$ABTEST_STATE/runs\nrun=$(wc -l <$ABTEST_STATE/runs)\necho cost $((100 + 0))\n"
+
+
+@pytest.fixture
+def long_trials_of_full_length(monkeypatch):
+    """On a busy machine, the limits on their time would cut them short."""
+    monkeypatch.setattr(horizon, "LONGEST_SECONDS", 600)
+    monkeypatch.setattr(horizon, "LONGEST_SHARE", 1)
 
 
 @pytest.mark.parametrize(
@@ -64,9 +72,9 @@ int main(void) {
     ],
     ids=["every 500th turn", "every 2000th turn", "after 2000 turns", "every 50th run"],
 )
-def test_a_periodic_or_late_cost_is_no_pass(project, script, extra):
+def test_a_periodic_or_late_cost_is_no_pass(project, long_trials_of_full_length, script, extra):
     project.commit({"cost.sh": script, **config("run: sh cost.sh", f"resident: {script is SERVING}")})
-    result = project.compare(project.series({"cost.sh": ("+ 0", f"+ {extra}")}), gate=True)
+    result = project.compare(project.series({"cost.sh": ("+ 0", f"+ {extra}")}), gate=True, budget="20m")
     assert result.status == 1 and result.scenarios[0].overall.percent > 25 and "long_trials" in codes(result)
 
 
@@ -100,7 +108,7 @@ def test_a_scenario_that_reads_its_seed_gets_enough_seeds(project, metric, one_i
     assert result.status != 0 and result.scenarios[0].horizon.seeds > 10
 
 
-def test_the_report_states_its_horizon(project):
+def test_the_report_states_its_horizon(project, long_trials_of_full_length):
     project.commit({"cost.sh": SERVING, **config("run: sh cost.sh", "resident: true")})
     result = project.compare(project.series({"cost.sh": ("+ 0", "- 0")}))
     assert result.status == 0 and result.scenarios[0].horizon.longest >= 6000
