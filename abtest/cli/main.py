@@ -1,6 +1,7 @@
 """Each command's name, options and help. Its work is in `abtest.commands`, which it imports only when it runs."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ import typer
 
 from abtest.cli import exits, progress
 from abtest.cli.delivery import deliver
+from abtest.cli.headings import GroupedHelp
 from abtest.cli.options import CLUSTER, EXPERIMENT, OUTPUT, PLACE, REPORT, SECURITY, SERIES, keywords, percent, taking
 from abtest.errors import AbtestError
 from abtest.planning.request import Request
@@ -20,6 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+_command = partial(app.command, cls=GroupedHelp)
 
 
 def _show_version(asked: bool) -> None:
@@ -63,51 +66,57 @@ def _stored(options: dict[str, Any]) -> Any:
     return past.find(options["id"], Path(options["repo"] or "."))
 
 
-@app.command()
+@_command()
 @taking(*EXPERIMENT, "find", "until", "profile", "explain")
 def bisect(**options: Any) -> None:
-    """Find the hunks that moved the number."""
+    """Find the hunks that made the program slower."""
     _measure("bisect", options)
 
 
-@app.command()
+@_command()
 @taking(*EXPERIMENT, "profile", "explain", "git_bisect")
 def compare(**options: Any) -> None:
-    """Measure each patch's step, and the series as a whole."""
+    """Measure the effect of each patch and of the series."""
     _measure("compare", options)
 
 
-@app.command()
+@_command()
 @taking(*EXPERIMENT, "claim", "profile", "explain")
 def verify(**options: Any) -> None:
-    """Check a claim such as "5% faster". Exits 0 if it is confirmed."""
+    """Check a claim such as "5% faster".
+
+    The exit status is 0 if the claim is confirmed.
+    """
     _measure("verify", options)
 
 
-@app.command()
+@_command()
 @taking(*EXPERIMENT)
 def profile(**options: Any) -> None:
-    """Compare and explain, with the machine's counters side by side."""
+    """Compare and explain, and show the processor's counters."""
     _measure("profile", options)
 
 
-@app.command()
+@_command()
 @taking(*(name for name in EXPERIMENT if name not in ("vs", "alone", "squash", "gate")))
 def history(**options: Any) -> None:
-    """Plot cost along a range against its base, and find its steps. A later call extends it."""
+    """Plot the speed along a range of commits.
+
+    It finds the commits where the speed changes. A later call on a longer range extends the plot.
+    """
     _measure("history", options)
 
 
-@app.command()
+@_command()
 @taking(*SERIES, *OUTPUT)
 def hunks(**options: Any) -> None:
-    """List what would be searched. Builds nothing."""
+    """List the hunks of a series, without building it."""
     from abtest.commands.hunks import list_hunks
 
     deliver(options, lambda listener: list_hunks(_request(options)), every_format=False)
 
 
-@app.command()
+@_command()
 @taking("ids", "merge", "repo", *REPORT)
 def report(**options: Any) -> None:
     """Show an experiment's report again."""
@@ -125,19 +134,22 @@ def report(**options: Any) -> None:
     )
 
 
-@app.command()
+@_command()
 @taking("id", "repo", *CLUSTER, *REPORT)
 def explain(**options: Any) -> None:
-    """Say why an experiment's findings, or else its series, moved the number."""
+    """Say why the speed changed in an earlier experiment."""
     from abtest.commands.explain import run
 
     sys.exit(deliver(options, lambda listener: run(_stored(options), _where(options), listener)).status)
 
 
-@app.command()
+@_command()
 @taking("id", "repo", "budget", "threshold", *CLUSTER, *REPORT)
 def resume(**options: Any) -> None:
-    """Go on with an experiment that was cut short, or with a larger --budget in all, or another --threshold."""
+    """Continue an interrupted or undecided experiment.
+
+    --budget is the new total, and includes the time that is already spent.
+    """
     from abtest.commands.resume import run
 
     threshold = None if options["threshold"] is None else percent("threshold", options["threshold"])
@@ -148,7 +160,7 @@ def resume(**options: Any) -> None:
     )
 
 
-@app.command()
+@_command()
 @taking("id", "repo", "bundle_output", "with_secrets")
 def export(**options: Any) -> None:
     """Write an experiment to one file, for `replay`."""
@@ -162,17 +174,20 @@ def export(**options: Any) -> None:
     print(path)
 
 
-@app.command()
+@_command()
 @taking("bundle", "repo", *PLACE, "lanes", *CLUSTER, "budget", *REPORT)
 def replay(bundle: str, **options: Any) -> None:
-    """Repeat an exported experiment here, in Docker unless told otherwise."""
+    """Repeat an exported experiment on this machine.
+
+    It runs in Docker, unless you give --runner local.
+    """
     from abtest.commands.replay import run
 
     sys.exit(deliver(options, lambda listener: run(Path(bundle), _request(options), listener)).status)
 
 
-@app.command()
-def rm(experiment: Annotated[str, typer.Argument(metavar="ID", help="Or a name.")]) -> None:
+@_command()
+def rm(experiment: Annotated[str, typer.Argument(metavar="ID", help="Experiment id or name.")]) -> None:
     """Remove an experiment and its samples. Its builds stay in the cache."""
     from abtest.commands.rm import run
 
@@ -181,9 +196,16 @@ def rm(experiment: Annotated[str, typer.Argument(metavar="ID", help="Or a name."
     print(f"Removed {removed}.")
 
 
-@app.command()
-def gc(max_size: Annotated[str, typer.Option(metavar="SIZE", help="Of each cache; 0 empties it.")] = "10g") -> None:
-    """Drop the builds that were used longest ago. Experiments stay."""
+@_command()
+def gc(
+    max_size: Annotated[
+        str, typer.Option(metavar="SIZE", help="The size to shrink each cache to. 0 empties it.")
+    ] = "10g",
+) -> None:
+    """Shrink the cache of builds.
+
+    The builds that were used longest ago go first. Experiments are kept.
+    """
     from abtest.commands.gc import run
 
     with progress.shown() as listener:
@@ -192,7 +214,7 @@ def gc(max_size: Annotated[str, typer.Option(metavar="SIZE", help="Of each cache
         print(f"The build cache on {place}: {before / 2**20:,.1f} MB, now {after / 2**20:,.1f} MB.")
 
 
-@app.command()
+@_command()
 def schema(of: Annotated[str, typer.Argument(metavar="result|config")]) -> None:
     """Print the JSON Schema of the report or of abtest.yaml."""
     import json
@@ -202,10 +224,10 @@ def schema(of: Annotated[str, typer.Argument(metavar="result|config")]) -> None:
     print(json.dumps(schema_of(of), indent=2))
 
 
-@app.command("list")
+@_command("list")
 def list_experiments(
     repo: Annotated[Path, typer.Option(metavar="DIR", help="The repository.")] = Path(),
-    everywhere: Annotated[bool, typer.Option("--all", help="Those of every repository.")] = False,
+    everywhere: Annotated[bool, typer.Option("--all", help="List the experiments of every repository.")] = False,
 ) -> None:
     """List this repository's experiments, newest first."""
     from abtest.commands.shared import past
@@ -221,7 +243,7 @@ def list_experiments(
     )
 
 
-@app.command()
+@_command()
 @taking("repo", "config")
 def scenarios(**options: Any) -> None:
     """List the config's scenarios and the bundled ones."""
@@ -231,10 +253,10 @@ def scenarios(**options: Any) -> None:
     print(lists.scenarios(suite.catalogue(_request(options))))
 
 
-@app.command()
+@_command()
 @taking("repo", "build", "run", "image", "no_try")
 def init(**options: Any) -> None:
-    """Write a commented abtest.yaml for this project, and try it."""
+    """Write abtest.yaml for this project, and try it."""
     from abtest.commands.init import write
     from abtest.report.words import printable
 
@@ -243,28 +265,28 @@ def init(**options: Any) -> None:
     print(printable(said))
 
 
-@app.command()
+@_command()
 @taking(*PLACE, *CLUSTER, *OUTPUT)
 def doctor(**options: Any) -> None:
-    """Check this machine, and say what it can resolve."""
+    """Say how small a change this machine can measure."""
     from abtest.commands.doctor import run
 
     deliver(options, lambda listener: run(_request(options), listener), every_format=False)
 
 
-@app.command()
+@_command()
 @taking(*PLACE, "seed", "budget", "find", "no_layouts", "profile", "explain", *REPORT)
 def demo(**options: Any) -> None:
-    """Bisect a small bundled C program, in under a minute."""
+    """Try abtest on a small bundled C program."""
     from abtest.commands.demo import run
 
     deliver(options, lambda listener: run(_request(options), listener))
 
 
-@app.command()
+@_command()
 @taking("address", "label", "lanes", "cpus", "runner", *SECURITY)
 def worker(address: str, label: str | None, **options: Any) -> None:
-    """Offer this host's lanes to a cluster, until interrupted."""
+    """Build and measure for a cluster, until interrupted."""
     from abtest.commands import cluster
 
     cluster.worker(_request({**options, "cluster": address, "lanes": options["lanes"] or "auto"}), label, _say)
@@ -275,14 +297,14 @@ app.add_typer(_cluster, name="cluster")
 
 
 @_cluster.command("init")
-def cluster_init(folder: Annotated[str | None, typer.Argument(metavar="[DIR]", show_default=False)] = None) -> None:
+def cluster_init(folder: Annotated[str | None, typer.Argument(metavar="DIR", show_default=False)] = None) -> None:
     """Write the certificates that every host of a cluster needs."""
     from abtest.commands import cluster
 
     print(cluster.init(folder))
 
 
-@_cluster.command("start")
+@_cluster.command("start", cls=GroupedHelp)
 @taking("listen", *SECURITY)
 def cluster_start(listen: str, **options: Any) -> None:
     """Run a Dask scheduler, until interrupted."""

@@ -6,98 +6,193 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from abtest.cli import headings
 from abtest.errors import AbtestError
 
-_SERIES, _WHAT, _WHERE, _HOW, _OUT = "Series", "What to run", "Where", "Measuring", "Output"
+Declaration = tuple[Any, Any]  # an annotated type, and the default
+_ONE, _MANY = str | None, list[str] | None
 
 
-def _option(kind: Any, default: Any, panel: str, metavar: str | None, text: str, *names: str) -> tuple[Any, Any]:
-    option = Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+def _option(heading: str, metavar: str, text: str, *names: str, kind: Any = _ONE, default: Any = None) -> Declaration:
+    option = Option(*names, help=text, metavar=metavar or None, rich_help_panel=heading, show_default=False)
     return Annotated[kind, option], default
 
 
-def _flag(name: str, panel: str, text: str) -> tuple[Any, Any]:
-    return _option(bool, False, panel, None, text, name)
+def _flag(heading: str, name: str, text: str) -> Declaration:
+    return _option(heading, "", text, name, kind=bool, default=False)
 
 
-_ONE, _MANY = str | None, list[str] | None
-_OPTIONS: dict[str, tuple[Any, Any]] = {
-    "series": (
-        Annotated[
-            _MANY,
-            Argument(
-                help="A folder, files, a commit, a range A..B, or - for stdin. Default: the uncommitted change.",
-                show_default=False,
-            ),
-        ],
-        None,
+def _argument(metavar: str, text: str, kind: Any = _ONE, default: Any = None) -> Declaration:
+    return Annotated[kind, Argument(metavar=metavar, help=text, show_default=False)], default
+
+
+_EXPERIMENT_ID = "Experiment id or name. Default: the latest in this repository."
+_OPTIONS: dict[str, Declaration] = {
+    "series": _argument(
+        "SERIES",
+        "The patches: a folder, patch or mail files, a commit, a range A..B, or - for standard input. "
+        "Default: the uncommitted change.",
+        _MANY,
     ),
-    "id": (Annotated[_ONE, Argument(help="Or a name. Default: this repository's latest.", show_default=False)], None),
-    "bundle": (Annotated[str, Argument(help="A file from `abtest export`.", show_default=False)], ...),
-    "bundle_output": _option(_ONE, None, _OUT, "FILE", "Default: abtest-ID.zip.", "--output", "-o"),
-    "with_secrets": _flag("--with-secrets", _OUT, "Include the values in `env` that look secret."),
-    "repo": _option(_ONE, None, _SERIES, "DIR", "The repository. Default: the current one."),
-    "base": _option(_ONE, None, _SERIES, "REV", "Default: the series' base-commit, else HEAD."),
-    "on": _option(_MANY, None, _SERIES, "SERIES", "A prerequisite, applied under every arm."),
-    "vs": _option(_MANY, None, _SERIES, "SERIES", "A rival, measured against the same base."),
-    "alone": _flag("--alone", _SERIES, "Also measure each patch on the base by itself."),
-    "squash": _flag("--squash", _SERIES, "Treat the series as one patch."),
-    "series_version": _option(float | None, None, _SERIES, "N", "Which of several versions. Default: the highest."),
-    "bench_from_tip": _option(_MANY, None, _WHAT, "PATH", "Put this, as the series leaves it, under every arm."),
-    "name": _option(_ONE, None, _OUT, "NAME", "Stands for the experiment's id in later commands."),
-    "config": _option(_ONE, None, _WHAT, "FILE", "Default: abtest.yaml, else the bundled suite with the scenario."),
-    "scenario": _option(_MANY, None, _WHAT, "NAME", "A scenario or a script's path. Default: all in the config."),
-    "setup_script": _option(_ONE, None, _WHAT, "FILE", "Sets up for the script given as --scenario."),
-    "build": _option(_ONE, None, _WHAT, "CMD", "The build command."),
-    "run": _option(_ONE, None, _WHAT, "CMD", "The command to measure; needs no config."),
-    "metric": _option(_ONE, None, _WHAT, "M", "wall, cpu, rss, instructions, a metric's name, or a regex."),
-    "set": _option(_MANY, None, _WHAT, "NAME=VALUE", "Override one of a scenario's params."),
-    "sweep": _option(_MANY, None, _WHAT, "NAME=A,B,C", "Measure at each of these values of a parameter."),
-    "brief": _flag("--brief", _OUT, "A reply of at most 30 lines, as text or markdown."),
-    "no_try": _flag("--no-try", _WHAT, "Write the config without building or running anything."),
-    "runner": _option(_ONE, None, _WHERE, "docker|local", "Default: docker when an image is named, and for replay."),
-    "image": _option(_ONE, None, _WHERE, "NAME", "A bundled image, a folder with a Dockerfile, or a reference."),
-    "cpus": _option(_ONE, None, _WHERE, "LIST", "Cores to pin to, such as 2,3. Default: the quietest."),
-    "lanes": _option(
-        _ONE, None, _WHERE, "N|auto", "Trials side by side, on cores of their own. Default: 1; auto for a worker."
+    "id": _argument("ID", _EXPERIMENT_ID),
+    "ids": _argument("ID", _EXPERIMENT_ID, _MANY),
+    "bundle": _argument("BUNDLE", "A file that `abtest export` wrote.", str, ...),
+    "address": _argument("ADDRESS", "The address of the cluster's scheduler.", str, ...),
+    "listen": _argument("ADDRESS", "The address to listen on. Default: 127.0.0.1:8786.", str, "127.0.0.1:8786"),
+    # Which patches to measure.
+    "repo": _option(headings.SERIES, "DIR", "The project's git repository. Default: the current one."),
+    "base": _option(
+        headings.SERIES, "REV", "The commit to apply the patches to. Default: the one that they name, or else HEAD."
     ),
-    "cluster": _option(_ONE, None, _WHERE, "ADDRESS", "A Dask scheduler, whose workers do the building and measuring."),
-    "tls": _option(_ONE, None, _WHERE, "DIR", "A cluster's certificates. Default: where `cluster init` writes them."),
-    "insecure": _flag(
-        "--let-anyone-run-code",
-        _WHERE,
-        "Allow a cluster with no TLS. Whoever reaches it can run code on its hosts.",
+    "on": _option(
+        headings.SERIES, "SERIES", "Apply these patches first, in every build, and do not judge them.", kind=_MANY
     ),
-    "address": (Annotated[str, Argument(help="The scheduler's.", show_default=False)], ...),
-    "listen": (Annotated[str, Argument(metavar="[ADDRESS]", help="To listen at.")], "127.0.0.1:8786"),
-    "label": _option(_ONE, None, _WHERE, "KIND", "Hosts of one label are pooled. Default: by processor and tools."),
-    "ids": (
-        Annotated[
-            _MANY, Argument(metavar="[ID]", help="Or a name. Default: this repository's latest.", show_default=False)
-        ],
-        None,
+    "vs": _option(headings.SERIES, "SERIES", "Also measure this rival series against the same base.", kind=_MANY),
+    "alone": _flag(headings.SERIES, "--alone", "Also measure each patch on the base, without the patches before it."),
+    "squash": _flag(headings.SERIES, "--squash", "Treat the whole series as one patch."),
+    "series_version": _option(
+        headings.SERIES,
+        "N",
+        "If the input holds v1, v2 and so on, take this one. Default: the latest.",
+        kind=float | None,
     ),
-    "merge": _flag("--merge", _OUT, "One table by machine, of several bundles or experiments."),
-    "threshold": _option(_ONE, None, _HOW, "PCT", "The smallest change that matters. Default: 1."),
-    "precision": _option(_ONE, None, _HOW, "PCT", "Go on until intervals are within this many points."),
-    "budget": _option(_ONE, None, _HOW, "TIME", "A limit on measuring time. Default: 10m; 60m for bisect."),
-    "seed": _option(int | None, None, _HOW, "N", "Makes the schedule repeatable."),
-    "no_layouts": _flag("--no-layouts", _HOW, "Measure native code only as built."),
+    # What to build and run.
+    "config": _option(
+        headings.WORKLOAD,
+        "FILE",
+        "The config file. Default: abtest.yaml, or else the bundled suite that has the scenario.",
+    ),
+    "scenario": _option(
+        headings.WORKLOAD,
+        "NAME",
+        "The workload: a name from `abtest scenarios`, or the path of a script. Default: all in the config.",
+        kind=_MANY,
+    ),
+    "setup_script": _option(headings.WORKLOAD, "FILE", "Run this untimed, before the script that --scenario names."),
+    "build": _option(headings.WORKLOAD, "CMD", "The shell command that builds the project."),
+    "run": _option(headings.WORKLOAD, "CMD", "The shell command to measure. With this, you need no config file."),
+    "metric": _option(
+        headings.WORKLOAD,
+        "METRIC",
+        "What to measure: wall, cpu, rss, instructions, the name of a harness or of a metric in the config, or a regex "
+        "for a number that the command prints.",
+    ),
+    "set": _option(headings.WORKLOAD, "NAME=VALUE", "Set one of the scenario's parameters.", kind=_MANY),
+    "sweep": _option(headings.WORKLOAD, "NAME=A,B,C", "Measure at each of these values of a parameter.", kind=_MANY),
+    "bench_from_tip": _option(
+        headings.WORKLOAD,
+        "PATH",
+        "Use the patched version of PATH in every build, so that a new benchmark also runs on the old code.",
+        kind=_MANY,
+    ),
     "no_same_benchmarks": _flag(
-        "--no-same-benchmarks", _HOW, "Leave each variant its own benchmark code, not the series' last version."
+        headings.WORKLOAD,
+        "--no-same-benchmarks",
+        "Judge changes to benchmark files like any others. By default, every build gets their patched version.",
     ),
-    "no_together": _flag("--no-together", _HOW, "For --metric cpu, run arms in turn, not at once."),
-    "gate": _flag("--gate", _HOW, "Stop as soon as the exit status is decided."),
-    "git_bisect": _flag("--git-bisect", _OUT, "Exit as `git bisect run` expects; implies --squash --gate."),
-    "profile": _flag("--profile", _HOW, "Also profile the series, or the culprit."),
-    "explain": _flag("--explain", _HOW, "Also say why: of each finding, or else of the series."),
-    "find": _option(_ONE, None, _HOW, "slower|faster|both|hidden", "Which changes to seek. Default: slower."),
-    "until": _option(_ONE, None, _HOW, "decided|found", "found: stop at the findings, whatever the status is then."),
-    "claim": _option(str, ..., _HOW, "TEXT", '"5% faster", "2x faster" or "no slowdown".'),
+    "no_try": _flag(headings.WORKLOAD, "--no-try", "Write the config without building or running anything."),
+    # What to decide, and when to stop.
+    "claim": _option(
+        headings.STOPPING,
+        "TEXT",
+        'The claim to check: "5% faster", "2x faster" or "no slowdown".',
+        kind=str,
+        default=...,
+    ),
+    "threshold": _option(headings.STOPPING, "PCT", "The smallest change that matters, in percent. Default: 1."),
+    "precision": _option(
+        headings.STOPPING, "PCT", "Keep measuring until each change is known to within this many percent."
+    ),
+    "budget": _option(
+        headings.STOPPING,
+        "TIME",
+        "Stop measuring after this long. Builds do not count. Default: 10m, or 60m for bisect.",
+    ),
+    "gate": _flag(
+        headings.STOPPING, "--gate", "Stop as soon as the exit status is certain, even if the numbers are rough."
+    ),
+    # What to search for and explain.
+    "find": _option(
+        headings.SEARCH,
+        "slower|faster|both|hidden",
+        "Which hunks to look for. `hidden` also finds a slowdown that a speedup in the same patch covers up. "
+        "Default: slower.",
+    ),
+    "until": _option(
+        headings.SEARCH,
+        "decided|found",
+        "`found` stops once the hunks are named. `decided`, the default, goes on until the whole series has a verdict.",
+    ),
+    "explain": _flag(
+        headings.SEARCH, "--explain", "Also say why the blamed hunks, or else the series, changed the speed."
+    ),
+    "profile": _flag(headings.SEARCH, "--profile", "Like --explain, and also show the processor's counters."),
+    # Where to run.
+    "runner": _option(
+        headings.PLACE,
+        "docker|local",
+        "Build and run in Docker, or on this host. Default: docker for replay and when an image is named.",
+    ),
+    "image": _option(headings.PLACE, "NAME", "The Docker image: a bundled one, a folder with a Dockerfile, or a tag."),
+    "cpus": _option(headings.PLACE, "LIST", "The cores to measure on, such as 2,3. Default: the least busy."),
+    "lanes": _option(
+        headings.PLACE,
+        "N|auto",
+        "Take N measurements at once, each on its own cores. Default: 1, or auto for a worker.",
+    ),
+    "cluster": _option(headings.PLACE, "ADDRESS", "Build and measure on the workers of this Dask scheduler."),
+    "tls": _option(
+        headings.PLACE,
+        "DIR",
+        "The folder with the cluster's certificates. Default: where `abtest cluster init` puts them.",
+    ),
+    "insecure": _flag(
+        headings.PLACE,
+        "--let-anyone-run-code",
+        "Allow a cluster with no TLS. Whoever can reach it can run code on its hosts.",
+    ),
+    "label": _option(
+        headings.PLACE,
+        "KIND",
+        "Pool the results of all workers with this label. Default: those with the same CPU and tools.",
+    ),
+    # How to measure.
+    "seed": _option(headings.METHOD, "N", "Seed the random choices, so that they can be repeated.", kind=int | None),
+    "no_layouts": _flag(
+        headings.METHOD,
+        "--no-layouts",
+        "Do not relink the program with its code at different addresses. An accident of placement can then pass for a "
+        "real change.",
+    ),
+    "no_together": _flag(
+        headings.METHOD,
+        "--no-together",
+        "With --metric cpu, run the builds one after another instead of at the same time.",
+    ),
+    # Output.
+    "name": _option(headings.OUTPUT, "NAME", "Name the experiment. Later commands take the name in place of its id."),
     "format": _option(
-        str, "text", _OUT, "F", "For stdout: text, json, markdown, junit, csv, html, bencher, bencher1 or go."
+        headings.OUTPUT,
+        "FORMAT",
+        "What to print: text (the default), json, markdown, junit, csv, html, bencher, bencher1 or go.",
+        kind=str,
+        default="text",
     ),
-    "output": _option(_MANY, None, _OUT, "FILE", "Also write this file; its extension or FORMAT= names the format."),
+    "output": _option(
+        headings.OUTPUT,
+        "FILE",
+        "Also write the report to FILE, in the format of its extension. FORMAT=FILE names another format.",
+        kind=_MANY,
+    ),
+    "brief": _flag(headings.OUTPUT, "--brief", "Print at most 30 lines, to paste into a reply. For text and markdown."),
+    "git_bisect": _flag(
+        headings.OUTPUT, "--git-bisect", "Exit as `git bisect run` expects. Implies --squash and --gate."
+    ),
+    "merge": _flag(headings.OUTPUT, "--merge", "Join several experiments or bundles in one table, by machine."),
+    "bundle_output": _option(headings.OUTPUT, "FILE", "The file to write. Default: abtest-ID.zip.", "--output", "-o"),
+    "with_secrets": _flag(
+        headings.OUTPUT, "--with-secrets", "Include the values in the config's `env` that look secret."
+    ),
 }
 
 OUTPUT = ("format", "output")
