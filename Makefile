@@ -4,18 +4,18 @@ EXTRAS = cluster,test,lint
 # Where Python is told to write no byte code, every start of abtest or of a harness would compile its libraries anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-long test-all test-quick lint
+.PHONY: demo test test-slow test-all test-quick lint
 
 demo: .venv/demo/ready
 	.venv/demo/bin/abtest demo
 
 test: .venv/checks/ready
-	.venv/checks/bin/pytest -n auto --dist worksteal -m 'not long'
+	.venv/checks/bin/pytest -n auto --dist worksteal -m 'not slow'
 
-test-long: .venv/checks/ready
-	.venv/checks/bin/pytest -n auto --dist worksteal -m long
+test-slow: .venv/checks/ready
+	.venv/checks/bin/pytest -n auto --dist worksteal -m slow
 
-test-all: test test-long
+test-all: test test-slow
 
 test-quick: .venv/checks/ready
 	.venv/checks/bin/pytest -n auto --dist worksteal tests/unit

@@ -21,14 +21,6 @@ settings.load_profile("seeded")
 os.environ["PATH"] = os.pathsep.join([f"{sys.base_prefix}/bin", os.environ["PATH"]])
 
 
-@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
-def pytest_collection_modifyitems(config, items):
-    beginnings = tuple((config.rootpath / "tests/long.txt").read_text().splitlines())
-    for item in items:
-        if item.nodeid.startswith(beginnings):
-            item.add_marker("long")
-
-
 def pytest_collection_finish():
     gc.freeze()  # the libraries' objects need not be gone through at every collection
 

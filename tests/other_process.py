@@ -16,9 +16,9 @@ from abtest import progress
 from abtest.errors import AbtestError
 from abtest.execution import local
 from abtest.execution.executor import Project
-from abtest.execution.serialising import decode, encode
 from abtest.series.git.origin import Origin
 from abtest.series.git.private import Private
+from tests.serialising import decode, encode
 
 
 class OtherProcess:
@@ -28,8 +28,9 @@ class OtherProcess:
 
     @contextmanager
     def opened(self, project, repo, listener):
-        command = [sys.executable, __file__, json.dumps(asdict(project)), repo.folder]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as worker:
+        command = [sys.executable, "-m", __name__, json.dumps(asdict(project)), repo.folder]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=Path(__file__).parents[1], **pipes) as worker:
             threading.Thread(target=self._serve, args=(worker,), daemon=True).start()
             yield self
 

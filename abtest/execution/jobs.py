@@ -1,7 +1,7 @@
 """Jobs and their results.
 
-A job is a frozen description of some work, and names the type of its result. Both are plain data, so that
-`serialising.py` can send them to another process.
+A job is a frozen description of some work, and names the type of its result. Both are plain data, so that they can
+be sent to another process.
 """
 
 from dataclasses import dataclass, field

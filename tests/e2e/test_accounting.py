@@ -27,6 +27,7 @@ def numbers(hunks):
     return [int(name.partition("#")[2]) for name in ids(hunks)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("taken_back", ["20 * h1 - 20 * h4", "20 * h1 * (1 - h4)"])
 def test_a_cost_that_another_hunk_takes_back_explains_nothing(project, taken_back):
     _, (finding,), remainder = bisected(project, 4, f"100 + {taken_back} + 5 * h3", "[ $h3 -le $h1 ]")
@@ -39,6 +40,7 @@ def test_a_cost_that_is_taken_back_only_in_part_stays_blamed(project):
     assert numbers(finding.hunks) == [1] and remainder.effect.percent == pytest.approx(-12, abs=1)
 
 
+@pytest.mark.slow
 def test_where_a_saving_could_belong_to_either_cost_both_are_suspects(project):
     _, findings, remainder = bisected(project, 4, "100 + 8 * h1 + 8 * h2 - 8 * h4", "[ $h2 -le $h1 ]")
     assert (findings, numbers(remainder.suspects)) == ([], [1, 2])
@@ -50,6 +52,7 @@ def test_a_hunk_that_needs_a_culprit_is_still_searched(project):
     assert remainder.balanced and abs(remainder.effect.percent) < 1
 
 
+@pytest.mark.slow
 def test_hunks_that_build_only_together_are_told_from_another_such_set(project):
     _, (finding,), _ = bisected(project, 6, "100 + 10 * h1", "[ $h1$h2 = $h3$h4 -a $h1$h2 = $h5$h6 ]")
     assert (finding.kind, numbers(finding.hunks)) == ("inseparable", [1, 3, 5])
@@ -62,6 +65,7 @@ def test_too_many_hunks_to_try_every_split_are_only_suspects(project):
     assert "no smaller set" not in formats.render(result, "markdown")
 
 
+@pytest.mark.slow
 def test_findings_that_do_not_add_up_to_the_step_say_so(project):
     result, findings, remainder = bisected(project, 4, "100 + 20 * h1 + 20 * h3 - 10 * h1 * h3")
     assert sorted(numbers(finding.hunks) for finding in findings) == [[1], [3]]
@@ -69,6 +73,7 @@ def test_findings_that_do_not_add_up_to_the_step_say_so(project):
     assert "do not add up" in formats.render(result, "markdown")
 
 
+@pytest.mark.slow
 def test_of_two_hunks_that_each_cause_the_slowdown_removing_one_will_not_help(project):
     result, findings, remainder = bisected(project, 4, "100 + 30 * (h1 || h3) + 8 * h4")
     caveats = {numbers(finding.hunks)[0]: [caveat.code for caveat in finding.caveats] for finding in findings}
@@ -76,6 +81,7 @@ def test_of_two_hunks_that_each_cause_the_slowdown_removing_one_will_not_help(pr
     assert formats.render(result, "text").splitlines()[2].startswith("Removing it alone will not help")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draw", ["$ABTEST_SEED", "$(od -An -N2 -tu2 /dev/urandom)"])
 def test_a_random_template_is_drawn_anew_for_each_trial(project, draw):
     cost = "100 + $(cat $ABTEST_STATE/n) % 13 + 20 * h5"
@@ -99,6 +105,7 @@ def test_a_costly_template_is_kept_only_if_it_repeats_or_is_said_to(project, tmp
 WRITER = "100 - 30 * (h1 - h2) * (h1 - h2) - 10 * h3"  # quick but wrong with only one of the first two
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("checksum", ["$((h1 - h2))", "$((h1 - h2 + ABTEST_SEED))"])
 def test_a_subset_that_prints_another_checksum_is_untestable(project, checksum):
     run = f". ./cost.sh; echo checksum {checksum}"
@@ -136,6 +143,7 @@ def test_a_middle_patch_is_tried_again_at_once_and_on_resuming(project, tmp_path
     assert [round(patch["step"]["percent"]) for patch in patches] == [10, 9]
 
 
+@pytest.mark.slow
 def test_a_finding_made_after_a_relink_has_failed_says_that_placement_is_not_excluded(project, tmp_path):
     project.write({"../bin/ld": '#!/bin/sh\ncase "$*" in *.abtest-linked*) exit 1;; esac\nexec /usr/bin/ld "$@"\n'})
     (tmp_path / "bin/ld").chmod(0o755)
@@ -148,6 +156,7 @@ def test_a_finding_made_after_a_relink_has_failed_says_that_placement_is_not_exc
     assert project.bisect(series, **C).scenarios[0].findings[0].caveats == []
 
 
+@pytest.mark.slow
 def test_work_that_has_moved_is_not_blamed_in_the_place_of_new_work(project):
     _, findings, remainder = bisected(project, 6, "100 + 10 * h1 + 10 * h4 + 10 * (1 - h6)")
     blamed = [number for finding in findings for number in numbers(finding.hunks)]

@@ -11,7 +11,7 @@ from tests import ecosystems
 from tests.awkward import AWKWARD
 from tests.project import config
 
-pytestmark = pytest.mark.usefixtures("harnesses_at_hand")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("harnesses_at_hand")]
 # Each ratio is near 1 or near 10. One that is misread falls on the other side, and noise gets nowhere near that.
 AGREEMENT = 3
 

@@ -13,6 +13,7 @@ def only(result):
     return finding
 
 
+@pytest.mark.slow
 def test_the_json_names_the_hunk_its_file_and_its_function(project):
     project.commit(c_program(*["return 0;"] * 6))
     bodies = [f"return {number} - {number};" for number in range(6)]
@@ -34,6 +35,7 @@ def test_no_slowdown_means_no_culprit(project):
     assert (result.scenarios[0].findings, result.status) == ([], 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("before", "after"), [((1, 200), (200, 2)), ((200, 1), (2, 200))])
 def test_work_that_only_moves_is_not_blamed(project, before, after):
     project.commit(shell_program(*before, 3, 4))
@@ -41,6 +43,7 @@ def test_work_that_only_moves_is_not_blamed(project, before, after):
     assert ids(finding.hunks) == ["0001#4"]
 
 
+@pytest.mark.slow
 def test_what_the_culprit_needs_is_not_blamed(project):
     project.commit(c_program("return 0;", "return 0;", "return 0;"))
     helper = "int helper(void) { return 90; }"
@@ -50,6 +53,7 @@ def test_what_the_culprit_needs_is_not_blamed(project):
     assert (finding.kind, ids(finding.hunks), ids(finding.needs)) == ("single", ["0001#3"], ["0001#1"])
 
 
+@pytest.mark.slow
 def test_a_need_that_shows_only_as_a_crash(project):
     project.commit(c_program("return 0;", "return 0;", "return 0;", top="int x = 90, *volatile p;"))
     after = c_program("p = &x; return 0;", "return 1;", "return *p;", top="int x = 90, *volatile p;")
@@ -57,6 +61,7 @@ def test_a_need_that_shows_only_as_a_crash(project):
     assert (ids(finding.hunks), ids(finding.needs)) == (["0001#3"], ["0001#1"])
 
 
+@pytest.mark.slow
 def test_hunks_that_do_not_come_apart(project):
     top = "int a(void), b(void);"
     project.commit({**c_program("return a();", "return 0;", top=top), "x.h": "int a(void) { return 0; }\n"})
@@ -81,6 +86,7 @@ def test_a_partner_in_an_earlier_patch(project):
     assert (finding.patch, finding.kind, ids(finding.hunks)) == (2, "interaction", ["0001#1", "0002#2"])
 
 
+@pytest.mark.slow
 def test_several_culprits_are_ranked_with_a_remainder(project):
     project.commit(shell_program(*[0] * 8))
     scenario = project.bisect(project.series(shell_program(1, 40, 1, 1, 120, 1, 70, 1)), **SHELL).scenarios[0]
@@ -88,6 +94,7 @@ def test_several_culprits_are_ranked_with_a_remainder(project):
     assert scenario.remainders[0].effect.percent == pytest.approx(0.5)
 
 
+@pytest.mark.slow
 def test_a_thin_spread_is_reported_by_file(project):
     def program(cost):
         return {name: shell_program(*[cost] * 12)["cost.sh"] for name in ("a.sh", "b.sh")}
@@ -102,6 +109,7 @@ def test_a_thin_spread_is_reported_by_file(project):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("find", "expected"), [("faster", ["0002#2"]), ("both", ["0001#1", "0002#2"])])
 def test_steps_that_cancel_are_each_explained(project, find, expected):
     project.commit(shell_program(0, 0, 100))
@@ -111,6 +119,7 @@ def test_steps_that_cancel_are_each_explained(project, find, expected):
     assert opening.lines(result)[1].endswith("] same")
 
 
+@pytest.mark.slow
 def test_a_long_series_is_halved_and_a_broken_patch_stepped_over(project):
     project.commit(shell_program(0, 0))
     patches = [shell_program(f"0 * {n}" if n != 16 else "(", 90 * (n >= 21)) for n in range(1, 33)]
@@ -119,6 +128,7 @@ def test_a_long_series_is_halved_and_a_broken_patch_stepped_over(project):
     assert result.cost.builds < 16
 
 
+@pytest.mark.slow
 def test_a_patch_that_times_out(project):
     project.commit({**shell_program(0, 0, 0), **config("run: sh cost.sh", "timeout: 0.5", "metric: wall")})
     result = project.bisect(project.series(shell_program(1, "$(sleep 100)", 1)), threshold=100)

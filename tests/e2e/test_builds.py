@@ -42,6 +42,7 @@ def test_builds_are_cached_by_content(project):
     assert project.compare(series, **C).cost.compiled == 0
 
 
+@pytest.mark.slow
 def test_a_changed_recipe_or_variable_is_another_build(project, monkeypatch):
     project.commit(c_program("return 0;"))
     series = project.series(c_program("return EXTRA;"))
@@ -89,6 +90,7 @@ def test_an_incremental_build_sees_an_included_file_that_make_does_not_track(pro
     assert percent(project.compare(project.series({included: "#define COST 100\n"}))) == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("included", ["cost.h", "cost.c"])
 def test_the_hunk_that_makes_make_notice_an_included_file_is_not_blamed(project, included):
     commit_an_untracked_include(project, included)
@@ -115,6 +117,7 @@ def test_identical_artifacts_are_not_measured(project):
     assert (result.status, result.cost.runs, result.scenarios[0].overall.verdict) == (0, 0, "same")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layouts", [True, False])
 def test_each_arm_loads_its_own_cmake_shared_library(project, layouts):
     project.commit(SHARED)

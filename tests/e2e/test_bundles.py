@@ -40,12 +40,14 @@ def test_a_bundle_replays_in_a_fresh_clone_under_another_home(bundle, elsewhere)
     assert json.loads(zipfile.ZipFile(bundle).read("experiment.json"))["trials"][0]["values"]["printed"][0][0] == 1000
 
 
+@pytest.mark.slow
 def test_replay_uses_docker_and_lists_what_differs(bundle, elsewhere, engine):
     result = elsewhere.json("replay", bundle)
     assert {"name": "runner", "original": "local", "here": "docker"} in result["replay"]["differences"]
     assert result["scenarios"][0]["findings"]
 
 
+@pytest.mark.slow
 def test_a_bundle_carries_its_image(project, engine, tmp_path):
     project.commit(shell_program(0))
     series = project.series(shell_program(500))
@@ -84,6 +86,7 @@ def test_bundles_that_are_refused(bundle, elsewhere, tmp_path):
     assert "not a readable bundle" in refusal()
 
 
+@pytest.mark.slow
 def test_gc_drops_the_oldest_builds_first(project, home):
     project.commit(c_program("return 0;"))
     old, new = (project.series(c_program(f"return {cost};"), name=str(cost)) for cost in (500, 900))

@@ -28,6 +28,7 @@ def test_a_finding_is_confirmed_on_top_of_a_base_that_equals_its_clean_build(pro
     assert clean_builds(project, tmp_path / "log", "-DTRACE=0") == 2  # the base and its twin
 
 
+@pytest.mark.slow
 def test_but_not_if_earlier_builds_leave_a_trace(project, tmp_path):
     assert clean_builds(project, tmp_path / "log", "-DTRACE=$$(ls | wc -l)") == 5  # then every build is clean
 
@@ -60,6 +61,7 @@ def test_crates_that_are_kept_in_the_tree_are_built_again(tmp_path):
     assert not cargo.built_dependencies(str(tmp_path), ["Cargo.lock", "vendor/far/.cargo-checksum.json", *built])
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ld.lld"), reason="no lld")
 def test_a_large_program_gets_its_layouts_from_lld(project, tmp_path):
     many = "".join(f"int spare{number}(void) {{ return {number}; }}\n" for number in range(2100))

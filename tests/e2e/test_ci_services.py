@@ -42,6 +42,7 @@ def compare_step(tmp_path, base, **settings):
     return subprocess.run(command, env=env, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_the_action_judges_by_the_bases_config_and_keeps_text_as_text(project, base, tmp_path):
     project.commit({**shell_program(500, 0), **config("run: echo cost 1")}, "$(touch injected) `id` <b>")
     done = compare_step(tmp_path, base)
@@ -50,6 +51,7 @@ def test_the_action_judges_by_the_bases_config_and_keeps_text_as_text(project, b
     assert project.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_the_action_does_not_charge_mains_commits_to_a_pull_request(project, base, tmp_path):
     merged_onto_a_slower_main(project, base, "0 + 0")
     event = {"GITHUB_REF": "refs/pull/7/merge", "GITHUB_SHA": project.git("rev-parse", "HEAD").strip()}
@@ -134,6 +136,7 @@ def test_actionlint(project):
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.slow
 def test_the_gitlab_recipe_in_a_checkout_that_the_runner_keeps(project, base, tmp_path):
     def job(target):
         (recipe,) = re.findall(r"(?ms)^```yaml\n(speed:.*?)^```", (CHECKOUT / "docs/scripting.md").read_text())

@@ -16,6 +16,7 @@ def culprit(project, *series, **options):
     return ids(finding.hunks)
 
 
+@pytest.mark.slow
 def test_sha256(project):
     shutil.rmtree(project.top / ".git")
     project.git("init", "--quiet", "--object-format=sha256")
@@ -37,6 +38,7 @@ def partial(project, tmp_path, request):
     return tmp_path / "partial"
 
 
+@pytest.mark.slow
 def test_a_range_in_a_partial_clone(project, partial):
     before = fingerprint(partial)
     assert culprit(project, "HEAD~2..", repo=partial, run="sh sub/cost.sh") == ["0001#2"]
@@ -70,6 +72,7 @@ def test_a_submodule_in_a_linked_worktree(project, library, tmp_path):
     assert culprit(project, "HEAD", repo=linked, run="sh lib/cost.sh") == ["0001#1"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["commits", "a merge", "patches"])
 def test_an_experiment_outlives_a_rebase_and_gc(project, home, shape):
     base = project.commit({**shell_program(0, 0), **config("run: sh cost.sh")})

@@ -31,6 +31,7 @@ def hosts(tmp_path):
         assert made.left_behind() == []
 
 
+@pytest.mark.slow
 def test_two_kinds_disagree_and_the_search_goes_where_it_is_slower(project, hosts):
     hosts.add("--label", "big")
     hosts.add("--label", "small")
@@ -53,6 +54,7 @@ def test_two_kinds_disagree_and_the_search_goes_where_it_is_slower(project, host
     assert "label big" in listed and listed.count("idle") == 2
 
 
+@pytest.mark.slow
 def test_a_kind_that_was_not_searched_is_not_passed_over(project, hosts):
     hosts.add("--label", "big")
     hosts.add("--label", "small")
@@ -91,6 +93,7 @@ def test_a_question_that_is_asked_before_the_client_listens_is_asked_again(proje
     assert project.compare(project.series(shell_program(500)), cluster=hosts.address, **SHELL).status == 1
 
 
+@pytest.mark.slow
 def test_large_files_travel_in_pieces(project, hosts):
     hosts.add(count=2)
     check = f"cmp large made -n {2 * BATCH + 2} && test $(wc -c <made) = {4 * BATCH + 4}"
@@ -101,6 +104,7 @@ def test_large_files_travel_in_pieces(project, hosts):
     assert len({trial.host for trial in past.trials(result.id)}) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("phase", ["build", "run"])
 def test_a_broken_host_is_set_aside_and_makes_no_hunk_untestable(project, hosts, phase):
     hosts.add(env={"BROKEN": phase})
@@ -115,6 +119,7 @@ def test_a_broken_host_is_set_aside_and_makes_no_hunk_untestable(project, hosts,
     assert "tls://127.0.0.1:" in note and f"{phase} failed with status 1" in note
 
 
+@pytest.mark.slow
 def test_a_worker_that_joins_late_takes_part(project, hosts):
     hosts.add()
     project.commit(shell_program(0))
@@ -128,11 +133,13 @@ def test_a_worker_that_joins_late_takes_part(project, hosts):
     assert len({trial.host for trial in past.trials(result.id)}) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(len(faults.FAULTS)), ids=faults.FAULTS)
 def test_faults(tmp_path, seed):
     assert faults.attempt(seed, tmp_path / "repo") is None
 
 
+@pytest.mark.slow
 def test_other_commands_on_a_cluster(project, hosts, tmp_path):
     hosts.add(count=2)
     there = ["--cluster", hosts.address]
@@ -189,6 +196,7 @@ def test_beyond_loopback_there_is_no_way_without_tls(project, command, monkeypat
     assert done.returncode == 2 and "--let-anyone-run-code" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_python_api_takes_a_client_of_plain_dask_workers(project, tmp_path):
     from distributed import Client, LocalCluster
 
@@ -200,6 +208,7 @@ def test_the_python_api_takes_a_client_of_plain_dask_workers(project, tmp_path):
     assert result.status == 1 and ", tools " in result.scenarios[0].machines[0].kind
 
 
+@pytest.mark.slow
 def test_in_docker(project, hosts, engine):
     hosts.add("--runner", "docker", count=2)
     project.commit(
@@ -248,6 +257,7 @@ def test_with_no_cluster_dask_is_not_imported(project):
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
+@pytest.mark.slow
 def test_another_account_cannot_use_a_cluster_on_loopback(project, hosts, tmp_path, monkeypatch):
     hosts.add()
     project.commit(shell_program(0))
@@ -261,6 +271,7 @@ def test_another_account_cannot_use_a_cluster_on_loopback(project, hosts, tmp_pa
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_runs_do_not_get_the_settings_of_dasks_nanny(project):
     from distributed import LocalCluster
 
@@ -272,6 +283,7 @@ def test_runs_do_not_get_the_settings_of_dasks_nanny(project):
         assert project.compare(series, cluster=client, **SHELL).scenarios[0].overall.after == pytest.approx(110)
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_restarts_as_the_client_starts(project, hosts, monkeypatch):
     def restarted_after(client, *given):
         subscribe(client, *given)

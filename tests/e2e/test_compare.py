@@ -84,6 +84,7 @@ def test_one_correction_covers_patches_scenarios_and_metrics(project):
     assert 1 - scenarios[0].overall.confidence == pytest.approx(0.05 / (3 * 4))
 
 
+@pytest.mark.slow
 def test_the_reply_fits_a_mail_and_its_command_repeats_it(project):
     long = "a long name " * 9
     series = project.series({**shell_program(100, 1), f"{long}.txt": long * 3}, name=long)

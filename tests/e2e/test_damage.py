@@ -24,6 +24,7 @@ def built(project):
     return project.json("compare", project.series(c_program("return 500;")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", ["a cut manifest", "a cut blob", "a missing blob"])
 def test_a_damaged_build_is_named_and_made_again(project, built, home, harm):
     if "manifest" in harm:
@@ -37,6 +38,7 @@ def test_a_damaged_build_is_named_and_made_again(project, built, home, harm):
     assert "damaged" not in run(project, "compare", "../series").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", ["5g", "0"])
 def test_gc_works_whatever_is_cut(project, built, home, size):
     for path in home.glob("cache/**/*"):
@@ -54,6 +56,7 @@ def two(project):
     return [project.json("compare", series)["id"] for _ in range(2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", ["plan", "conditions", "result", "samples"])
 def test_one_cut_row(project, two, home, column):
     store, (harmed, whole) = home / "data/abtest.sqlite", two
@@ -72,6 +75,7 @@ def test_one_cut_row(project, two, home, column):
     assert run(project, "gc").returncode == run(project, "rm", harmed).returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.95])
 def test_a_truncated_store(project, two, home, share):
     store = home / "data/abtest.sqlite"

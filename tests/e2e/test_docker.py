@@ -14,6 +14,7 @@ from tests.project import SHELL, C, c_program, config, ids, shell_program
 pytestmark = pytest.mark.usefixtures("engine")
 
 
+@pytest.mark.slow
 def test_bisect_with_layouts_and_the_conditions(project):
     project.commit(c_program("return 0;", "return 0;"))
     core = max(os.sched_getaffinity(0))
@@ -75,6 +76,7 @@ def test_an_image_without_python3(project):
         project.compare(project.series(shell_program(500)), image="image", **SHELL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["DOCKER_HOST", "context"])
 def test_a_remote_engine_needs_no_bind_mount(project, relay, tmp_path, way):
     env = {**os.environ, "DOCKER_HOST": relay.address}

@@ -19,6 +19,7 @@ def blocks(language, page):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if blocks("console", page)])
 def test_examples(project, name):
     makefile = "app: cost.sh\n\tinstall cost.sh app\n"

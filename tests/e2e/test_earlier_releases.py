@@ -115,6 +115,7 @@ def test_a_bundle_of_the_second_release_replays(project):
     assert blamed(result) == blamed(result["replay"]) == ["0001#2"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("go"), reason="no Go")
 def test_a_harness_that_the_second_release_misread_is_listed_and_measured_anew(project, home):
     """Its short run saw only the 100 ms of a lazy set-up, and passed calls that take ten times as long."""

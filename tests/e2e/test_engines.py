@@ -65,6 +65,7 @@ def test_tls(project, tmp_path, port):
         assert status_through(project, DOCKER_HOST=f"tcp://127.0.0.1:{port}", **tls) == 1
 
 
+@pytest.mark.slow
 @needs("/usr/sbin/sshd")
 @needs("docker")
 def test_ssh(project, tmp_path, port):
@@ -115,6 +116,7 @@ def podman(engine):
         subprocess.run(["umount", f"{folder}/root/overlay"], capture_output=True)
 
 
+@pytest.mark.slow
 @needs("podman")
 @pytest.mark.skipif(os.getuid() != 0, reason="only Podman as root is tested")
 def test_podman_profiles_and_no_command_holds_a_capability(project, engine, podman):

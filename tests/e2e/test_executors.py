@@ -5,6 +5,8 @@ import re
 from dataclasses import asdict
 from functools import partial
 
+import pytest
+
 from abtest import progress
 from abtest.commands.shared import experiment, past
 from abtest.commands.shared.carrying_out import carry_out
@@ -38,6 +40,7 @@ def lasting(value):
     return [lasting(inner) for inner in value] if isinstance(value, list | tuple) else value
 
 
+@pytest.mark.slow
 def test_jobs_done_out_of_order_in_another_process_give_the_same_report(project, monkeypatch):
     # The number of rounds would follow the clock, and with it the number of trials.
     monkeypatch.setattr(Pace, "rule", lambda self, arms, *_: RoundsRule(arms, 1e9, 1e3, 0, 1, runs_wanted=30))

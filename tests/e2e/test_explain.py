@@ -36,6 +36,7 @@ def explained(project, case, **options):
     return abtest.compare("HEAD~..", repo=project.top, explain=True, threshold=10, gate=True, **{**commands, **options})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "metric"),
     [
@@ -55,6 +56,7 @@ def test_the_gallery(project, name, metric):
     assert CASES[name].is_explained_by(found) and not found.missing
 
 
+@pytest.mark.slow
 def test_debug_information_that_changes_the_code_is_not_used(project):
     case = replace(CASES["a longer loop"], new="i < 5000")
     build = "cc -O2 -S -DDEBUG=0 main.c && cc -O2 -DDEBUG=$(grep -c debug_info main.s) main.c -o app"
@@ -64,6 +66,7 @@ def test_debug_information_that_changes_the_code_is_not_used(project):
     assert found.functions[0].name == "checksum"
 
 
+@pytest.mark.slow
 def test_a_missing_tool_is_named_and_the_rest_is_shown(project, tmp_path, monkeypatch):
     (tools := tmp_path / "tools").mkdir()
     for path in Path("/usr/bin").iterdir():
@@ -75,6 +78,7 @@ def test_a_missing_tool_is_named_and_the_rest_is_shown(project, tmp_path, monkey
     assert [text.split()[0] for text in found.missing] == ["valgrind"]
 
 
+@pytest.mark.slow
 def test_placement(project, monkeypatch):
     monkeypatch.setattr(profiles, "_CYCLES", (0.05,))
     project.commit({"main.c": test_layouts.DISTANCE})
@@ -83,6 +87,7 @@ def test_placement(project, monkeypatch):
     assert "Why: With the change, the code lands less well" in formats.render(result, "text")
 
 
+@pytest.mark.slow
 def test_a_stored_finding_in_every_form(project, tmp_path):
     hostile = "</script><img src=x onerror=alert(1)>"
     case = replace(CASES["an early exit"], new=CASES["an early exit"].new + f" /* {hostile} */")
@@ -131,6 +136,7 @@ def test_a_series_that_changes_no_artifact_is_not_profiled(project):
     assert all("nothing to explain" in formats.render(result, name) for name in ("text", "markdown", "html"))
 
 
+@pytest.mark.slow
 def test_counting_that_does_not_end_is_given_up_within_the_budget(project, monkeypatch):
     monkeypatch.setattr(subjects, "_SHORTEST", 4)
     case = CASES["a longer loop"]

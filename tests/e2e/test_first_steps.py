@@ -21,6 +21,7 @@ KINDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", KINDS)
 def test_init_leads_to_a_verdict(project, tool):
     if not shutil.which(tool):
@@ -33,6 +34,7 @@ def test_init_leads_to_a_verdict(project, tool):
     assert "exists already" in project.run("init").stderr
 
 
+@pytest.mark.slow
 def test_a_wheel_holds_the_suites_the_images_and_the_demo(project, tmp_path):
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site"]
     subprocess.run([*pip, CHECKOUT], check=True)

@@ -12,6 +12,7 @@ from tests.e2e.test_postgres import SERVERS
 from tests.project import SPACER, codes, config, gaps, ids
 
 
+@pytest.mark.slow
 def test_pytest_benchmark_through_a_file(project):
     test = "import time\ndef test_nap(benchmark):\n    benchmark.pedantic(time.sleep, (0.002,), rounds=3)\n"
     run = f"run: {sys.executable} -m pytest -q -p benchmark --benchmark-json=$ABTEST_STATE/out.json"
@@ -26,6 +27,7 @@ def test_pytest_benchmark_through_a_file(project):
     assert scenario.metric.name == "test_it.py::test_nap" and scenario.overall.percent > 100
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SERVERS, reason="PostgreSQL is not installed")
 def test_pgbench(project):
     settings = f"extends: postgres\nbuild: 'true'\nartifacts: [a]\nenv: {{PG_BIN: {SERVERS[-1].parent}}}\n"
@@ -156,6 +158,7 @@ def test_a_benchmark_that_the_patch_removes_is_no_pass(project):
     assert all(reports.render(result, name) for name in ("text", "markdown", "junit", "html"))
 
 
+@pytest.mark.slow
 def test_a_harness_may_write_68_megabytes(project):
     row = '{"benchmarks": [{"fullname": "a", "stats": {"mean": %s}}], "samples": "'
     run = "run: (cat head; head -c 68000000 /dev/zero | tr '\\0' 7; echo '\"}') >$ABTEST_STATE/out.json"

@@ -1,9 +1,12 @@
 """`--find hidden` looks inside steps that are not slower as a whole."""
 
+import pytest
+
 from abtest.report import formats
 from tests.project import SHELL, C, c_program, ids, shell_program
 
 
+@pytest.mark.slow
 def test_a_cost_beside_an_equal_saving_in_c(project):
     project.commit(c_program(*["return 50;"] * 4))
     series = project.series(c_program("return 25 + 25;", "return 100;", "return 49 + 1;", "return 0;"))
@@ -24,6 +27,7 @@ def test_a_cost_beside_a_larger_saving(project):
     ]
 
 
+@pytest.mark.slow
 def test_work_that_moves_is_a_pair(project):
     work = "int work(void) { return 80; }"
     project.commit(c_program("return 0;", "return work();", top=work))

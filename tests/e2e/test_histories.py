@@ -18,6 +18,7 @@ def history(project, count, cost, broken=()):
     return write_range(project.top, count, "cost.sh", text)
 
 
+@pytest.mark.slow
 def test_one_slow_commit_among_20000(project, tmp_path):
     slow, broken = broken_commits(20_000, seed=0, in_one_stretch=False)
     commits = history(project, 20_000, lambda number: 1500 if number >= slow else 1000, broken)
@@ -104,6 +105,7 @@ def test_a_step_under_the_threshold_names_one_that_narrows_it(project):
     assert len({trial.seed for trial in past.trials(first.id)[stored:]} & seeds) <= 1  # a try-out has an earlier seed
 
 
+@pytest.mark.slow
 def test_history_shows_creep_and_steps_and_a_later_call_extends_it(project):
     commits = history(project, 18, lambda number: 1000 + 2 * number + 300 * (number >= 7))
     options = ["--run", "sh cost.sh", "--metric", COST, "--threshold", "10"]

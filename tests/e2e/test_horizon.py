@@ -42,6 +42,7 @@ def test_a_client_that_dies_of_a_broken_pipe_is_an_error(project):
     assert project.run("compare", project.series({"client.py": failing})).returncode == 2
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core")
 @pytest.mark.parametrize(("removed", "verdict"), [(True, "slower"), (False, "faster")])
 def test_a_program_with_threads_gets_cores(project, removed, verdict):
@@ -62,6 +63,7 @@ int main(void) {
     assert result.scenarios[0].overall.verdict == verdict and result.scenarios[0].horizon.cores > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "extra"),
     [
@@ -92,6 +94,7 @@ def test_a_wait_that_has_moved_behind_the_answer_is_no_pass(project):
     assert project.compare(series, gate=True).status == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resident", [False, True])
 def test_a_dearer_start_is_reported(project, resident):
     script = "true\n" + SERVING if resident else "[ -e $ABTEST_STATE/on ] || true\n: >$ABTEST_STATE/on; echo cost 100\n"
@@ -100,6 +103,7 @@ def test_a_dearer_start_is_reported(project, resident):
     assert "slow_start" in codes(result) and result.scenarios[0].horizon.start_up[1] > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("metric", "one_in", "times"), [("cost", 10, 3), ("allocations", 3, 4)])
 def test_a_scenario_that_reads_its_seed_gets_enough_seeds(project, metric, one_in, times):
     project.commit({"cost.sh": f"echo $((100 * 1)) {metric} # $ABTEST_SEED\n"})

@@ -24,6 +24,7 @@ def test_lanes_keep_to_physical_cores_of_one_kind():
         cores.lanes(2, 1, (0, 1), idle, host)
 
 
+@pytest.mark.slow
 @needs_two_cores
 def test_a_bisect_in_two_lanes_builds_nothing_while_it_times(project, tmp_path):
     def logged(what, line):

@@ -11,6 +11,7 @@ from tests.project import SHELL, config, ids, shell_program
 MANY = {f"many/{number // 500}/{number}": f"{number}\n" for number in range(2100)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -29,6 +30,7 @@ def test_what_a_trial_leaves_in_the_tree_is_gone_in_the_next(project, change):
     assert result.status == 1 and result.cost.trials > 3 and result.scenarios[0].overall.failures == (0, 0)
 
 
+@pytest.mark.slow
 def test_arms_with_other_files_take_turns_in_a_folder(project):
     counted = "for part in parts/*/*; do total=$((total + $(cat $part))); done; echo cost $total\n"
     project.commit({"cost.sh": counted, "parts/a/base": "1000\n", "parts/gone/x": "1\n", **MANY})
@@ -46,6 +48,7 @@ def test_files_of_several_pieces(project):
     assert ids(project.bisect(project.series(shell_program(500))).scenarios[0].findings[0].hunks) == ["0001#1"]
 
 
+@pytest.mark.slow
 def test_a_write_through_a_hard_link_by_one_build_alone(project):
     linking = "ln many/0/1 ../link$$; echo 9 >>../link$$; rm ../link$$\n"
     settings = config('setup: test "$(cat many/0/1)" = 1 && sh setup.sh', "run: sh cost.sh")
@@ -56,6 +59,7 @@ def test_a_write_through_a_hard_link_by_one_build_alone(project):
     assert [round(patch.step.percent, -1) for patch in result.scenarios[0].patches] == [30, 20]
 
 
+@pytest.mark.slow
 def test_a_large_binary_gets_layouts_and_is_never_held_whole(project):
     printed, _, megabytes = sizes.large_program(project.top, 128 << 20)
     (scenario,) = json.loads(printed)["scenarios"]

@@ -76,6 +76,7 @@ PROJECT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tool", "build", "program"),
     [

@@ -52,6 +52,7 @@ def addresses_by_trial(project, log, compiler, flags):
     return list(trials.values())[1:]  # the first runs are traced, with the builds as they are
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("compiler", "flags"),
     [("gcc", ""), ("gcc", "-Wl,--gc-sections"), ("gcc", "-fuse-ld=gold"), ("clang", "-fuse-ld=lld")],
@@ -88,6 +89,7 @@ def test_a_cost_in_code_size_is_not_padded_out_of_sight(project):
     assert overall.verdict == "slower" and 18 < overall.percent < 22 and not overall.placement
 
 
+@pytest.mark.slow
 def test_two_builds_of_one_binary_are_both_paired(project, tmp_path):
     """In a one-step build, each has objects of other names."""
     noting = 'fprintf(fopen("LOG", "a"), "%s %p\\n", getenv("ABTEST_SEED"), f3); return 0;'.replace(

@@ -21,6 +21,7 @@ def compared(project, before, after, **options):
     return project.compare(project.series({"cost.sh": after + "\n"}), **{**SHELL, **options})
 
 
+@pytest.mark.slow
 def test_a_better_typical_run_does_not_excuse_a_worse_mean(project, tmp_path):
     result = compared(project, "echo cost 100", counting(tmp_path) + "echo cost $((n % 10 ? 80 : 500))")
     overall = result.scenarios[0].overall
@@ -28,6 +29,7 @@ def test_a_better_typical_run_does_not_excuse_a_worse_mean(project, tmp_path):
     assert overall.typical.percent < -10 and "the typical run is -" in formats.render(result, "markdown")
 
 
+@pytest.mark.slow
 def test_slow_runs_on_one_side_only_are_not_the_same(project, tmp_path):
     result = compared(project, "echo cost 100", counting(tmp_path) + "echo cost $((n % 33 ? 100 : 200))")
     assert (result.status, result.scenarios[0].overall.verdict) == (1, "slower")
@@ -52,6 +54,7 @@ def test_a_count_that_rises_from_zero_is_slower(project, metric):
     assert (result.status, overall.before, overall.after) == (1, 0, 1) and "from_zero" in codes(result)
 
 
+@pytest.mark.slow
 def test_a_build_that_draws_its_cost_at_random_is_built_for_each_trial(project, tmp_path):
     # Fixed, so that the test is: the first builds of the base and of the patch differ by 8%.
     build = counting(tmp_path) + "echo $((n * n * 77 % 101)) >seed"
@@ -68,6 +71,7 @@ def test_a_mere_timestamp_costs_one_more_build_of_each_end(project, build):
     assert "unrepeatable_build" not in codes(result)
 
 
+@pytest.mark.slow
 def test_an_idle_server_that_spins_is_charged_to_its_own_arm(project):
     work = "run: i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done"
     project.commit({"server.sh": "exec sleep 999\n", **config("setup: sh server.sh &", work, "metric: wall")})
@@ -87,6 +91,7 @@ def test_equal_failure_rates_pass(project, tmp_path):
     assert compared(project, *programs).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["compare", "bisect"])
 @pytest.mark.parametrize(("cost", "status"), [(100, 0), (110, 1)])
 def test_one_stray_timeout_is_one_slow_run(project, tmp_path, command, cost, status):
@@ -110,6 +115,7 @@ def test_too_few_runs_are_no_pass(project):
     assert result.scenarios[0].overall.runs < 30 and result.status == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("redirection", ["2>/dev/full", "2>&-", "2>&1 | head -1", ">/dev/full 2>&1", ">&- 2>&-"])
 @pytest.mark.parametrize(("options", "status"), [("--build false", 2), ("--build false --git-bisect", 128), ("-x", 2)])
 def test_an_error_is_never_exit_1_whatever_happens_to_the_streams(project, redirection, options, status):

@@ -31,6 +31,7 @@ def measure(project):
     return one_trial
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["wal_insert", "planner_join", "alloc_churn", "select_only", "tpcb_like"])
 def test_bundled_scenarios(measure, name):
     result = measure(name, cpus="0")
@@ -38,16 +39,19 @@ def test_bundled_scenarios(measure, name):
     assert result.metric.unit == ("ms" if name == "alloc_churn" else "tps")
 
 
+@pytest.mark.slow
 def test_a_pgbench_script_with_its_set_up_and_clients(project, measure):
     project.write({"my.sql": "\ufeffSELECT * FROM mine;\r\n", "make.sql": "CREATE TABLE mine (a int);"})
     assert measure("my.sql", setup_script="make.sql", set={"clients": "2"}).metric.unit == "tps"
 
 
+@pytest.mark.slow
 def test_psql_reads_the_last_number_and_settings_reach_the_server(measure):
     query = "SELECT 1 AS x1, setting::int / 1024 AS mb FROM pg_settings WHERE name = 'work_mem'"
     assert measure("psql", set={"query": query}).overall.before == 77
 
 
+@pytest.mark.slow
 def test_server_and_client_are_pinned_apart(measure):
     query = r"SELECT 10 + substring(pg_read_file('/proc/self/status') FROM 'Cpus_allowed_list:\s*(\d+)\n')::int"
     assert measure("psql", set={"query": query}, cpus="1,0").overall.before == 11
@@ -58,6 +62,7 @@ def test_a_checkout_needs_no_config(project):
     assert chosen.recipe.image == "postgres" and "--without-icu" in chosen.recipe.build
 
 
+@pytest.mark.slow
 def test_planner_join_plans_seven_tables(measure):
     """From 18 on, the planner drops a table that is joined to itself on a unique column."""
     query = (places.bundled("scenarios") / "postgres/planner_join.sql").read_text()
@@ -68,12 +73,14 @@ def test_planner_join_plans_seven_tables(measure):
     assert measure("psql", set={"query": count, "setup": "postgres/planner_join.setup.sql"}).overall.before == 7
 
 
+@pytest.mark.slow
 def test_a_failing_statement_ends_the_experiment_with_the_server_s_words(project, measure):
     project.write({"my.sql": "SELECT * FROM absent;"})
     with pytest.raises(AbtestError, match='relation "absent" does not exist'):
         measure("my.sql")
 
 
+@pytest.mark.slow
 def test_short_turns_take_the_empty_statement_and_a_reset_with_vacuum(project, measure):
     project.write({"my.sql": ";\n", "my.setup.sql": "CREATE TABLE t (a text);"})
     settings = {

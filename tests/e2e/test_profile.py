@@ -33,6 +33,7 @@ def served(project, rounds):
     return project.series({"main.c": ("ROUNDS * 0", "ROUNDS * 1")})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("image", [None, "c"])
 def test_a_servers_function_grows(project, request, monkeypatch, image):
     if image:
@@ -49,6 +50,7 @@ def test_a_servers_function_grows(project, request, monkeypatch, image):
     assert {"task-clock", "cache-misses", "stalled-cycles-frontend"} <= set(events)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="no valgrind")
 def test_instructions_cover_a_server(project):
     overall = project.compare(served(project, 2_000_000), metric="instructions", budget="1s", layouts=False)

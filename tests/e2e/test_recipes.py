@@ -49,12 +49,14 @@ def assert_it_is_seen(project, name):
         assert bool(scenario["asking"]["group"]) == (name in ecosystems.SELECTIVE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RECIPES)
 def test_recipe(project, name):
     committed(project, name, **{"abtest.yaml": RECIPES[name]})
     assert_it_is_seen(project, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PROJECTS if not re.search("Catch2|JMH|hyperfine", name)])
 def test_init_finds_the_benchmarks(project, name):
     committed(project, name)
@@ -63,6 +65,7 @@ def test_init_finds_the_benchmarks(project, name):
     assert_it_is_seen(project, name)
 
 
+@pytest.mark.slow
 def test_init_builds_a_c_extension(project):
     source = """#include <Python.h>
 static struct PyModuleDef m = {PyModuleDef_HEAD_INIT, "fast"};
@@ -113,6 +116,7 @@ def test_init_says_what_failed_and_keeps_what_works(project):
     assert "  # broken:" in (project.top / "abtest.yaml").read_text()
 
 
+@pytest.mark.slow
 def test_init_keeps_the_env_and_workdir_of_a_meson_benchmark(project):
     rules = "project('m', 'c')\nbenchmark('b', executable('timer', 'a.c'), env: {'SIZE': 'a b'},\n"
     rules += "  workdir: meson.current_source_dir() / 'data')\n"
@@ -127,6 +131,7 @@ def test_init_keeps_the_env_and_workdir_of_a_meson_benchmark(project):
     assert (overall.before, overall.after) == (200, 800)
 
 
+@pytest.mark.slow
 def test_init_takes_a_cmake_program_outside_the_build_folder(project):
     files = PROJECTS["C and C++: Google Benchmark"]
     elsewhere = "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_SOURCE_DIR}/bin)\nmacro("
@@ -144,12 +149,14 @@ def test_init_finds_the_modules_of_a_go_workspace(project):
     assert "2 go benchmarks ran in" in project.run("init").stdout
 
 
+@pytest.mark.slow
 def test_init_finds_a_benchmarks_program_in_cargos_new_layout(project):
     top = {".cargo/config.toml": "[unstable]\nbuild-dir-new-layout = true\n"}
     committed(project, "Rust: libtest", **top)
     assert "2 libtest benchmarks ran in" in project.run("init").stdout
 
 
+@pytest.mark.slow
 def test_init_reads_the_indented_json_of_later_mesons(project, tmp_path, monkeypatch):
     indenting = f'for f in */meson-info/*.json; do {sys.executable} -m json.tool "$f" >t && mv t "$f"; done'
     project.write(

@@ -32,6 +32,7 @@ def test_unusual_settings_change_nothing_and_nothing_changes(project, tmp_path, 
     assert fingerprint(project.top) == before and not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", [["worktree", "add", "--detach"], ["clone", "--bare", "."], ["clone", "--depth=1", "--no-local", "."]]
 )

@@ -20,6 +20,7 @@ def resident(project, script, *lines):
     project.commit({"serve.sh": script, **config("resident: true", *lines)})
 
 
+@pytest.mark.slow
 def test_one_process_takes_all_turns_of_a_trial_and_a_run_is_their_average(project, tmp_path):
     resident(project, SERVER, f"run: sh serve.sh {tmp_path}/starts")
     result = project.bisect(
@@ -40,6 +41,7 @@ def test_turns_are_timed_without_the_start(project, metric):
     assert overall.verdict == "slower" and overall.percent > 200 and overall.before < 0.05
 
 
+@pytest.mark.slow
 def test_work_after_the_answer_is_not_left_to_the_other_arm(project):
     script = "import sys\nfor _ in sys.stdin:\n    print(flush=True)\n    sum(range(1))\n"
     project.commit({"serve.py": script, **config("resident: true", "run: python3 serve.py", "metric: wall")})

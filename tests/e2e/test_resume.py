@@ -34,6 +34,7 @@ def eventually(condition):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("runner", "how", "moment"),
     [
@@ -76,6 +77,7 @@ def test_ctrl_c_prints_the_suspects_and_resuming_takes_no_extra_look(project, ho
     assert resumed["cost"]["compiled"] + cut["cost"]["compiled"] == whole["cost"]["builds"]
 
 
+@pytest.mark.slow
 def test_a_lost_engine(project, relay):
     mark = kills.prepare(project.top)
     before = kills.fingerprint(project.top)
@@ -108,6 +110,7 @@ def test_samples_from_changed_conditions_are_not_mixed(project, tmp_path, monkey
     assert "conditions have changed: cc was" in project.run("resume").stderr
 
 
+@pytest.mark.slow
 def test_two_at_once_take_turns_and_share_the_cache(project, tmp_path):
     project.commit(
         {**shell_program(0), **config("run: sh cost.sh", f"setup: until [ -e {tmp_path}/go ]; do sleep 0.1; done")}

@@ -19,6 +19,7 @@ def base(project):
     return project.commit({**shell_program(0, 0), **config("run: sh cost.sh")})
 
 
+@pytest.mark.slow
 def test_git_bisect_run_finds_the_commit_past_a_broken_one(project, base):
     commits = [project.commit(shell_program("(" if n == 4 else n, 90 * (n >= 6)), f"Commit {n}") for n in range(1, 9)]
     project.git("bisect", "start", "HEAD", base)

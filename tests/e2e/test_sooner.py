@@ -20,6 +20,7 @@ def c_patch(project, guilty, spinning):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("spinning", "most_builds"), [(27, 5), (4, 13)])
 def test_the_hunk_whose_function_grew_is_tried_first_and_a_wrong_clue_costs_only_builds(project, spinning, most_builds):
     result = c_patch(project, 27, spinning)
@@ -27,6 +28,7 @@ def test_the_hunk_whose_function_grew_is_tried_first_and_a_wrong_clue_costs_only
     assert [hunk.function for hunk in finding.hunks] == ["f28"] and result.cost.builds <= most_builds
 
 
+@pytest.mark.slow
 def test_python_lines_that_never_ran_are_searched_last(project):
     def module(*costs):
         functions = SPACER.join(f"def f{n}():\n    return {cost}" for n, cost in enumerate(costs))
@@ -61,6 +63,7 @@ def test_a_count_that_varies_or_that_could_does_not(project, unit, more):
     assert project.compare(project.series(shell_program(more))).cost.trials >= 5
 
 
+@pytest.mark.slow
 def test_both_ends_are_in_every_trial_of_a_long_series(project):
     project.commit(shell_program(0))
     result = project.compare(project.series(*(shell_program(100 * n) for n in range(1, 15))), **SHELL)

@@ -23,6 +23,7 @@ def empty(paths):
         path.write_bytes(b"")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damaged", ["blobs/*/*", "builds/*.json"])
 def test_an_emptied_cache_entry_is_made_again(project, home, damaged):
     project.commit(c_program("return 0;"))
@@ -54,6 +55,7 @@ def test_an_emptied_dependency_is_fetched_again(project, home):
     assert percent(project.compare(series)) == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", ["behind $CC", "on PATH", "a Python package"])
 def test_builds_from_before_and_after_an_upgrade_are_not_mixed(project, tmp_path, monkeypatch, tool):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)

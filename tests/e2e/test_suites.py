@@ -28,6 +28,7 @@ def measured(trial):
     return {name.split()[0] for name in trial.values} - {"wall", "cpu"}
 
 
+@pytest.mark.slow
 def test_the_slow_benchmark_comes_first_and_the_rest_cost_little(project):
     suite(project, 60)
     result = project.compare(project.series(costs(60, B41=1050, B7=900)))

@@ -62,6 +62,7 @@ def assert_is_placement(result):
     assert round(scenario.overall.as_built.percent) == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tool", "build"), BUILDS.values(), ids=BUILDS)
 def test_an_uncalled_function_is_placement(project, tool, build):
     if not shutil.which(tool):
@@ -70,12 +71,14 @@ def test_an_uncalled_function_is_placement(project, tool, build):
     assert_is_placement(project.bisect(project.series(UNCALLED), build=build, run="./app", threshold=8))
 
 
+@pytest.mark.slow
 def test_a_real_cost_is_still_found_under_lto(project):
     project.commit({"main.c": PLACED})
     result = project.bisect(project.series(UNCALLED, REAL), build=BUILDS["gcc with LTO"][1], run="./app", threshold=20)
     assert [hunk.id for finding in result.scenarios[0].findings for hunk in finding.hunks] == ["0002#1"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("go"), reason="no Go")
 def test_an_uncalled_go_function_is_placement(project):
     project.commit({"go.mod": "module m\n\ngo 1.18\n", "main.go": IN_GO})
@@ -87,6 +90,7 @@ def test_an_uncalled_go_function_is_placement(project):
     assert len({abs(value) for value in scenario.patches[0].by_trial}) > 1  # the distance did vary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [64, 8256])
 def test_an_unused_variable_is_placement(project, size):
     source = PLACED.replace("KEPT int near(void) { return 1; }", "char near[16] = {1};")

@@ -23,6 +23,7 @@ def needs(tool):
     return pytest.mark.skipif(not shutil.which(tool), reason=f"no {tool}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(1000, 1006), ids=checking.kind_of)
 def test_a_generated_project_agrees_with_its_clean_builds(seed):
     kind = checking.kind_of(seed)
@@ -41,6 +42,7 @@ def initialised(project, files):
     return {"metric": r"cost (\d+)"}
 
 
+@pytest.mark.slow
 @needs("cmake")
 def test_a_cmake_option_that_is_turned_off(project):
     rules = 'project(p C)\noption(QUICK "" ON)\nadd_executable(app main.c)\n'
@@ -57,6 +59,7 @@ def test_flags_in_an_included_makefile(project, name):
     assert steps(project.compare(project.series({name: "CFLAGS = -DCOST=200\n"}))) == [100]
 
 
+@pytest.mark.slow
 def test_a_generators_unlisted_input_is_blamed_and_not_the_comment_after_it(project):
     rules = "app: main.c cost.h\n\tcc main.c -o app\ncost.h: main.c\n\tsed 's/^/#define COST /' table.txt >$@\n"
     files = {"Makefile": rules, "table.txt": "100\n", "main.c": PRINTING.format('#include "cost.h"')}
@@ -74,6 +77,7 @@ def test_a_header_that_hides_another(project):
     assert steps(result) == [100, 0] and [ids(each.hunks) for each in result.scenarios[0].findings] == [["0001#1"]]
 
 
+@pytest.mark.slow
 @needs("go")
 def test_a_header_outside_a_cgo_package(project):
     source = 'package main\n\n// #include "../include/cost.h"\nimport "C"\n\nfunc main() { println("cost", C.COST) }\n'

@@ -15,6 +15,7 @@ from tests.project import COST, codes, config, shell_program
 DIFF = b"diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("run", "words"),
     [
@@ -72,6 +73,7 @@ def test_a_scenario_script_that_was_saved_on_windows(project, start):
     assert "bench.sh has Windows line ends" in refusal.value.advice
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("run", "words"), [("yes cost 1", "more than 64 MB"), ("yes cost 1 | head -c 60000000", "more than 100,000")]
 )

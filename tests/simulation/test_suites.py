@@ -40,6 +40,7 @@ def test_a_large_change_is_shown_though_the_budget_allows_no_five_looks_at_all()
     assert suite.effects[0].verdict == "slower" and suite.effects[-1].trials < 5 and not suite.mean.bounded
 
 
+@pytest.mark.slow
 def test_the_time_still_needed_mostly_lies_in_its_range():
     held = [each for each in map(suites.outlook_holds, range(12)) if each is not None]
     assert len(held) >= 6 and sum(held) >= 0.6 * len(held)

@@ -1,18 +1,11 @@
 """Rules for the package as a whole that import-linter cannot hold."""
 
 import ast
-from collections import Counter
 from pathlib import Path
 
 import abtest
 
 SOURCES = {path: path.read_text() for path in Path(abtest.__file__).parent.rglob("*.py")}
-
-
-def test_no_two_classes_have_one_name():
-    nodes = [node for text in SOURCES.values() for node in ast.walk(ast.parse(text))]
-    names = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
-    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_the_agent_is_written_in_python_3_8():

@@ -5,10 +5,10 @@ import pytest
 from abtest.errors import AbtestError
 from abtest.evidence import Evidence, Frame, Samples
 from abtest.execution import jobs
-from abtest.execution.serialising import decode, encode
 from abtest.harnesses.reading import Reading
 from abtest.model import IDENTICAL, WALL, Arm, Binary, Build, Clues, Metric, Scenario, Trial
 from abtest.stats.rounds import RoundsRule
+from tests.serialising import decode, encode
 
 BUILD = Build("key", "digest", {"caf\udce9": Binary("content", 10, 2)})
 SCENARIO = Scenario("main", "./app", (Metric("cost", "ms", regex=r"(\d+)"),), params={"clients": "2"})
