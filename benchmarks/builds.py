@@ -1,12 +1,11 @@
-"""How many builds it takes to find one culprit among many hunks of a real C program, with priors and without."""
+"""How many builds it takes to find one culprit among many hunks of a real C program."""
 
 import argparse
 import random
-from pathlib import Path
 from statistics import median
 
-from benchmarks import earlier, programs
-from benchmarks.common import CORE, commit, scratch
+from benchmarks import programs
+from benchmarks.common import CORE, commit, reported, scratch
 
 _PER_FILE, _HOT, _PERCENT = 16, 32, 8
 _STEPS = 150_000  # of each hot function; all together take about 10 ms
@@ -38,14 +37,14 @@ def _sources(hunks: int, hot: list[int], salt: int, slow: int | None, place: str
     return files
 
 
-def _attempt(version: Path, hunks: int, place: str, seed: int) -> tuple[bool, int]:
+def _attempt(hunks: int, place: str, seed: int) -> tuple[bool, int]:
     hot = random.Random(seed).sample(range(hunks), _HOT)
     with scratch() as repo:
         commit(repo, "Base", _sources(hunks, hot, 0, None, place))
         commit(repo, "Change", _sources(hunks, hot, 5000, hot[0], place))
         build = "for file in *.c; do cc -O2 -c $file; done; " + programs.BUILD.replace("*.c", "*.o")
         options = ["--build", build, "--run", "./app", "--metric", "cpu", "--cpus", str(CORE), "--seed", str(seed)]
-        report = earlier.run(version, repo, "bisect", "HEAD~..", *options).report
+        report = reported(repo, "bisect", "HEAD~..", *options)
     blamed = [hunk for finding in report["scenarios"][0]["findings"] for hunk in finding["hunks"]]
     named = [hunk["function"] if place == "function" else hunk["file"].partition(".")[0] for hunk in blamed]
     return named == [f"stage{hot[0]}" if place == "function" else "steps"], report["cost"]["builds"]
@@ -56,14 +55,11 @@ def main() -> None:
     parser.add_argument("--hunks", type=int, default=64, help=f"of which {_HOT} are in functions that run")
     parser.add_argument("--place", choices=("function", "header", "constant"), default="function")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--only", choices=(earlier.RELEASE, "today"))
     arguments = parser.parse_args()
-    for name, version in earlier.versions().items():
-        if arguments.only in (None, name):
-            tries = [_attempt(version, arguments.hunks, arguments.place, seed) for seed in range(arguments.repeats)]
-            builds = [count for _, count in tries]
-            right = sum(is_right for is_right, _ in tries)
-            print(f"{name:8}{right} of {len(tries)} right; builds {builds}, median {median(builds):g}", flush=True)
+    tries = [_attempt(arguments.hunks, arguments.place, seed) for seed in range(arguments.repeats)]
+    builds = [count for _, count in tries]
+    right = sum(is_right for is_right, _ in tries)
+    print(f"{right} of {len(tries)} right; builds {builds}, median {median(builds):g}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Repositories and series for the benchmarks."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -52,6 +54,14 @@ def show(repo: Path, *arguments: str | Path) -> float:
     seconds = time.monotonic() - start
     print(f"exit status {status} after {seconds:.0f} s\n", flush=True)
     return seconds
+
+
+def reported(repo: Path, *arguments: str) -> Any:
+    """Run abtest, and return its JSON report."""
+    done = subprocess.run([*ABTEST, *arguments, "--format", "json"], cwd=repo, capture_output=True)
+    if done.returncode not in (0, 1, 3):
+        raise SystemExit(done.stderr.decode(errors="replace")[-2000:])
+    return json.loads(done.stdout)
 
 
 CORE = max(os.sched_getaffinity(0))

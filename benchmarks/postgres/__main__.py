@@ -4,9 +4,9 @@ import argparse
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import earlier
+from benchmarks import sooner
 from benchmarks.cluster.hosts import Hosts
-from benchmarks.common import WORK, show
+from benchmarks.common import WORK, reported, show
 from benchmarks.postgres import breakdown, cold, series, source
 
 _FILES = {
@@ -23,8 +23,8 @@ _CASES = {
     "main": [_MAIN],
     "hundred": [["bisect", "hundred/", "--scenario", "wal_insert"]],
     "cluster": [],  # `main`, through a scheduler and two workers on this host
-    "why": [_MAIN, ["explain"]],
-    "sooner": [],  # the first release against today's code
+    "why": [[*_MAIN, "--explain"]],
+    "sooner": [],  # the seconds until a harmless patch is known to within 1%
     "two-percent": [],
     "a": [[*_MAIN, "--find", "both", "--alone", "--profile", "--threshold", "3"]],
     "b": [["compare", "out-of-line/", "--vs", "less-work/", "--scenario", "planner_join", "--threshold", "3"]],
@@ -35,7 +35,7 @@ _CASES = {
 def _two_percent(repo: Path, repeats: int, others: list[str]) -> None:
     options = ["two-percent/", "--scenario", "planner_join", "--budget", "2m", *others]
     for seed in range(repeats):
-        report = earlier.run(earlier.versions()["today"], repo, "compare", *options, "--seed", str(seed)).report
+        report = reported(repo, "compare", *options, "--seed", str(seed))
         print(
             "{verdict} {percent:+.2f}% [{low:+.2f}, {high:+.2f}]".format(**report["scenarios"][0]["overall"]),
             f"after {report['cost']['seconds']:.0f} s",
@@ -49,7 +49,6 @@ def main() -> None:
     parser.add_argument("--version", type=int, choices=source.SUITES, default=source.NEWEST, help="of Debian's source")
     parser.add_argument("--source", type=Path, help="a folder with PostgreSQL's source, instead of Debian's")
     parser.add_argument("--repeats", type=int, default=3, help="of `sooner` and `two-percent`")
-    parser.add_argument("--only", choices=(earlier.RELEASE, "today"), help="for `sooner`")
     arguments, others = parser.parse_known_args()
     repo = source.checkout(arguments.version, arguments.source)
     for name, patches in series.for_version(source.version_of(repo)).items():
@@ -59,7 +58,7 @@ def main() -> None:
         (repo / name).write_text(text)
     if arguments.case == "sooner":
         options = ["harmless/", "--scenario", "wal_insert", *others]
-        earlier.seconds_to_one_percent(repo, options, arguments.repeats, arguments.only)
+        sooner.seconds_to_one_percent(repo, options, arguments.repeats)
     if arguments.case == "two-percent":
         _two_percent(repo, arguments.repeats, others)
     if arguments.case == "cluster":
