@@ -41,7 +41,7 @@ def _attempt(slow: int, benchtime: str, with_all: bool) -> None:
         commit(repo, "Start", files)
         commit(repo, "One more call", {"m_test.go": _SUITE % (slow, 1)})
         result = abtest.compare("HEAD", repo=repo, budget="1h")
-        print(*formats.render(result, "text").splitlines()[:3], sep="\n", flush=True)
+        print(*formats.render(result, "text").partition("\n\n")[0].splitlines(), sep="\n", flush=True)
         effect = next(s.overall for s in result.scenarios if s.metric.benchmark == f"BenchmarkWork/{slow}")
         runs, precision = sum(s.overall.runs for s in result.scenarios), (effect.high - effect.low) / 2
         print(

@@ -12,7 +12,7 @@ from abtest.report.tables import Table
 from abtest.report.words import printable
 
 WIDTH = 72
-_SHORTEST_NAME = 12
+_MOST_FOLDS = 30  # a longer line is data or minified code, which nobody reads in a mail
 
 
 def wrapped(text: str, first: str = "", indent: str | None = None) -> str:
@@ -29,14 +29,15 @@ def clipped(text: str, width: int = WIDTH) -> str:
     return line if len(line) <= width else line[: width - 3] + "..."
 
 
-def shortened(text: str) -> str:
-    """To one line. The end of a path or of a benchmark's name says most, so it is their middle that goes."""
-    words = printable(text).split()
-    longest = max(words, key=len, default="")
-    keep = len(longest) - (len(" ".join(words)) - WIDTH) - 3
-    if _SHORTEST_NAME <= keep < len(longest) - 3:
-        words[words.index(longest)] = f"{longest[: keep // 4]}...{longest[keep // 4 - keep :]}"
-    return clipped(" ".join(words))
+def folded(margin: str, code: str) -> str:
+    """A line of code, whole. Where it goes on in the next line, it ends in a backslash."""
+    line = (margin + printable(code)).expandtabs(4).rstrip()
+    indent = " " * (len(margin) + 4)
+    pieces: list[str] = []
+    while len(line) > WIDTH and len(pieces) < _MOST_FOLDS:
+        pieces.append(line[: WIDTH - 1] + "\\")
+        line = indent + line[WIDTH - 1 :]
+    return "\n".join([*pieces, clipped(line)])
 
 
 def table(content: Table) -> str:
@@ -45,10 +46,14 @@ def table(content: Table) -> str:
     titles = [clipped(title, 26) for title in content.headers]
     widths = [max(len(title) + 2, *(len(row[i]) for row in cells)) for i, title in enumerate(titles)]
     while sum(widths) + 2 * (len(widths) - 1) > WIDTH:
-        widths[widths.index(max(widths))] -= 1
-    folded = [[_folded(cell, width) for cell, width in zip(row, widths, strict=True)] for row in cells]
+        # tabulate makes no column narrower than its title.
+        can_shrink = [i for i, title in enumerate(titles) if widths[i] > len(title) + 2]
+        if not can_shrink:
+            break
+        widths[max(can_shrink, key=widths.__getitem__)] -= 1
+    fitted = [[_fitted(cell, width) for cell, width in zip(row, widths, strict=True)] for row in cells]
     align = ["right" if index in content.right else "left" for index in range(len(titles))]
-    return tabulate(folded, titles, colalign=align, disable_numparse=True)
+    return tabulate(fitted, titles, colalign=align, disable_numparse=True)
 
 
 def table_of_names(content: Table) -> str:
@@ -65,11 +70,11 @@ def table_of_names(content: Table) -> str:
         return table(content)
     for index in reversed(range(len(rows))):
         if len(names[index]) > room:
-            lines.insert(index + 2, shortened(names[index]))
+            lines.insert(index + 2, wrapped(names[index]))
     return "\n".join(lines)
 
 
-def _folded(cell: str, width: int) -> str:
+def _fitted(cell: str, width: int) -> str:
     """Before an interval rather than inside it."""
     return textwrap.fill(re.sub(r", (?=[-+]\d)", ",\0", cell), width).replace("\0", " ")
 

@@ -9,9 +9,9 @@ from abtest.report import explanations, machines, notes, opening, sentences, sui
 from abtest.report.tables import Table
 from abtest.result import Result, ScenarioResult
 
-_ROWS_SHOWN = 60
 # Characters before the notes. GitHub takes 65,536 in a comment.
 _ROOM = 50_000
+_ROW_WITHOUT_ITS_NAME = 80
 _FOLDED_FROM, _MOST_DIFF_LINES = 25, 150
 
 
@@ -19,7 +19,8 @@ def render(result: Result) -> str:
     first, *rest = map(_text, opening.lines(result))
     blocks = ["  \n".join([f"**{first}**", *rest])]
     if len(result.scenarios) > 1:
-        overview, more = suite.overview(result, _ROWS_SHOWN)
+        longest_row = max(len(_text(name)) for name in suite.names(result).values()) + _ROW_WITHOUT_ITS_NAME
+        overview, more = suite.overview(result, max(1, _ROOM // 2 // longest_row))
         blocks += [_table(overview), more, *map(_text, list(suite.flips(result))[:10])]
     for scenario in suite.in_detail(result):
         details = list(_scenario(result, scenario))
@@ -42,7 +43,7 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
     if scenario.error:
         yield _code(scenario.error)
         return
-    yield f"**{_text(sentences.answer(scenario, result.conditions.threshold))}**"
+    yield _text(opening.rest_of_the_answer(result, scenario))
     yield _table(tables.steps(scenario))
     yield "\n".join(f"- {name}: {_text(text)}" for name, text in tables.legend(scenario))
     yield from map(_table, tables.placement(scenario))

@@ -1,4 +1,4 @@
-"""A report's first three lines: who, how much, and how sure."""
+"""A report's headline of three sentences: who, how much, and how sure."""
 
 from abtest.model import NO_HIGH, Effect
 from abtest.report import machines, sentences, suite, words
@@ -25,6 +25,8 @@ def lines(result: Result) -> list[str]:
         ]
     if worst.findings and not worst.claim:
         who, how_much, how_sure = _of_finding(result, worst, worst.findings[0], name)
+    elif _is_suite_with_no_slowdown(result):
+        who, how_much, how_sure = *_of_suite(result), _how_sure(result, worst)
     else:
         who, how_much, how_sure = _who(result, worst), _how_much(worst, name), _how_sure(result, worst)
     if len(worst.machines) > 1:
@@ -43,6 +45,52 @@ def lines(result: Result) -> list[str]:
     return [who, how_much, how_sure]
 
 
+def rest_of_the_answer(result: Result, scenario: ScenarioResult) -> str:
+    """The headline of a report with one scenario on one machine has given that scenario's verdict."""
+    is_in_the_headline = len(result.scenarios) == 1 and len(scenario.machines) <= 1 and not scenario.gaps
+    return sentences.answer(
+        scenario, result.conditions.threshold, is_in_the_headline and scenario.status != Status.ERROR
+    )
+
+
+def _is_suite_with_no_slowdown(result: Result) -> bool:
+    if len(result.scenarios) == 1 or all(each.overall.basis == "identical" for each in result.scenarios):
+        return False
+    return not any(
+        each.claim
+        or each.gaps
+        or len(each.machines) > 1
+        or each.overall.verdict == "slower"
+        or _steps_that_are("slower", each)
+        for each in result.scenarios
+    )
+
+
+def _of_suite(result: Result) -> tuple[str, str]:
+    """What is known. The highest estimate among those with no verdict is mostly noise, and so is not named."""
+    listed, threshold = suite.listed(result), result.conditions.threshold
+    undecided = [each for each in result.scenarios if each.status == Status.UNDECIDED]
+    doubtful = [each for each in listed if each.status == Status.UNDECIDED and each.overall.verdict != "faster"]
+    faster = [each for each in suite.worst_first(listed) if each.overall.verdict == "faster"]
+    if doubtful:
+        who = f"Undecided: no slowdown is shown, but {len(doubtful):,} of {_counted(listed)} may have one."
+    elif undecided:
+        who = "Undecided: no slowdown is shown, but the runs are too few for a pass."
+    elif faster:
+        who = f"Faster in {len(faster):,} of {_counted(listed)}, and none is slower by {threshold:g}% or more."
+    else:
+        who = f"Nothing is slower by {threshold:g}% or more."
+    if faster:
+        return who, f"The largest gain: {_how_much(faster[0], suite.names(result)[id(faster[0])])}"
+    if result.geometric_mean and result.geometric_mean.effect.basis != "unmeasured":
+        return who, f"On average (the geometric mean): {change(result.geometric_mean.effect)}"
+    return who, "Nothing is shown to be faster."
+
+
+def _counted(scenarios: list[ScenarioResult]) -> str:
+    return counted(len(scenarios), "benchmark" if any(each.metric.benchmark for each in scenarios) else "measurement")
+
+
 def _deciding(result: Result) -> ScenarioResult:
     """Of those that decide the exit status, the worst; one with a finding first."""
     return min(
@@ -55,7 +103,10 @@ def _of_finding(result: Result, scenario: ScenarioResult, finding: Finding, name
     who = words.place(finding.hunks[0]) + f" with {counted(others, 'more hunk')}" * bool(others)
     verdict = "Slower" if finding.effect.percent > 0 else "Faster"
     more = sum(len(each.findings) for each in result.scenarios) - 1
-    whole = f"in {name}" if name else f"in itself; the series {words.judged(scenario.overall)}"
+    size = words.change_in(name or scenario.metric.name, finding.effect, scenario.metric)
+    if not name:
+        size += f". The whole series: {words.change_of_the_number(scenario.overall, scenario.metric)}"
+        size += f" {scenario.overall.verdict}"
     sure = f"Confirmed on {finding.effect.trials} fresh trials"
     if finding.caveats:
         is_fixed = any(caveat.code == "layouts_fixed" for caveat in finding.caveats)
@@ -64,8 +115,8 @@ def _of_finding(result: Result, scenario: ScenarioResult, finding: Finding, name
         sure = "Removing it alone will not help"
     return [
         f"{verdict}: {f'commit {finding.commit[:12]}, ' if finding.commit else ''}{who}",
-        f"{change(finding.effect)} {whole}",
-        f"{sure}." + f" {counted(more, 'more finding')} below." * bool(more),
+        f"Its effect: {size}",
+        f"{sure}." + (f" {counted(more, 'more finding')} below." if more else ""),
     ]
 
 
@@ -86,7 +137,7 @@ def _who(result: Result, scenario: ScenarioResult) -> str:
     if len(suspects) == 1:
         return f"{verdict}. Sole suspect, not confirmed: {words.place(suspects[0])}"
     if largest is None:
-        return f"{verdict}: the series as a whole. No one step is shown to be."
+        return f"{verdict}: the series as a whole. No single patch is shown to be."
     return f"{verdict}{' most of all' * (len(steps) > 1)}: {_step(largest, titled=True)}"
 
 
@@ -103,10 +154,10 @@ def _step(step: Step, titled: bool = False) -> str:
 
 def _how_much(scenario: ScenarioResult, name: str) -> str:
     if name:
-        return f"{change(scenario.overall)} in {name}"
-    whole = f"The series: {change(scenario.overall)} in {scenario.metric.name}"
+        return words.change_in(name, scenario.overall, scenario.metric)
+    whole = f"The series: {words.change_in(scenario.metric.name, scenario.overall, scenario.metric)}"
     verdict = scenario.overall.verdict
-    if verdict not in ("slower", "faster") or len(scenario.patches) < 2:
+    if verdict not in ("slower", "faster") or len(scenario.patches) < 2 or scenario.metric.better == "higher":
         return whole
     # The line above names one step, which need not account for all of it.
     largest = max((step.step.percent for step in _steps_that_are(verdict, scenario)), key=abs, default=None)
@@ -119,7 +170,7 @@ def _how_sure(result: Result, scenario: ScenarioResult) -> str:
     if len(result.scenarios) > 1:
         listed = suite.listed(result)
         caveat = "Placement is not excluded. " if is_fixed else ""
-        return f"{caveat}Of {len(listed):,}: {suite.tally(listed)}."
+        return f"{caveat}{_counted(listed)}: {suite.tally(listed)}."
     if effect.basis == "identical":
         return "There was nothing to measure."
     if scenario.status == Status.UNDECIDED and not scenario.gaps:

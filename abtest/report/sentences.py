@@ -8,6 +8,9 @@ from abtest.report.words import change, counted, duration, judged, named, place,
 from abtest.result import Finding, LookInside, Profile, Remainder, Result, ScenarioResult
 from abtest.status import Status
 
+# A range of times whose ends are further apart than this factor tells a reader nothing.
+_WIDEST_ESTIMATE = 20
+
 
 def heading(scenario: ScenarioResult) -> str:
     return f"{scenario.label}: {scenario.metric.name}, {scenario.metric.better} is better" + (
@@ -33,50 +36,59 @@ def failing(effect: Effect) -> str:
     return f"Runs failed {counted(after, 'time')} with the series and {before} without it, so it does not pass."
 
 
-def answer(result: ScenarioResult, threshold: float) -> str:
-    """The series as a whole, in a sentence or three."""
-    effect = result.overall
-    sentences = [_overall(effect, threshold)]
+def answer(result: ScenarioResult, threshold: float, is_in_the_headline: bool = False) -> str:
+    """The series as a whole, in a few sentences. What the report's headline has said already is left out."""
+    effect, sentences = result.overall, []
     if claim := result.claim:
-        sentences.insert(
-            0, f'The claim "{claim.text}" is {claim.verdict}. It needs an interval below {claim.needed:+.1f}%.'
-        )
+        if not is_in_the_headline:
+            sentences.append(f'The claim "{claim.text}" is {claim.verdict}.')
+        sentences.append(f"To confirm the claim, the whole interval must lie below {claim.needed:+.1f}%.")
+    if not is_in_the_headline:
+        sentences.append(_overall(effect, threshold))
     if result.status in (Status.ERROR, Status.UNDECIDED) and effect.failures[1] > effect.failures[0]:
         sentences.insert(0, failing(effect))
     elif result.gaps and result.status == Status.UNDECIDED:
-        sentences.append(f"But it does not pass: {result.gaps[0].text}")
+        sentences.append(f"The series does not pass: {result.gaps[0].text}")
     elif effect.few_seeds and effect.high < threshold:
-        sentences.append(f"But it reads its seed, and {counted(effect.trials, 'seed')} are too few for a pass.")
+        sentences.append(f"The scenario reads its seed, and {counted(effect.trials, 'seed')} are too few for a pass.")
+    elif effect.verdict == "not-slower" and result.status != Status.UNDECIDED:
+        sentences.append(_ruled_out(effect))
     elif effect.verdict in ("inconclusive", "not-slower"):
         sentences.append(doubt(effect))
     elif result.status == Status.UNDECIDED and effect.high < threshold and not result.claim:
-        sentences.append(f"But {counted(effect.runs, 'run')} an arm are too few for a pass.")
+        sentences.append(f"{counted(effect.runs, 'run')} of each build are too few for a pass.")
     elif result.status == Status.UNDECIDED and not result.claim:
-        sentences.append(f"Whether that is beyond the {threshold:g}% threshold is undecided. {outlook(effect)}")
+        sentences.append(
+            f"It is not yet certain that the change is over the {threshold:g}% threshold. {outlook(effect)}"
+        )
     return " ".join(sentences)
 
 
 def doubt(effect: Effect) -> str:
     if effect.high >= NO_HIGH:
-        return f"That rules nothing out yet. {outlook(effect)}"
+        return f"The trials are too few to rule anything out. {outlook(effect)}"
+    return f"{_ruled_out(effect)} {outlook(effect)}"
+
+
+def _ruled_out(effect: Effect) -> str:
     if effect.high - effect.low < 0.05:
-        return f"But the runs are too few to rule out rare slow ones. {outlook(effect)}"
+        return "The runs are too few to rule out rare slow ones."
     bounds = [f"a slowdown of more than {effect.high:.1f}%" if effect.high > 0 else "any slowdown"]
     bounds.append(f"a speedup of more than {-effect.low:.1f}%" if effect.low < 0 else "any speedup")
-    return f"That rules out {' and '.join(bounds)}. {outlook(effect)}"
+    return f"The trials so far rule out {' and '.join(bounds)}."
 
 
 def outlook(effect: Effect) -> str:
     if effect.more_seconds is None and effect.rounding > (effect.high - effect.low) / 4:
-        return "The metric is printed too coarsely to settle it."
+        return "The metric is printed with too few digits for a verdict."
     if effect.more_seconds is None:
-        return "It is too near the threshold to say how long settling it would take." if effect.trials else ""
+        return "The change is so near the threshold that a verdict may take very long." if effect.trials else ""
     if effect.more_seconds_range is None:
-        return f"About {duration(effect.more_seconds)} more may settle it."
+        return f"A verdict may need about another {duration(effect.more_seconds)} of measuring."
     fewest, most = effect.more_seconds_range
-    if most is None:
-        return f"Settling it would take at least {duration(fewest)} more, and may take far longer."
-    return f"Settling it would probably take {duration(fewest)} to {duration(most)} more."
+    if most is None or most > _WIDEST_ESTIMATE * fewest:
+        return f"A verdict needs at least another {duration(fewest)} of measuring, and may need far more."
+    return f"A verdict probably needs another {duration(fewest)} to {duration(most)} of measuring."
 
 
 def remarks(scenario: ScenarioResult) -> Iterator[str]:
@@ -89,7 +101,7 @@ def remarks(scenario: ScenarioResult) -> Iterator[str]:
         yield f"{span(patch)} is inconclusive. {doubt(patch.step)}"
     # Few trials have the unpadded builds, so to see no spread in them is not to show that there is none.
     if (layouts := scenario.layouts) and layouts.varied and layouts.spread and layouts.spread >= 0.05:
-        yield f"Layout alone moves one build by about {layouts.spread:.1f}% (standard deviation)."
+        yield f"Where the linker places the code changes the speed by about {layouts.spread:.1f}% (standard deviation)."
 
 
 def how_to_read(result: Result) -> Iterator[str]:
@@ -97,10 +109,16 @@ def how_to_read(result: Result) -> Iterator[str]:
         how = "at once on" if scenario.method == "together" else "in turn on"
         cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
         cpus += _kind_of_cores(scenario.cpus, result.conditions.host.get("core_kinds", []))
-        yield f"Percentages are cost: + is worse. {_confidence(result)} Builds ran {how} {cpus}."
+        yield f"{_direction(result)} {_confidence(result)} Builds ran {how} {cpus}."
         yield from _horizon(result)
         if scenario.lanes > 1:
             yield f"Trials ran side by side in {scenario.lanes} lanes, which share their host's caches and memory."
+
+
+def _direction(result: Result) -> str:
+    if all(scenario.metric.better == "lower" for scenario in result.scenarios):
+        return "A + means worse."
+    return "A + means worse: signed percentages are changes in cost, so a rate that halves shows as +100%."
 
 
 def _horizon(result: Result) -> Iterator[str]:
@@ -131,10 +149,10 @@ def _confidence(result: Result) -> str:
         joint += [scenario.overall, *(e for p in scenario.patches for e in (p.step, p.cumulative, p.alone) if e)]
         joint += [effect for rival in scenario.rivals for effect in (rival.effect, rival.against_series)]
     if any(effect.mean or effect.basis in ("means", "timeout") for effect in joint):
-        return "Intervals of typical runs hold together at 95%; those of means are approximate."
+        return "Brackets are 95% confidence intervals; those of means are approximate."
     if any(effect.as_built for effect in joint) or result.geometric_mean or any(s.remainders for s in result.scenarios):
-        return "The intervals of the steps and the series hold together at 95%, and each other one by itself."
-    return "All intervals hold together at 95%."
+        return "Brackets are 95% confidence intervals; those of patches and of the series are widened to hold at once."
+    return "Brackets are 95% confidence intervals, widened so that all of them hold at once."
 
 
 def _placement(subject: str, effect: Effect) -> str:
@@ -177,7 +195,7 @@ def company(finding: Finding) -> list[tuple[str, list[Hunk]]]:
 def remainder(left: Remainder, scenario: ScenarioResult) -> Iterator[str]:
     after_findings = any(finding.patch <= left.patch for finding in scenario.findings)
     if left.effect.basis != "identical" and (after_findings or not left.suspects):
-        yield f"Unexplained remainder of {span(scenario.step_with(left.patch))}: {judged(left.effect)}."
+        yield f"What no blamed hunk explains of {span(scenario.step_with(left.patch))}: {judged(left.effect)}."
     if left.cancelling:
         yield f"These cost and save alike, and so explain nothing: {', '.join(map(place, left.cancelling[:6]))}."
     if not left.balanced:

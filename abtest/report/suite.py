@@ -11,9 +11,9 @@ from abtest.result import Result, ScenarioResult
 from abtest.status import Status
 
 _MOVED = ("slower", "faster")
-_IN_WORDS = {"same": "the same", "not-slower": "not slower", "inconclusive": "not settled"}
+_IN_WORDS = {"same": "the same", "not-slower": "not slower", "inconclusive": "with no verdict yet"}
 _MOST_DETAILS = 5  # beyond those with findings
-_FEWEST_ROWS = 12
+_FEWEST_ROWS, _ROWS_OF_A_SWEEP = 12, 36
 
 
 def is_sweep(result: Result) -> bool:
@@ -60,17 +60,18 @@ def listed(result: Result) -> list[ScenarioResult]:
             s.metric.benchmark and s.metric.unit in rates and (s.label, s.metric.benchmark, s.overall.verdict) in timed
         )
     ]
-    return kept if is_sweep(result) and len(kept) <= 3 * _FEWEST_ROWS else worst_first(kept)
+    return kept if is_sweep(result) and len(kept) <= _ROWS_OF_A_SWEEP else worst_first(kept)
 
 
-def overview(result: Result, most: int) -> tuple[Table, str]:
-    """With a sentence on the rows that it has no room for."""
+def overview(result: Result, most: int | None) -> tuple[Table, str]:
+    """With a sentence on the rows that it leaves out. Unless `most` limits it, all that have moved are shown."""
     scenarios, named = listed(result), names(result)
     notable = sum(s.overall.verdict in _MOVED or s.status == Status.ERROR for s in scenarios)
-    count = min(most, len(scenarios) if is_sweep(result) else max(_FEWEST_ROWS, notable))
+    count = max(_ROWS_OF_A_SWEEP if is_sweep(result) else _FEWEST_ROWS, notable)
+    count = min(count, most or count)
     rows = [_row(scenario, named[id(scenario)]) for scenario in scenarios[:count]]
     if mean := result.geometric_mean:
-        rows.append([f"geometric mean of {mean.count:,}", "", words.change(mean.effect), mean.effect.verdict])
+        rows.append([f"geometric mean of {mean.count:,}", "", "", words.change(mean.effect), mean.effect.verdict])
     rest = f"And {len(scenarios) - count:,} more: {tally(scenarios[count:])}." if scenarios[count:] else ""
     return _table(rows), rest
 
@@ -90,17 +91,26 @@ def to_plot(result: Result) -> list[tuple[str, Effect]]:
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Table:
-    return Table(["", "base", "change", "verdict"], rows, right=[1])
+    return Table(["", "base", "patched", "cost change", "verdict"], rows, right=[1, 2]).filled()
 
 
 def _row(scenario: ScenarioResult, name: str) -> list[str]:
     effect = scenario.overall
     verdict = scenario.claim.verdict if scenario.claim else effect.verdict
     base = words.amount(effect.before, scenario.metric)
-    change = f"to {words.amount(effect.after, scenario.metric)}" if effect.from_zero else words.change(effect)
+    after = None
+    if effect.before is not None and (effect.from_zero or scenario.metric.better == "higher"):
+        after = words.patched_value(effect.before, effect, scenario.metric)  # which the percentage does not make plain
+    change = "" if effect.from_zero else words.change(effect)
     name = name.removesuffix(f" {scenario.metric.unit}") if base else name
     name += f" on {scenario.machine}" * (len(scenario.machines) > 1)
-    return [name, base, change, "failed" if scenario.status == Status.ERROR else verdict]
+    return [
+        name,
+        base,
+        words.amount(after, scenario.metric),
+        change,
+        "failed" if scenario.status == Status.ERROR else verdict,
+    ]
 
 
 def tally(scenarios: Sequence[ScenarioResult]) -> str:

@@ -36,12 +36,7 @@ def steps(scenario: ScenarioResult) -> Table:
     base = next((effect.before for effect in effects if effect.before is not None), None)
 
     def level(effect: Effect) -> str:
-        """From the one base value, so that the column agrees with the percentages."""
-        if base is None or effect.basis in ("unmeasured", "timeout"):
-            return ""
-        if effect.from_zero:
-            return amount(effect.after, metric)
-        return amount(base * (1 + effect.percent / 100) ** (1 if metric.better == "lower" else -1), metric)
+        return "" if base is None else amount(words.patched_value(base, effect, metric), metric)
 
     rows = [["base", amount(base, metric), "", "", ""]]
     for patch in _listed(scenario):
@@ -49,7 +44,7 @@ def steps(scenario: ScenarioResult) -> Table:
         verdict = "" if patch.note else patch.step.verdict
         rows.append([words.span(patch), level(patch.cumulative), change(patch.step), verdict, total])
     rows += [[label, level(effect), change(effect), effect.verdict, ""] for label, effect in others]
-    return Table(["", "value", "step", "verdict", "cumulative"], rows, right=[1]).filled()
+    return Table(["", "value", "cost change", "verdict", "since base"], rows, right=[1]).filled()
 
 
 def _listed(scenario: ScenarioResult) -> list[Step]:
@@ -79,7 +74,7 @@ def placement(scenario: ScenarioResult) -> Iterator[Table]:
 
     rows = [[name, change(e), briefly(e.as_built)] for name, e in words.named(scenario) if e.as_built]
     if rows:
-        yield Table(["", "across layouts", "as built"], rows)
+        yield Table(["", "code placed at random", "code placed as built"], rows)
 
 
 def spread(remainder: Remainder) -> Iterator[Table]:

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from abtest.explanation import Explanation
 from abtest.model import Hunk
 from abtest.report import bars, explanations, machines, notes, opening, sentences, suite, tables, words
-from abtest.report.columns import clipped, command, shortened, table, table_of_names, wrapped
+from abtest.report.columns import WIDTH, clipped, command, folded, table, table_of_names, wrapped
 from abtest.report.words import change, counted
 from abtest.result import Diagnosis, Finding, Listing, Result, ScenarioResult
 
 _DIFF_LINES = 40
 _NAMES_SHOWN = 10
-_ROWS_SHOWN = 40
 _MOST_BARS = 10
+_LONGEST_HEADLINE = 5 * WIDTH  # room for any real path and function, but not for a title that is a whole mail
 
 
 def render(result: Result) -> str:
     blocks = [opening_lines(result)]
     if len(result.scenarios) > 1:
-        overview, rest = suite.overview(result, _ROWS_SHOWN)
+        overview, rest = suite.overview(result, None)
         blocks += [table_of_names(overview), wrapped(rest), *map(wrapped, list(suite.flips(result))[:_NAMES_SHOWN])]
     blocks += [of_scenario(result, scenario) for scenario in suite.in_detail(result)]
     blocks += map(wrapped, sentences.how_to_read(result))
@@ -31,7 +31,7 @@ def render(result: Result) -> str:
 
 
 def opening_lines(result: Result) -> str:
-    return "\n".join(map(shortened, opening.lines(result)))
+    return "\n".join(wrapped(clipped(line, _LONGEST_HEADLINE), indent="  ") for line in opening.lines(result))
 
 
 def of_scenario(result: Result, scenario: ScenarioResult) -> str:
@@ -39,14 +39,14 @@ def of_scenario(result: Result, scenario: ScenarioResult) -> str:
 
 
 def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
-    title = clipped(sentences.heading(scenario))
-    yield f"{title}\n{'=' * len(title)}"
+    title = wrapped(sentences.heading(scenario))
+    yield f"{title}\n{'=' * min(len(title), WIDTH)}"
     yield from map(table_of_names, machines.table(scenario.machines, scenario.metric))
     yield from map(wrapped, machines.remarks(scenario))
     if scenario.error:
         yield "\n".join(wrapped(line) for line in scenario.error.splitlines())
         return
-    yield wrapped(sentences.answer(scenario, result.conditions.threshold))
+    yield wrapped(opening.rest_of_the_answer(result, scenario))
     yield table(tables.steps(scenario))
     if len(words.named(scenario)) <= _MOST_BARS:
         yield bars.render(words.named(scenario), result.conditions.threshold)
@@ -87,10 +87,10 @@ def _finding(finding: Finding) -> Iterator[str]:
 
 def _explanation(found: Explanation) -> Iterator[str]:
     yield wrapped(found.text, "Why: ", "")
-    yield from map(table, explanations.tables(found))
-    yield "\n".join(clipped(f"{cost:>10}  {line.text}") for cost, line in explanations.lines(found))
+    yield from map(table_of_names, explanations.tables(found))
+    yield "\n".join(folded(f"{cost:>10}  ", line.text) for cost, line in explanations.lines(found))
     for sentence, code in explanations.codes(found):
-        yield "\n".join([wrapped(sentence), *(clipped(f"    {row}") for row in code.split("\n"))])
+        yield "\n".join([wrapped(sentence), *(_diff_line("    ", row) for row in code.split("\n"))])
     yield "\n".join(wrapped(text, "Note: ", "  ") for text in found.missing)
     for path in found.files[:1]:
         yield "Raw profiles, for speedscope and KCachegrind:\n" + command([path.rpartition("/")[0]])
@@ -99,8 +99,13 @@ def _explanation(found: Explanation) -> Iterator[str]:
 def diff(hunk: Hunk, most: int) -> str:
     rows = list(enumerate(hunk.diff.removesuffix("\n").split("\n")))
     start = max(0, min(min(hunk.marked, default=0) - most // 4, len(rows) - most))
-    shown = [clipped(f"{'=>' if row in hunk.marked else '  '}  {line}") for row, line in rows[start : start + most]]
+    shown = [_diff_line("=>  " if row in hunk.marked else "    ", line) for row, line in rows[start : start + most]]
     return "\n".join(shown + [f"    ... {len(rows) - len(shown)} more lines"] * (len(rows) > len(shown)))
+
+
+def _diff_line(margin: str, line: str) -> str:
+    """Only a line of context may be cut short."""
+    return folded(margin, line) if line.startswith(("+", "-")) else clipped(margin + line)
 
 
 def _names(hunks: list[Hunk]) -> str:

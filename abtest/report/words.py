@@ -34,6 +34,50 @@ def judged(effect: Effect) -> str:
     return change(effect) if effect.basis == "unmeasured" else f"{change(effect)} {effect.verdict}"
 
 
+def patched_value(base: float, effect: Effect, metric: Metric) -> float | None:
+    """Computed from the value at the base, so that the two agree with the percentage that is shown beside them."""
+    if effect.basis in ("unmeasured", "timeout"):
+        return None
+    if effect.from_zero:
+        return effect.after
+    ratio = 1 + effect.percent / 100
+    return base * ratio if metric.better == "lower" else base / ratio
+
+
+def change_in(name: str, effect: Effect, metric: Metric) -> str:
+    """A rate that falls by 58% costs 140% more. Readers think of the rate, so that is what a headline gives."""
+    if not _reads_as_a_rate(effect, metric) or effect.before is None:
+        return f"{change(effect)} in {name}"
+    values = f"from {amount(effect.before, metric)} to {amount(patched_value(effect.before, effect, metric), metric)}"
+    if name != metric.unit:
+        values += f" in {name}"
+    return f"{values}, {change_of_the_number(effect, metric)}"
+
+
+def change_of_the_number(effect: Effect, metric: Metric) -> str:
+    """For a rate, its own change and not that of the cost."""
+    if not _reads_as_a_rate(effect, metric):
+        return change(effect)
+    estimate, direction = _of_a_rate(effect.percent)
+    if effect.high >= NO_HIGH or effect.low <= -100:
+        return f"{estimate}% {direction} [too few trials]"
+    ends = [_of_a_rate(end) for end in sorted((effect.low, effect.high), key=abs)]
+    if ends[0][1] == ends[1][1]:
+        return f"{estimate}% {direction} [{ends[0][0]}, {ends[1][0]}]"
+    return f"{estimate}% {direction} [{', '.join(f'{size}% {way}' for size, way in ends)}]"
+
+
+def _reads_as_a_rate(effect: Effect, metric: Metric) -> bool:
+    has_values = effect.basis not in ("identical", "unmeasured", "timeout") and not effect.from_zero
+    return metric.better == "higher" and has_values
+
+
+def _of_a_rate(percent_of_cost: float) -> tuple[str, str]:
+    """The size of the rate's change in percent, and its direction."""
+    percent = 100 / (1 + percent_of_cost / 100) - 100
+    return signed(percent)[1:], "fewer" if percent < 0 else "more"
+
+
 def amount(value: float | None, metric: Metric) -> str:
     if value is None:
         return ""

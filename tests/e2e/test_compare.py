@@ -31,7 +31,7 @@ def test_undecided_says_what_it_rules_out_and_what_would_settle_it(project):
     noisy = {"cost.sh": "echo cost $((1000 + ABTEST_SEED % 400 - 200))\n"}
     done = project.run("compare", project.series(noisy), "--budget", "3s", "--seed", "3")
     text = " ".join(done.stdout.split())
-    assert done.returncode == 3 and "That rules" in text and "Settling it would" in text
+    assert done.returncode == 3 and "so far rule out" in text and "A verdict " in text
 
 
 def test_rivals_share_the_trials_and_show_their_size(project):

@@ -40,7 +40,7 @@ def test_nothing_is_decided_within_the_last_printed_digit(project, before, after
     result = compared(project, f"echo cost {before}", f"echo cost {after} # patched")
     assert (result.status, result.scenarios[0].overall.verdict) == (3, "inconclusive")
     assert "coarse_metric" in codes(result) and "budget" not in codes(result)
-    assert "would settle it" not in formats.render(result, "markdown")
+    assert "of measuring" not in formats.render(result, "markdown")
 
 
 def test_a_change_of_many_last_digits_is_decided(project):
@@ -175,4 +175,4 @@ def test_only_intervals_that_hold_together_are_said_to(project):
     project.commit(shell_program(0, 0))
     series = project.series(shell_program(1, 90))
     texts = [formats.render(command(series, **SHELL), "markdown") for command in (project.compare, project.bisect)]
-    assert ["All intervals hold together" in text for text in texts] == [True, False]
+    assert ["all of them hold at once" in " ".join(text.split()) for text in texts] == [True, False]

@@ -36,7 +36,7 @@ def test_the_slow_benchmark_comes_first_and_the_rest_cost_little(project):
     assert lines[:3] == [
         "Slower: patch 0001, Change 1",
         "+5.0% [+5.0, +5.0] in BenchmarkB41 ns/op",
-        "Of 60: 1 slower, 1 faster, 58 not slower.",
+        "60 benchmarks: 1 slower, 1 faster, 58 not slower.",
     ]
     assert [line.split()[0] for line in lines[6:8]] == ["BenchmarkB41", "BenchmarkB7"] and len(lines) < 53
     assert result.status == 1 and "left_unsettled" in codes(result)
@@ -76,7 +76,10 @@ def test_2000_benchmarks_can_be_read(project):
     warnings = [Notice("trend", f"main: B{n} drifts by {n}%.") for n in range(2000)]
     result = replace(result, scenarios=many, warnings=warnings)
     text = formats.render(result, "text")
-    assert text.count("\n") < 250 and "And 1,960 more: 1,960 slower." in text
+    assert text.count("+50.0% [+50.0, +50.0]  slower") == 2001  # with the geometric mean
+    steady = [replace(each, overall=replace(each.overall, verdict="same")) for each in many[40:]]
+    text = formats.render(replace(result, scenarios=[*steady, *many[:40]]), "text")
+    assert text.count("\n") < 250 and "And 1,960 more: 1,960 the same." in text
     assert max(map(len, text.splitlines())) <= 72 and len(formats.render(result, "markdown")) < 65_536
     assert all(formats.render(result, name, is_brief=True).count("\n") <= 30 for name in ("text", "markdown"))
     assert formats.render(result, "html").count("<svg") == 1
