@@ -103,10 +103,6 @@ def _of_finding(result: Result, scenario: ScenarioResult, finding: Finding, name
     who = words.place(finding.hunks[0]) + f" with {counted(others, 'more hunk')}" * bool(others)
     verdict = "Slower" if finding.effect.percent > 0 else "Faster"
     more = sum(len(each.findings) for each in result.scenarios) - 1
-    size = words.change_in(name or scenario.metric.name, finding.effect, scenario.metric)
-    if not name:
-        size += f". The whole series: {words.change_of_the_number(scenario.overall, scenario.metric)}"
-        size += f" {scenario.overall.verdict}"
     sure = f"Confirmed on {finding.effect.trials} fresh trials"
     if finding.caveats:
         is_fixed = any(caveat.code == "layouts_fixed" for caveat in finding.caveats)
@@ -115,9 +111,18 @@ def _of_finding(result: Result, scenario: ScenarioResult, finding: Finding, name
         sure = "Removing it alone will not help"
     return [
         f"{verdict}: {f'commit {finding.commit[:12]}, ' if finding.commit else ''}{who}",
-        f"Its effect: {size}",
+        _size_of_finding(scenario, finding, name),
         f"{sure}." + (f" {counted(more, 'more finding')} below." if more else ""),
     ]
+
+
+def _size_of_finding(scenario: ScenarioResult, finding: Finding, name: str) -> str:
+    """With the series' own effect beside it, unless a suite's table has that."""
+    metric, overall = scenario.metric, scenario.overall
+    if not name and metric.better == "lower":
+        return f"It costs {change(finding.effect)}; the series {words.judged(overall)}"
+    own = f"Its effect: {words.change_in(name or metric.name, finding.effect, metric)}"
+    return own if name else f"{own}. The whole series: {words.change_of_the_number(overall, metric)} {overall.verdict}"
 
 
 def _who(result: Result, scenario: ScenarioResult) -> str:
