@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from abtest.stats import horizon
+from abtest.stats import horizon, rounds
 from tests.project import SHELL, Project, codes, config, gaps, shell_program
 
 SERVING = "while read -r _; do\n    turn=$((turn + 1))\n    echo cost $((100 + 0))\ndone\n"
@@ -15,7 +15,9 @@ COUNTING = "echo >>$ABTEST_STATE/runs\nrun=$(wc -l <$ABTEST_STATE/runs)\necho co
 
 @pytest.fixture
 def long_trials_of_full_length(monkeypatch):
-    """On a busy machine, the limits on their time would cut them short."""
+    """A trial's length depends on the machine's speed. This keeps short trials short, and long ones long."""
+    monkeypatch.setattr(rounds, "_MOST", 20)
+    monkeypatch.setattr(rounds, "_MOST_TURNS", 8)
     monkeypatch.setattr(horizon, "LONGEST_SECONDS", 600)
     monkeypatch.setattr(horizon, "LONGEST_SHARE", 1)
 
@@ -45,8 +47,9 @@ def test_a_client_that_dies_of_a_broken_pipe_is_an_error(project):
 @pytest.mark.slow
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core")
 @pytest.mark.parametrize(("removed", "verdict"), [(True, "slower"), (False, "faster")])
-def test_a_program_with_threads_gets_cores(project, removed, verdict):
+def test_a_program_with_threads_gets_cores(project, monkeypatch, removed, verdict):
     """Its cost is the work of its busiest thread, and OpenMP starts a thread for each core that it has."""
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)  # which a Dask cluster of an earlier test sets in this process
     serial = """#include <omp.h>
 #include <stdio.h>
 #include <time.h>
