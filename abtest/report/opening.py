@@ -47,10 +47,13 @@ def lines(result: Result) -> list[str]:
 
 def rest_of_the_answer(result: Result, scenario: ScenarioResult) -> str:
     """The headline of a report with one scenario on one machine has given that scenario's verdict."""
-    is_in_the_headline = len(result.scenarios) == 1 and len(scenario.machines) <= 1 and not scenario.gaps
-    return sentences.answer(
-        scenario, result.conditions.threshold, is_in_the_headline and scenario.status != Status.ERROR
+    is_in_the_headline = (
+        len(result.scenarios) == 1
+        and len(scenario.machines) <= 1
+        and not scenario.gaps
+        and scenario.status != Status.ERROR
     )
+    return sentences.answer(scenario, result.conditions.threshold, is_in_the_headline)
 
 
 def _is_suite_with_no_slowdown(result: Result) -> bool:
