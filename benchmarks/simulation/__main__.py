@@ -4,7 +4,7 @@ import argparse
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from statistics import median
+from statistics import fmean, median
 
 from benchmarks.simulation import audit, judge, searches, suites, verdicts
 
@@ -24,8 +24,14 @@ def _worlds(pool: ProcessPoolExecutor, seeds: range, find: str, lanes: int) -> b
     print(
         f"{len(searched)} were searched: {sum(bool(each.findings) for each in searched)} have findings and",
         f"{sum(bool(each.remainders[0].suspects) for each in searched)} suspects;",
-        f"{median(each.builds for each in searched):g} builds in the median",
+        f"they name {sum(each.named for each in searched)} of {sum(each.culprits for each in searched)} culprits",
     )
+    for cost in ("builds", "trials", "seconds"):
+        of_searched, of_all = ([getattr(each, cost) for each in some] for some in (searched, audits))
+        print(
+            f"{cost}: {median(of_searched):.0f} in the median of those, {fmean(of_searched):.1f} in their mean,",
+            f"{fmean(of_all):.1f} in the mean of all",
+        )
     return counts[judge.INNOCENT] <= len(seeds) / 1000 and not counts[judge.MISSED]
 
 

@@ -20,6 +20,10 @@ class Audit:
     findings: list[Finding]
     remainders: list[Remainder]
     builds: int
+    trials: int
+    seconds: float  # of all trials and try-outs
+    culprits: int  # that the world has
+    named: int  # of those
 
 
 class _Patch(SeriesHunks):
@@ -64,7 +68,18 @@ def of_world(world: World, seed: int, find: str = "slower", lanes: int = 1) -> A
     bisection = machine.measured(ends, patch, budget=1800, find=find).bisection
     findings = results.findings(bisection, WALL, write=lambda name, before, after: name)
     remainders = results.remainders(bisection, WALL, judge.THRESHOLD)
-    return Audit(seed, judge.judge(world, findings, remainders), findings, remainders, len(machine.tried))
+    culprits = judge.culprits(world)
+    return Audit(
+        seed,
+        judge.judge(world, findings, remainders),
+        findings,
+        remainders,
+        builds=len(machine.tried),
+        trials=sum(any(trial.values["wall"]) for trial in machine.trials),
+        seconds=sum(trial.seconds for trial in machine.trials),
+        culprits=len(culprits),
+        named=len(culprits & {hunk.id for finding in findings for hunk in finding.hunks}),
+    )
 
 
 def of_seed(seed: int, find: str = "slower", lanes: int = 1) -> Audit:

@@ -48,6 +48,13 @@ def judge(world: World, findings: list[Finding], remainders: list[Remainder]) ->
     return found
 
 
+def culprits(world: World) -> Hunks:
+    """The hunks without which the step is faster by twice the threshold, less those that only take over moved work."""
+    everything = frozenset(world.hunks)
+    costly = (hunk for hunk in everything if _percent(world, everything - {hunk}, everything) >= 2 * THRESHOLD)
+    return frozenset(costly).union(*world.doubles) - _moved(world)
+
+
 def _of_finding(world: World, finding: Finding, blamed: Hunks, nothing_left: bool) -> Iterator[str]:
     accused, needs = _ids(finding.hunks), _ids(finding.needs)
     whole = accused | needs | _ids(finding.given)

@@ -76,6 +76,7 @@ class Machine:
         self.scenario = Scenario("simulated", "")
         self.tried: set[str] = set()
         self.built: set[str] = set()
+        self.trials: list[Trial] = []  # with the try-outs, which have no rounds
 
     def measured(
         self, trees: Sequence[str], hunks: SeriesHunks | None = None, budget: float | None = None, **options: object
@@ -109,7 +110,10 @@ class Machine:
             return finished(self.clues)
         if isinstance(job, TwinJob):
             return finished(TwinDifference(used=bool(self.quirks.build_accidents)))
-        return finished(self._build(job) if isinstance(job, BuildJob) else self._trial(job))
+        if isinstance(job, BuildJob):
+            return finished(self._build(job))
+        self.trials.append(self._trial(job))
+        return finished(self.trials[-1])
 
     def _build(self, job: BuildJob) -> Built | Failure:
         tree, error = job.tree, self.program(job.tree).error
