@@ -282,16 +282,6 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """A quick measurement for the search, in points, and signed so that what is sought is positive."""
-
-    size: float
-    error: float = 0  # a standard error
-    trials: int = 0
-    exact: bool = False
-
-
-@dataclass(frozen=True)
 class Clues:
     """Where the two ends of a step differ, and where they spend their time. They only order a search."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 import abtest
-from abtest.commands.shared import past
+from abtest.experiments import lookup
 from benchmarks import hyperfine
 from benchmarks.common import ABTEST, commit, scratch
 
@@ -29,7 +29,7 @@ def _runs(repo: Path) -> None:
     for image in (None, "c"):
         result = abtest.compare("HEAD~..", repo=repo, build="cc true.c -o true", run="./true", image=image, budget="4s")
         gaps = []
-        for trial in past.trials(result.id):
+        for trial in lookup.trials(result.id):
             rows = zip(trial.starts, trial.values["wall"], strict=True)
             runs = sorted(run for starts, walls in rows for run in zip(starts, walls, strict=True))
             gaps += [following - start - wall for (start, wall), (following, _) in pairwise(runs)]

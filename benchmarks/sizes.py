@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from abtest.agent.system import processes
-from abtest.commands.shared import past
+from abtest.experiments import lookup
 from benchmarks.common import ABTEST, commit, git, scratch
 from benchmarks.postgres import source
 
@@ -109,7 +109,7 @@ def _trials(files: int) -> tuple[float, float]:
             commit(repo, "Change", {"cost.sh": f"echo cost $(({cost} + ABTEST_SEED * {cost} / 7 % 41))\n"})
         options = ["--run", "sh cost.sh", *_COST, "--precision", "0.5", "--budget", "5m", "--seed", "1"]
         printed, _, _ = watched(repo, *ABTEST, "compare", "HEAD", *options, "--format", "json")
-        first, *later = (trial.overhead for trial in past.trials(json.loads(printed)["id"]))
+        first, *later = (trial.overhead for trial in lookup.trials(json.loads(printed)["id"]))
         os.sync()
     return first, median(later)
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from statistics import mean
 
-from abtest.commands.shared import past
+from abtest.experiments import lookup
 from abtest.stats.alpha import ALPHA
 from abtest.stats.comparison import Comparison
 from benchmarks import programs
@@ -15,9 +15,9 @@ _THRESHOLD = 5  # so wide that only the precision keeps a comparison going
 
 def _seconds_until_precise(experiment: str) -> float:
     """Or all that it took, if it never was. A comparison goes on beyond that, until rare slow runs would have shown."""
-    (scenario,) = past.result_of(past.find(experiment, Path())).scenarios
+    (scenario,) = lookup.result_of(lookup.find(experiment, Path())).scenarios
     pair, seconds = Comparison(scenario.metric), 0.0
-    for trial in past.trials(experiment):
+    for trial in lookup.trials(experiment):
         seconds += trial.seconds
         padded = [arm for arm, layout in enumerate(trial.layouts) if layout is not None]
         if len(padded) == 2:

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 import abtest
-from abtest.commands.shared import past
+from abtest.experiments import lookup
 from abtest.stats.comparison import Comparison
 from benchmarks.common import CORE, commit, scratch
 
@@ -34,7 +34,7 @@ def main() -> None:
         options = {"repo": repo, "runner": "local", "cpus": str(CORE), "budget": arguments.budget, "precision": 0.01}
         for timed, untimed in _TURNS:
             result = abtest.compare("HEAD~..", set={"timed": str(timed), "untimed": str(untimed)}, **options)
-            trials, pair = past.trials(result.id), Comparison(result.scenarios[0].metric)
+            trials, pair = lookup.trials(result.id), Comparison(result.scenarios[0].metric)
             for trial in trials:
                 pair.add(trial, (0, 1))
             seconds = fmean(trial.seconds - trial.overhead for trial in trials)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from abtest.errors import AbtestError
-from abtest.measuring import focus
+from abtest.measuring import scheduler
 from tests.project import Project
 from tests.relay import Relay
 
@@ -47,7 +47,7 @@ def harnesses_at_hand(monkeypatch):
     monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}")
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # under which pytest-benchmark measures nothing
     # On a busy machine a harness can be so slow that each benchmark would get a trial of its own.
-    monkeypatch.setattr(focus, "_LONGEST_RUN", 1000)
+    monkeypatch.setattr(scheduler, "_LONGEST_RUN", 1000)
 
 
 @pytest.fixture

@@ -346,9 +346,14 @@ class Inspected(TypedDict):
     surroundings: str
 
 
+class InspectedRun(TypedDict):
+    run: CommandResult
+    found: Inspected | None  # None if it could not be traced
+
+
 @dataclass(frozen=True)
-class Inspect(AgentRequest[Optional[Inspected]]):
-    """Run the one arm of a traced trial, and close the trial. The reply is None if it could not be traced."""
+class Inspect(AgentRequest[InspectedRun]):
+    """Run the one arm of a traced trial, and close the trial."""
 
     other: str  # the build at the other end
     absent: list[str]

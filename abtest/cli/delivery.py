@@ -41,9 +41,9 @@ def _write(value: Result | Listing | Diagnosis, options: dict[str, Any], outputs
 
     shown, is_brief, trials = options["format"], options.get("brief", False), []
     if isinstance(value, Result) and {shown, *(name for name, _ in outputs)} & set(formats.OF_RAW_RUNS):
-        from abtest.commands.shared import past
+        from abtest.experiments import lookup
 
-        trials = [] if options.get("merge") else past.trials(value.id)
+        trials = [] if options.get("merge") else lookup.trials(value.id)
     for name, path in outputs:
         path.write_text(formats.render(value, name, trials), encoding="utf-8")
     print(formats.render(value, shown, trials, is_brief), end="", flush=True)

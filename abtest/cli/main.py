@@ -61,9 +61,9 @@ def _where(options: dict[str, Any]) -> Request:
 
 
 def _stored(options: dict[str, Any]) -> Any:
-    from abtest.commands.shared import past
+    from abtest.experiments import lookup
 
-    return past.find(options["id"], Path(options["repo"] or "."))
+    return lookup.find(options["id"], Path(options["repo"] or "."))
 
 
 @_command()
@@ -120,7 +120,7 @@ def hunks(**options: Any) -> None:
 @taking("ids", "merge", "repo", *REPORT)
 def report(**options: Any) -> None:
     """Show an experiment's report again."""
-    from abtest.commands.shared import past
+    from abtest.experiments import lookup
 
     ids = options["ids"] or []
     if options["merge"]:
@@ -130,7 +130,7 @@ def report(**options: Any) -> None:
     if len(ids) > 1:
         raise AbtestError("A report is of one experiment.", "--merge joins several.")
     sys.exit(
-        deliver(options, lambda listener: past.result_of(_stored({**options, "id": next(iter(ids), None)}))).status
+        deliver(options, lambda listener: lookup.result_of(_stored({**options, "id": next(iter(ids), None)}))).status
     )
 
 
@@ -230,14 +230,14 @@ def list_experiments(
     everywhere: Annotated[bool, typer.Option("--all", help="List the experiments of every repository.")] = False,
 ) -> None:
     """List this repository's experiments, newest first."""
-    from abtest.commands.shared import past
+    from abtest.experiments import lookup
     from abtest.report import lists
 
     print(
         lists.experiments(
             [
-                lists.Listed(s.id, s.created, s.plan, s.result, s.error)
-                for s in past.listed(None if everywhere else repo)
+                lists.Listed(s.id, s.created, s.plan, s.result, s.error, s.name)
+                for s in lookup.listed(None if everywhere else repo)
             ]
         )
     )

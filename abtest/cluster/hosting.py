@@ -24,7 +24,7 @@ from abtest.execution.jobs import Site
 from abtest.execution.local import LocalExecutor
 from abtest.model import Build
 from abtest.progress import Event, Preparing
-from abtest.runners.turns import doing, turn
+from abtest.runners.machine_lock import doing, turn
 
 
 class Hosting:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from abtest import places
 from abtest.commands import measure
-from abtest.commands.shared import sample_repository
+from abtest.experiments import sample_repository
 from abtest.planning.request import Request
 from abtest.progress import Listener
 from abtest.result import Result

@@ -11,9 +11,9 @@ from statistics import fmean
 from typing import Any
 
 from abtest.cluster import access
-from abtest.commands.shared import experiment, sample_repository, stations
 from abtest.errors import AbtestError, OutOfBudget
 from abtest.execution.jobs import BuildJob
+from abtest.experiments import executors, experiment, sample_repository
 from abtest.measuring.budget import Budget
 from abtest.measuring.context import Context
 from abtest.measuring.sampler import Manner, Sampler
@@ -44,7 +44,7 @@ def run(request: Request, listener: Listener) -> Diagnosis:
         request = replace(request, series=folder / "new.diff", repo=folder, run=_PROGRAM)
         with (
             experiment.begun(folder, partial(plan.make, "doctor", request)) as begun,
-            stations.opened(begun, listener) as found,
+            executors.opened(begun, listener) as found,
         ):
             against_itself, resolved = _against_itself(found.first.context)
     site = found.first.site

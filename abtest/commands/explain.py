@@ -1,20 +1,23 @@
 """`explain`: say why a stored experiment's findings, or else its series, moved the number."""
 
+from dataclasses import replace
+
 from abtest.cluster import access
-from abtest.commands.shared import carrying_out, experiment, past, stations
+from abtest.experiments import executors, experiment, lookup, running
 from abtest.planning.request import Request
+from abtest.preparing import preparation
 from abtest.progress import Listener
 from abtest.result import Result
 from abtest.store.database import Stored
 
 
 def run(stored: Stored, where: Request, listener: Listener) -> Result:
-    result, plan = past.result_of(stored), past.plan_of(stored)
+    result, plan = lookup.result_of(stored), lookup.plan_of(stored)
     with (
         experiment.reopened(stored.id, plan, access.of(where, plan.cluster)) as reopened,
-        stations.opened(reopened, listener) as found,
+        executors.opened(reopened, listener) as found,
     ):
-        result = carrying_out.explained(reopened, found, result)
+        result = running.explained(replace(reopened, plan=preparation.prepared(found.first.context)), found, result)
     if not any(s.explanation or any(finding.explanation for finding in s.findings) for s in result.scenarios):
-        carrying_out.require_profiles(result)
+        running.require_profiles(result)
     return result

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from abtest.commands.shared import experiment, past
+from abtest.experiments import experiment, lookup
 from abtest.planning import secrets, trees
 from abtest.store import bundle
 from abtest.store.database import Stored
@@ -11,7 +11,7 @@ from abtest.store.database import Stored
 
 def run(stored: Stored, path: Path, with_secrets: bool = False) -> list[str]:
     """Returns what to tell the user of the variables in it."""
-    plan, result = past.plan_of(stored), past.result_of(stored)
+    plan, result = lookup.plan_of(stored), lookup.result_of(stored)
     withheld = [] if with_secrets else secrets.among(plan.recipe.env)
     included = {name: value for name, value in plan.recipe.env.items() if name not in withheld}
     if withheld:
@@ -19,7 +19,7 @@ def run(stored: Stored, path: Path, with_secrets: bool = False) -> list[str]:
     with experiment.reopened(stored.id, plan) as reopened:
         repo = reopened.repo
         patches = {name: repo.diff(before, after) for name, before, after in trees.as_patches(repo, plan)}
-    trials = [asdict(trial) for trial in past.trials(stored.id)]
+    trials = [asdict(trial) for trial in lookup.trials(stored.id)]
     bundle.write(path, bundle.Bundle(asdict(replace(plan, repo="", cluster=None)), asdict(result), trials, patches))
     said = [f"The bundle has {name}={value}" for name, value in included.items()]
     if withheld:

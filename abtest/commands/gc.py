@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from abtest import places
 from abtest.agent.protocol import ShrinkCache
-from abtest.commands.shared import past
 from abtest.errors import AbtestError
+from abtest.experiments import lookup
 from abtest.planning import quantities
 from abtest.progress import Listener
 from abtest.runners import container, local
-from abtest.runners.turns import turn
+from abtest.runners.machine_lock import turn
 
 
 def run(limit: str, listener: Listener) -> Iterator[tuple[str, int, int]]:
@@ -20,7 +20,7 @@ def run(limit: str, listener: Listener) -> Iterator[tuple[str, int, int]]:
         runners = {"this host": local.runner()}
         if places.has_portable_cache():
             runners["this host's worker"] = local.runner(portable=True)
-        conditions = [stored.conditions for stored in past.listed(None) if stored.conditions]
+        conditions = [stored.conditions for stored in lookup.listed(None) if stored.conditions]
         images = [each["image_id"] for each in conditions if each["image_id"]]
         with suppress(AbtestError):  # no engine, and so no cache on one
             if images and (caretaker := container.caretaker(images, listener)):

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from abtest.commands.shared.trying import Seen, tried
 from abtest.errors import AbtestError
+from abtest.experiments.drafts import Seen, tried
 from abtest.planning.request import Request
 from abtest.planning.suite import CONFIG
 from abtest.progress import Listener
-from abtest.projects import config_text, kinds
+from abtest.projects import config_text, project_types
 from abtest.projects.checkout import Checkout
 from abtest.projects.draft import Draft, Proposal
 from abtest.report.words import counted
@@ -30,9 +30,9 @@ def write(request: Request, listener: Listener, tries: bool = True) -> str:
     )
     tracked = origin.git.text("ls-files", "-z") or origin.git.text("ls-files", "-z", "--others", "--exclude-standard")
     checkout = Checkout(origin.top, tracked.split("\0")[:-1], trier.printed_by)
-    seen = None if request.run or request.build else trier.best(kinds.with_benchmarks(checkout))
+    seen = None if request.run or request.build else trier.best(project_types.with_benchmarks(checkout))
     if seen is None:
-        draft = _as_requested(kinds.plain(checkout), request)
+        draft = _as_requested(project_types.plain(checkout), request)
         seen = (trier.best([draft]) if draft.scenarios else None) or Seen(draft)
         if seen.failing and not request.run:  # the project's only program may well need arguments
             seen = replace(seen, draft=replace(seen.draft, scenarios=()))

@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from abtest.cluster import access
-from abtest.commands.shared import experiment, extending
-from abtest.commands.shared.carrying_out import carry_out
+from abtest.experiments import experiment, histories
+from abtest.experiments.running import carry_out
 from abtest.planning import plan
 from abtest.planning.request import Request
 from abtest.progress import Listener
@@ -20,4 +20,4 @@ def run(command: str, request: Request, listener: Listener) -> Result:
 
 def _plan(command: str, request: Request, repo: Private) -> plan.Plan:
     made = plan.make(command, request, repo)
-    return extending.with_points(made) if command == "history" else made
+    return histories.with_points(made) if command == "history" else made

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from abtest.commands.shared import past
 from abtest.errors import AbtestError
+from abtest.experiments import lookup
 from abtest.model import Metric, Scenario
 from abtest.planning import secrets
 from abtest.planning.plan import Plan
 from abtest.result import Result, ScenarioResult
 from abtest.results import machines
-from abtest.stats import kinds, stopping
+from abtest.stats import alpha, stopping
 from abtest.status import Status
 from abtest.store import bundle
 
@@ -40,7 +40,7 @@ def run(names: Sequence[str], repo: Path) -> Result:
             by_kind[f"{kind} ({result.id})" if kind in by_kind else kind] = _widened(
                 part, len(results), first.threshold
             )
-    return replace(machines.joined([by_kind]), replay=None, geometric_mean=None)
+    return replace(machines.joined(by_kind), replay=None, geometric_mean=None)
 
 
 _MUST_AGREE: dict[str, Callable[[Plan], object]] = {
@@ -84,8 +84,8 @@ def _refuse_opposite_directions(results: Sequence[Result]) -> None:
 
 def _read(name: str, repo: Path) -> tuple[Plan, Result]:
     if not (Path(name).is_file() or "." in name or "/" in name):
-        stored = past.find(name, repo)
-        return past.plan_of(stored), past.result_of(stored)
+        stored = lookup.find(name, repo)
+        return lookup.plan_of(stored), lookup.result_of(stored)
     read = bundle.read(Path(name))
     try:
         return TypeAdapter(Plan).validate_python(read.plan), TypeAdapter(Result).validate_python(read.result)
@@ -119,7 +119,7 @@ def _widened(result: Result, reports: int, threshold: float) -> Result:
     """And judged again. A claim keeps the ruling that it had."""
     scenarios = []
     for scenario in result.scenarios:
-        overall = kinds.as_one_of(scenario.overall, reports, threshold)
+        overall = alpha.as_one_of(scenario.overall, reports, threshold)
         status = scenario.status if scenario.error or scenario.claim else int(stopping.status(overall, threshold))
         status = int(Status.UNDECIDED) if scenario.gaps and status == Status.PASSED else status
         scenarios.append(replace(scenario, overall=overall, status=status))

@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from abtest.cluster import access
-from abtest.commands.shared import experiment
-from abtest.commands.shared.carrying_out import carry_out
 from abtest.errors import AbtestError
+from abtest.experiments import experiment
+from abtest.experiments.running import carry_out
 from abtest.planning import quantities, suite, trees
 from abtest.planning.plan import Plan
 from abtest.planning.request import Request

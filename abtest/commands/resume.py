@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from abtest.cluster import access
-from abtest.commands.shared import experiment, past
-from abtest.commands.shared.carrying_out import carry_out
 from abtest.errors import AbtestError
+from abtest.experiments import experiment, lookup
+from abtest.experiments.running import carry_out
 from abtest.model import Notice
 from abtest.planning import quantities
 from abtest.planning.request import Request
@@ -24,8 +24,8 @@ def run(
     quantities.check_percent("threshold", threshold)
     has_ended = stored.result and stored.result["status"] not in (Status.ERROR, Status.INTERRUPTED)
     if has_ended and not stored.error and budget is None and threshold is None:
-        return past.result_of(stored)
-    plan = past.plan_of(stored)
+        return lookup.result_of(stored)
+    plan = lookup.plan_of(stored)
     if budget is not None:
         plan = replace(plan, budget=max(plan.budget, quantities.budget(budget)))
     if threshold is not None:
@@ -49,7 +49,7 @@ def run(
     with experiment.reopened(stored.id, plan, cluster) as reopened:
         result = carry_out(reopened, listener)
         if stored.result:
-            result = replace(result, warnings=[*result.warnings, *_changes(past.result_of(stored), result)])
+            result = replace(result, warnings=[*result.warnings, *_changes(lookup.result_of(stored), result)])
             reopened.store.set_result(stored.id, asdict(result))
         return result
 

@@ -4,10 +4,10 @@ from contextlib import closing
 from pathlib import Path
 
 from abtest import places
-from abtest.commands.shared import past
 from abtest.errors import AbtestError
+from abtest.experiments import lookup
 from abtest.progress import Listener
-from abtest.runners.turns import turn
+from abtest.runners.machine_lock import turn
 from abtest.store.database import Store
 
 
@@ -15,7 +15,7 @@ def run(name: str, listener: Listener) -> str:
     """Returns its id."""
     if not name:  # as from a script's empty variable. To other commands it means the latest
         raise AbtestError("No experiment was named.", "`abtest list --all` shows them.")
-    stored = past.find(name, Path())
+    stored = lookup.find(name, Path())
     with turn("abtest rm", listener), closing(Store(places.data())) as store:  # it may still be measuring
         store.remove(stored.id)
     return stored.id

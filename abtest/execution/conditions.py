@@ -46,11 +46,11 @@ def refuse_changes(before: dict[str, Any], now: dict[str, Any]) -> None:
 def differences(before: dict[str, Any], now: dict[str, Any]) -> list[Difference]:
     """Between two experiments' conditions, but for the load of the moment."""
     was, is_ = (
-        {"runner": c["runner"], "image id": c["image_id"], **c["host"], **c["tools"], "load": 0, "core_kinds": 0}
+        {"runner": c["runner"], "image id": c["image_id"], **c["host"], **c["tools"], "load": 0}
         | {f"package {name}": version for name, version in c["packages"].items()}
         for c in (before, now)
     )
     keys = [key for key in {**was, **is_} if was.get(key) != is_.get(key)]
-    # Two images may differ in hundreds of packages, and a host's are only partly listed.
-    keys = [key for key in keys if not key.startswith("package ") or (key in was and key in is_)]
+    # A tool may have come or gone. Packages and facts of the host are only partly listed, and count where both have them.
+    keys = [key for key in keys if (key in was and key in is_) or key in {*before["tools"], *now["tools"]}]
     return [Difference(key, str(was.get(key) or "none"), str(is_.get(key) or "none")) for key in keys]

@@ -104,7 +104,6 @@ class TrialJob(Job[Trial | Failure | Unmovable]):
     rounds: RoundsRule | None = None  # with None, it ends after the warm-up
     seconds: float = 0  # after which no further batch of rounds begins
     padded: tuple[str, ...] = ()  # the binaries that a layout relinks
-    widest: int = 64  # gap between two functions
     cycle: tuple[int, int] = (0, 0)  # the seed of a cycle of layouts, and this trial's place in it
     together: bool = False  # if the program turns out to be single-threaded
     patient: bool = False  # a timeout is a slow result, not a failure
@@ -135,6 +134,7 @@ class Inspection:
     """What one traced run has shown. The defaults stand for a run that could not be traced."""
 
     is_traced: bool = False
+    units: dict[str, str] = field(default_factory=dict)  # by printed metric; it needs no trace
     stranger: str | None = None  # a copy of a changed file, outside the arm, that it used
     omitted: str | None = None  # a changed file that it looked for, and that `artifacts` leaves out
     missed_by_run: list[str] = field(default_factory=list)  # of the files that the checkout lacks
@@ -198,6 +198,5 @@ class ProfileJob(Job[Evidence | Failure]):
     metric: Metric
     effect: Effect
     padded: tuple[str, ...] = ()
-    widest: int = 64
     pause_idle: bool = False
     seconds: float = 120  # about the longest that it may take, builds apart

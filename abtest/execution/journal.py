@@ -7,7 +7,7 @@ the journal answers in the executor's place for as long as it can.
 import threading
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
@@ -30,6 +30,17 @@ from abtest.model import Clues, Scenario, Trial
 from abtest.store.database import ADOPTED, Store
 
 
+@dataclass(frozen=True)
+class BuildDigest:
+    """All that is kept of a build. The build itself is asked for again, and must come out the same."""
+
+    digest: str
+
+
+# The store has these names, so renaming one of the classes takes a migration.
+_RECORDS: dict[str, type] = {each.__name__: each for each in (BuildDigest, Clues, Failure, Unmovable, Width)}
+
+
 class Journal:
     """It is itself an executor, in front of another."""
 
@@ -40,7 +51,8 @@ class Journal:
         self._store = store
         self._experiment = experiment
         self._trials = store.trials(experiment)
-        self._records = store.records(experiment)  # failures, unmovable binaries, clues, and the digests of builds
+        stored = store.records(experiment).items()
+        self._records = {key: _RECORDS[name](**fields) for key, (name, fields) in stored if name in _RECORDS}
         self._unused = {key for key in self._trials if not key.startswith(ADOPTED)}
         self._latest_failures: list[str] = []  # since the last trial
         self._writing = threading.Lock()  # a future may finish in another thread
@@ -50,7 +62,8 @@ class Journal:
         if key is None:
             return self._executor.submit(job)
         key = digest(self._machine, key) if self._machine else key
-        if known := self._known(key):
+        known = self._trials.get(key) or self._records.get(key)
+        if known and not isinstance(known, BuildDigest):
             self._unused.discard(key)
             self._note_order(key, known)
             return finished(cast(JobResult, known))
@@ -69,16 +82,6 @@ class Journal:
         for key in self._latest_failures:
             self._store.drop_record(self._experiment, key)
 
-    def _known(self, key: str) -> Trial | Failure | Unmovable | Clues | Width | None:
-        record = self._records.get(key, {})
-        if "phase" in record:
-            return Failure(**record)
-        if "lanes" in record:
-            return Width(**record)
-        if "samples" in record:
-            return Clues(**record)
-        return Unmovable(**record) if "reason" in record else self._trials.get(key)
-
     def _pass_on(self, key: str, job: Job[Any], recorded: Future[Any], done: Future[Any]) -> None:
         try:
             with self._writing:
@@ -95,12 +98,12 @@ class Journal:
                 self._store.add_trial(self._experiment, key, result)
         elif isinstance(job, BuildJob) and isinstance(result, Built):
             self._refuse_another_build(key, job, result)
-            self._write(key, {"digest": result.build.digest})
+            self._write(key, BuildDigest(result.build.digest))
         elif not (isinstance(job, BuildJob) and job.retry_on_resume):
-            self._write(key, asdict(result))
+            self._write(key, result)
         self._note_order(key, result)
 
-    def _write(self, key: str, record: dict[str, Any]) -> None:
+    def _write(self, key: str, record: object) -> None:
         self._records[key] = record
         self._store.add_record(self._experiment, key, record)
 
@@ -112,8 +115,8 @@ class Journal:
 
     def _refuse_another_build(self, key: str, job: BuildJob, built: Built) -> None:
         """Samples of one build must not be continued with another."""
-        earlier = self._records.get(key, {}).get("digest")
-        if self._trials and earlier not in (None, built.build.digest):
+        earlier = self._records.get(key)
+        if self._trials and isinstance(earlier, BuildDigest) and earlier.digest != built.build.digest:
             raise AbtestError(
                 f"The build of {job.label} differs from the one that was measured: the cache has lost that one and "
                 "the build is not repeatable, or a variable such as CFLAGS has changed.",

@@ -14,7 +14,7 @@ from abtest.execution.jobs import Job, JobResult, Site
 from abtest.execution.local import LocalExecutor
 from abtest.execution.running import cores
 from abtest.progress import Listener
-from abtest.runners import turns
+from abtest.runners import machine_lock
 from abtest.runners.session import Runner
 from abtest.series.git.lfs import Contents
 from abtest.series.git.private import Private
@@ -84,11 +84,11 @@ class Lanes:
             cpus = list(dict.fromkeys([*own, *(core for other in self._site.lanes for core in other)]))
             job = replace(job, cpus=tuple(cpus[: len(job.cpus)]))
             activity = "alone" if len(job.cpus) > len(own) else activity
-        with turns.doing(activity):
+        with machine_lock.doing(activity):
             return lane.carry_out(job)
 
 
-def _activity(job: Job[Any]) -> turns.Activity:
+def _activity(job: Job[Any]) -> machine_lock.Activity:
     if isinstance(job, jobs.ProfileJob) or (isinstance(job, jobs.TrialJob) and (job.alone or job.rebuilds)):
         return "alone"  # these also build
     return "building" if isinstance(job, jobs.BuildJob) else "timing"

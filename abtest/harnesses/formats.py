@@ -59,9 +59,6 @@ def read(metric: Metric, stdout: str, stderr: str) -> Reading:
         return regex.read(metric, stdout, stderr)
     found = offered(metric.format, stdout, stderr)
     reading = found.get(metric.source or metric.name)
-    if reading is None and not metric.source:  # stored plans may have only a name
-        namesakes = [other for other in found.values() if other.name == metric.name]
-        reading = namesakes[0] if namesakes else None
     if reading is None:
         raise Unreadable(f"printed nothing for {metric.name}")
     if reading.error is not None:

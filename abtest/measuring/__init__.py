@@ -1,1 +1,1 @@
-"""Decide which job to run next, until the questions are answered. Start at `scenario.py`."""
+"""Which job to run next. `driver.py` is the way in."""

@@ -1,6 +1,5 @@
 """Search each step that moved the number, as soon as it is known to have."""
 
-import math
 import random
 from collections import defaultdict
 from contextlib import suppress
@@ -10,7 +9,7 @@ from abtest.errors import OutOfBudget
 from abtest.harnesses import units
 from abtest.hunk_ids import HunkId
 from abtest.measuring import outputs
-from abtest.measuring.budget import SEARCH_SHARE, Budget
+from abtest.measuring.budget import SEARCH_SHARE
 from abtest.measuring.context import Context
 from abtest.measuring.oracle import MeasuringOracle
 from abtest.measuring.questions import Questions
@@ -22,25 +21,19 @@ from abtest.model import CPU, UNMEASURED, WALL, Effect, Metric, Span, Subset
 from abtest.result import FileShare
 from abtest.search import priors
 from abtest.search.confirming import Culprit
-from abtest.search.dividing import Dividing
-from abtest.search.halving import Halving
-from abtest.search.hidden import HiddenSearch
-from abtest.search.ledger import hunks_of
-from abtest.search.oracle import Broke, Pair
-from abtest.search.step_search import StepSearch, narrowed
+from abtest.search.oracle import Broke, Pair, hunks_of
+from abtest.search.step_search import Brief, StepSearch, narrowed
 from abtest.search.subsets import Subsets, Weights
 from abtest.series.hunks import dependencies, marks
 from abtest.series.hunks.series_hunks import SeriesHunks, Split
-from abtest.stats.accounting import SETTLED
 from abtest.stats.alpha import ConfirmationAlpha
-from abtest.stats.comparison import points
+from abtest.stats.comparison import log_ratio
+from abtest.stats.stopping import ENOUGH_TRIALS, SETTLED
 
 _NARROWING_BUILDS = 8
 _FILES_MEASURED = 12
 # Halving finds one among so few hunks in three builds.
 _TOO_FEW_FOR_PRIORS = 8
-# A step that is slower as a whole will mostly have shown it by then, and is searched as such first.
-_TRIALS_BEFORE_LOOKING = 10
 
 
 @dataclass(frozen=True)
@@ -54,7 +47,7 @@ class SearchedStep:
     builds: SubsetBuilds
     oracle: MeasuringOracle
     subsets: Subsets
-    search: StepSearch | HiddenSearch
+    search: StepSearch
     marks: dict[HunkId, tuple[int, ...]] = field(default_factory=dict)  # the lines that carry a hunk's effect
     spread: list[FileShare] = field(default_factory=list)
 
@@ -64,7 +57,6 @@ class Bisection:
         self,
         context: Context,
         sampler: Sampler,
-        budget: Budget,
         variants: BuiltVariants,
         questions: Questions,
         steps: Steps,
@@ -73,39 +65,47 @@ class Bisection:
         self._context = context
         self._plan = context.plan
         self._sampler = sampler
-        self._budget = budget
         self._variants = variants
         self._questions = questions
         self._steps = steps
         self.hunks_of = split  # a series in which nothing moves is never split
         self.searched: dict[Span, SearchedStep] = {}
-        self.looked_inside: dict[Span, SearchedStep] = {}  # for `--find hidden`
         self.cut_short = False
+        self.found = ""  # the culprits' names, for the progress line
+        self.elsewhere: dict[Pair, dict[str, Effect]] = defaultdict(dict)  # by confirmed pair and class of machine
         self.without: Subset | None = None  # the series less its slow hunks, if that works
 
-    def run(self) -> None:
-        found = ""
+    def search_next(self, steps_are_settled: bool) -> bool:
+        """Search one step. False if none is waiting for that."""
+        # A step that is slower as a whole will mostly have shown it after some trials, and is searched as such.
+        span = self._next_span() or self._next_to_look_inside(0 if steps_are_settled else ENOUGH_TRIALS)
+        if span is None or self.cut_short:
+            return False
         try:
-            while True:
-                if span := self._next_span():
-                    self._search(span)
-                elif span := self._next_to_look_inside(_TRIALS_BEFORE_LOOKING):
-                    self._look_inside(span)
-                elif self._has_found_enough() or not self._steps.advance(SEARCH_SHARE, found):
-                    if not (span := self._next_to_look_inside(trials=0)):
-                        break
-                    self._look_inside(span)
-                found = ", ".join(unit for _, culprit in self.culprits() for unit in sorted(culprit.blamed))
+            self._search(span)
         except OutOfBudget:
             self.cut_short = True
-        with suppress(OutOfBudget):
-            self._find_without()
-        while not self._has_found_enough() and self._steps.advance(found=found):  # with what confirming did not need
-            pass
+        self.found = ", ".join(unit for _, culprit in self.culprits() for unit in sorted(culprit.blamed))
+        self.without = None
+        if not self._next_span():
+            with suppress(OutOfBudget):
+                self._find_without()
+        return True
 
-    def _has_found_enough(self) -> bool:
+    def has_found_enough(self) -> bool:
         """With `--until found`: something is confirmed, and every step that is known to have moved is searched."""
-        return self._plan.until == "found" and bool(self.culprits()) and self.moved().keys() <= self.searched.keys()
+        return self._plan.until == "found" and bool(self.found) and self.moved().keys() <= self.searched.keys()
+
+    def measure_elsewhere(self, name: str, context: Context, sampler: Sampler, seconds: float) -> None:
+        """Each finding on another class of machine, within these seconds in all."""
+        culprits = self.culprits()
+        for number, (step, culprit) in enumerate(culprits):
+            sampler.budget.allow(seconds / len(culprits))
+            builds = SubsetBuilds(context.builds, sampler, step.hunks.tree, step.target)
+            oracle = MeasuringOracle(context, sampler, builds, step.target, ("finding", number))
+            self.elsewhere[culprit.pair][name] = UNMEASURED
+            with suppress(Broke):  # a subset need not work on every class
+                self.elsewhere[culprit.pair][name] = oracle.settled_effect(culprit.pair)
 
     def moved(self) -> dict[Span, tuple[Metric, Effect]]:
         """The steps that went the way sought. Of several metrics, each is searched by the one that moved most."""
@@ -115,14 +115,14 @@ class Bisection:
             candidates = [
                 (m, effect) for m, effect in measured if effect.verdict in self._plan.sought and not m.assumed
             ]
-            if candidates and (span in self.searched or not self._was_looked_inside(span)):
+            if candidates and self._is_searched_as_moved(span):
                 moved[span] = max(candidates, key=lambda candidate: _size(candidate[1]))
         return moved
 
     def culprits(self) -> list[tuple[SearchedStep, Culprit]]:
         """Largest first."""
-        steps = [*self.searched.values(), *self.looked_inside.values()]
-        found = [(step, culprit) for step in steps for culprit in step.search.conclusion().culprits]
+        conclusions = [(step, step.search.conclusion()) for step in self.searched.values()]
+        found = [(step, culprit) for step, each in conclusions for culprit in (*each.culprits, *each.hidden)]
         return sorted(found, key=lambda pair: -_size(pair[1].effect))
 
     def _next_span(self) -> Span | None:
@@ -132,72 +132,57 @@ class Bisection:
         return max(ready, key=lambda span: sizes[span], default=None)
 
     def _search(self, span: Span) -> None:
-        self._questions.measure_twins(SEARCH_SHARE, self.moved()[span][0])
-        if span not in self.moved():  # the twins differ, so the steps are measured again, on fresh builds
+        """A step that has not moved is searched for hidden slowdowns, by the scenario's first metric."""
+        had_moved = span in self.moved()
+        metric = self.moved()[span][0] if had_moved else self._sampler.scenario.metrics[0]
+        self._questions.measure_twins(SEARCH_SHARE, metric)
+        if had_moved and span not in self.moved():  # the twins differ, so the steps are measured again
             return
-        metric, effect = self.moved()[span]
-        ends, target = self._ends(span), self._target(span, metric, effect)
-        builds, oracle, subsets = self._tools("search", span, target)
-        likely = self._priors(span, metric, effect, sought=effect.percent)
-        strategy = Dividing(oracle, subsets, likely, self._sampler.pipeline.width)
-        search = StepSearch(
-            oracle,
-            subsets,
-            strategy,
-            ends,
-            effect,
-            self._plan.threshold,
-            self._may_have_saved(span, metric, effect, likely),
+        effect, threshold = self._questions.effect(self._steps.by_span()[span], metric), self._plan.threshold
+        target = self._target(span, metric, effect)
+        builds, oracle, subsets = self._tools("search", span, target if had_moved else replace(target, sign=1, size=0))
+        likely = self._priors(span, metric, effect, sought=effect.percent if had_moved else SETTLED * threshold)
+        brief = Brief(
+            self._ends(span),
+            effect if had_moved else None,
+            log_ratio(threshold),
+            likely,
+            seeks_hidden=self._plan.find == "hidden",
+            may_have_saved=self._may_have_saved(span, metric, effect, likely),
         )
-        step = self.searched[span] = SearchedStep(
-            span, self.hunks_of(span), effect, target, builds, oracle, subsets, search
-        )
+        search = StepSearch(oracle, subsets, brief)
+        step = SearchedStep(span, self.hunks_of(span), effect, target, builds, oracle, subsets, search)
+        self.searched[span] = step
         search.run()
         conclusion = search.conclusion()
-        if conclusion.thin:
+        if conclusion.thin and had_moved:
             with suppress(Broke):
                 self._measure_by_file(step, conclusion.thin, conclusion.remainder or UNMEASURED)
-        for culprit in conclusion.culprits:
+        for culprit in (*conclusion.culprits, *conclusion.hidden):
             self._narrow(step, culprit)
 
-    def _was_looked_inside(self, span: Span) -> bool:
-        return any(first <= span[0] and span[1] <= last for first, last in self.looked_inside)
+    def _is_searched_as_moved(self, span: Span) -> bool:
+        """False if it was searched for hidden slowdowns before it had moved."""
+        return all(step.search.brief.effect for step in self._searched_around(span))
+
+    def _searched_around(self, span: Span) -> list[SearchedStep]:
+        return [step for (first, last), step in self.searched.items() if first <= span[0] and span[1] <= last]
 
     def _next_to_look_inside(self, trials: int) -> Span | None:
         """A step that has had so many trials, and that no other search is waiting for."""
         waiting = self.moved().keys() - self.searched.keys()
         for span, question in self._steps.by_span().items() if self._plan.find == "hidden" else ():
             is_ready = not question.identical and len(question.across) >= trials and span not in waiting
-            if is_ready and not self._was_looked_inside(span):
+            if is_ready and not self._searched_around(span):
                 return span
         return None
-
-    def _look_inside(self, span: Span) -> None:
-        """By the metric that the step was searched by, or else the scenario's first."""
-        earlier = self.searched.get(span)
-        metric = earlier.target.metric if earlier else self._sampler.scenario.metrics[0]
-        self._questions.measure_twins(SEARCH_SHARE, metric)
-        effect = self._questions.effect(self._steps.by_span()[span], metric)
-        ends, target = self._ends(span), replace(self._target(span, metric, effect), sign=1)
-        builds, oracle, subsets = self._tools("hidden", span, target)
-        likely = self._priors(span, metric, effect, sought=SETTLED * self._plan.threshold)
-        search = HiddenSearch(
-            oracle, subsets, Halving(oracle, subsets), ends, self._plan.threshold, likely, self._plan.seed
-        )
-        step = self.looked_inside[span] = SearchedStep(
-            span, self.hunks_of(span), effect, target, builds, oracle, subsets, search
-        )
-        known = earlier.search.conclusion().culprits if earlier else []
-        search.run(frozenset(unit for culprit in known for unit in culprit.blamed))
-        for culprit in search.culprits:
-            self._narrow(step, culprit)
 
     def _ends(self, span: Span) -> Pair:
         return self.hunks_of(span).through(span[0]), self.hunks_of(span).through(span[1])
 
     def _tools(self, purpose: str, span: Span, target: Target) -> tuple[SubsetBuilds, MeasuringOracle, Subsets]:
         hunks = self.hunks_of(span)
-        builds = SubsetBuilds(self._context.builds, self._sampler, self._budget, hunks.tree, target)
+        builds = SubsetBuilds(self._context.builds, self._sampler, hunks.tree, target)
         oracle = MeasuringOracle(self._context, self._sampler, builds, target, (purpose, *span))
         rng, working = random.Random(self._plan.seed), [frozenset(), *self._ends(span)]
         return (
@@ -226,7 +211,8 @@ class Bisection:
         return Target(
             metric,
             sign=1 if effect.percent > 0 else -1,
-            patient=effect.basis == "timeout",
+            size=_size(effect),
+            basis=effect.basis,
             start=self._ends(span)[0],
             outputs=expected if self._sampler.scenario.compare_output else [],
             doubts_builds=self._questions.doubts_builds(metric),
@@ -247,14 +233,14 @@ class Bisection:
             self._context, plan=replace(self._plan, precision=None), confirmation_alpha=ConfirmationAlpha()
         )
         target = replace(step.target, most_builds=_NARROWING_BUILDS)
-        builds = SubsetBuilds(context.builds, self._sampler, self._budget, step.hunks.tree, target)
-        oracle = MeasuringOracle(context, self._sampler, builds, target, ("lines", unit), earlier=step.oracle.path)
+        builds = SubsetBuilds(context.builds, self._sampler, step.hunks.tree, target)
+        oracle = MeasuringOracle(context, self._sampler, builds, target, ("lines", unit))
         low = culprit.whole - {unit}
         ends = low, low.union(edits)
         relations = dependencies.relations(step.hunks.edits_as_hunks(unit), {})
         subsets = Subsets([*low, *edits], relations, builds, random.Random(self._plan.seed), working=ends)
-        least = max(points(self._plan.threshold), _size(culprit.effect) / 2)
-        if part := narrowed(oracle, subsets, Halving(oracle, subsets), ends, least):
+        least = max(log_ratio(self._plan.threshold), _size(culprit.effect) / 2)
+        if part := narrowed(oracle, subsets, ends, least):
             step.marks[unit] = marks.of(hunk, [row for name in part.blamed for row in edits[name].rows], narrowed=True)
 
     def _measure_by_file(self, step: SearchedStep, thin: Pair, remainder: Effect) -> None:
@@ -267,9 +253,9 @@ class Bisection:
             if len(by_file) == 1:
                 effect = remainder
             elif rank < _FILES_MEASURED and step.subsets.works(low | ids):
-                effect = step.oracle.settle([(low, low | ids)], math.inf)[0]
+                effect = step.oracle.settled_effect((low, low | ids))
             elif rank < _FILES_MEASURED and step.subsets.works(high - ids):
-                effect = step.oracle.settle([(high - ids, high)], math.inf)[0]
+                effect = step.oracle.settled_effect((high - ids, high))
             step.spread.append(FileShare(file, len(ids), effect))
 
     def _find_without(self) -> None:
@@ -283,4 +269,4 @@ class Bisection:
 
 
 def _size(effect: Effect) -> float:
-    return abs(points(effect.percent))
+    return abs(log_ratio(effect.percent))

@@ -8,7 +8,7 @@ from abtest.measuring.layouts import LayoutPolicy
 from abtest.model import Scenario, Trial
 from abtest.planning.plan import Plan
 from abtest.progress import Listener
-from abtest.stats.alpha import ConfirmationAlpha
+from abtest.stats.alpha import ConfirmationAlpha, per_interval
 from abtest.stats.stopping import Goal
 
 
@@ -24,6 +24,7 @@ class Context:
     earlier_trials: tuple[Trial, ...] = ()  # of the history that this one extends
     has_lanes: bool = False  # on some host, trials run side by side
     wide_cpus: tuple[int, ...] = ()  # for a scenario that uses threads
+    machine_classes: int = 1  # that share the report's chance of error
 
     @classmethod
     def of(cls, plan: Plan, executor: Executor, listener: Listener, cpus: dict[str, tuple[int, ...]]) -> "Context":
@@ -31,6 +32,12 @@ class Context:
 
     def cpus_of(self, scenario: Scenario) -> tuple[int, ...]:
         return self.wide_cpus if scenario.traits.uses_threads else self.cpus[scenario.name]
+
+    @property
+    def alpha_per_interval(self) -> float:
+        variants, halves = self.plan.variants, self.plan.policy.halves
+        metrics = self.machine_classes * sum(len(scenario.metrics) for scenario in self.plan.scenarios)
+        return per_interval(len(variants.patches), halves, len(variants.rivals), len(variants.alone), metrics)
 
     @property
     def goal(self) -> Goal:

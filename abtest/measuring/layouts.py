@@ -1,12 +1,8 @@
-"""Which binaries of a set of builds get fresh layouts, and how much padding."""
+"""Which binaries of a set of builds get fresh layouts."""
 
 from collections.abc import Sequence
 
 from abtest.model import Build
-
-# All gaps of one binary together stay near this, so that padding changes the level little.
-_ROOM = 64 << 10
-_NARROWEST, _WIDEST = 64, 4096
 
 
 class LayoutPolicy:
@@ -49,10 +45,3 @@ def _differing(builds: Sequence[Build]) -> list[str]:
         if len(contents) > 1:
             differing.append(path)
     return differing
-
-
-def widest_gap(builds: Sequence[Build], paths: Sequence[str]) -> int:
-    """One power of two for all arms. A small program gets wide gaps, or two functions would have few distances."""
-    functions = max((b.binaries[p].functions for b in builds for p in paths if p in b.binaries), default=1)
-    room_for_each = _ROOM // max(1, functions)
-    return max(_NARROWEST, min(_WIDEST, (1 << room_for_each.bit_length()) // 2))

@@ -1,235 +1,196 @@
-"""Answer the search's questions with trials. When each answer is good enough is decided in `stats/`."""
+"""Answer the search's questions with trials."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count, pairwise
 
 from abtest.errors import OutOfBudget, Untestable
-from abtest.measuring import inspection
+from abtest.execution.executor import run
+from abtest.execution.jobs import Inspection, InspectionJob
 from abtest.measuring.budget import SEARCH_SHARE
 from abtest.measuring.context import Context
-from abtest.measuring.sampler import Manner, Place, Sampler
+from abtest.measuring.sampler import MOST_TOGETHER, Manner, Place, Sampler
 from abtest.measuring.subset_builds import SubsetBuilds, Target
 from abtest.measuring.tally import Side, Tally
-from abtest.model import IDENTICAL, UNMEASURED, Build, Effect, Estimate, Subset
+from abtest.model import IDENTICAL, Effect, Subset
 from abtest.progress import TrialStarted
 from abtest.result import Purpose
-from abtest.search.ledger import hunks_of
-from abtest.search.oracle import Broke, Pair
-from abtest.stats import accounting, confirmation, guesses
+from abtest.search.oracle import Broke, Pair, hunks_of
 from abtest.stats.alpha import ALPHA
-from abtest.stats.comparison import Comparison, points
-from abtest.stats.confirmation import Standing
+from abtest.stats.comparison import Comparison, LogRatio
+from abtest.stats.cost_model import MOST_TRIALS, Estimate
+from abtest.stats.stopping import too_coarse
+
+_DOING: dict[Purpose, str] = {
+    "halve": "halving {} hunks",
+    "weigh": "measuring what a suspect costs",
+    "confirm": "confirming a suspect",
+    "remainder": "measuring the other hunks",
+}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Asked:
     """One measurement on the search's path."""
 
     purpose: Purpose
-    hunks: Subset
+    pairs: tuple[Pair, ...]
+    tally: Tally
     comparison: Comparison
+    turns: int = 0  # how often trials were run for it
 
 
 class MeasuringOracle:
-    def __init__(
-        self,
-        context: Context,
-        sampler: Sampler,
-        builds: SubsetBuilds,
-        target: Target,
-        place: Place,
-        earlier: Sequence[Asked] = (),
-    ) -> None:
-        """The spread of `earlier` measurements stands in for that of its own first ones."""
+    def __init__(self, context: Context, sampler: Sampler, builds: SubsetBuilds, target: Target, place: Place) -> None:
         self._context = context
         self._goal = context.goal
-        self._threshold = points(self._goal.threshold)
-        self._alpha = context.confirmation_alpha
-        self._layouts = context.layouts
-        self._listener = context.listener
         self._sampler = sampler
         self._builds = builds
         self._target = target
         self._place = place
-        self._care = 1
-        self._misled = False  # a guess has proved wrong
-        self._earlier = [asked.comparison for asked in earlier]
-        self.path: list[Asked] = []
+        self._scenario = sampler.scenario.only([target.metric])
+        self._asked: dict[tuple[Pair, ...], Asked] = {}  # each gains from every later trial that has its builds
+        self._failed_once: set[str] = set()  # digests
+        self.path: list[Asked] = []  # those, and the confirmations
         self.unmoved: dict[Pair, list[str]] = {}  # by confirmed pair: binaries whose layout could not vary
         self.never_ran: Subset = frozenset()  # hunks that cost only by where they put other code
 
-    def start_over(self) -> None:
-        self._care += 1
-        self._misled = True
+    @property
+    def sign(self) -> int:
+        return self._target.sign
 
-    def split(self, low: Subset, middle: Subset, high: Subset, size: float) -> tuple[Estimate, Estimate]:
-        digests = [build.digest for build in self._builds.of([low, middle, high])]
-        if len(set(digests)) < 3:  # a half that changes no artifact has none of it
-            return Estimate(0 if digests[0] == digests[1] else size), Estimate(0 if digests[1] == digests[2] else size)
-        halves, doing = [[(low, middle)], [(middle, high)]], f"halving {len(high - low)} hunks"
-        for comparisons in self._trials(halves, "halve", doing, size, fresh=False):
-            first, second = map(self._estimate, comparisons)
-            if guesses.split_is_clear(first, second, size, self._threshold, self._care):
-                break
-        return first, second
+    @property
+    def lanes(self) -> int:
+        return self._sampler.pipeline.width
 
-    def divide(self, chain: Sequence[Subset], size: float) -> list[Estimate]:
-        digests = [build.digest for build in self._builds.of(chain)]
-        changes = [before != after for before, after in pairwise(digests)]
-        if sum(changes) < 2:
-            return [Estimate(size * does) for does in changes]
-        parts, doing = (
-            [[link] for link in pairwise(chain)],
-            f"dividing {len(chain[-1] - chain[0])} hunks in {len(changes)}",
-        )
-        for comparisons in self._trials(parts, "halve", doing, size, fresh=False, apart=True):
-            estimates = list(map(self._estimate, comparisons))
-            first, second, *_ = sorted((each for each in estimates if each.trials), key=lambda each: -each.size * size)
-            if guesses.split_is_clear(first, second, size, self._threshold, self._care):
-                break
-        return estimates
+    def estimate(self, *pairs: Pair) -> Estimate:
+        digests = [(before.digest, after.digest) for before, after in map(self._builds.of, pairs)]
+        return self._sampler.model(self._target.metric, self._target.basis).estimate(*digests).times(self._target.sign)
 
-    def estimate(self, pair: Pair, size: float) -> Estimate:
-        for (comparison,) in self._trials([[pair]], "weigh", "measuring what a suspect costs", size, fresh=False):
-            found = self._estimate(comparison)
-            if comparison is None or guesses.estimate_is_clear(found, size, self._care):
-                break
-        return found
+    def measure(self, sums: Sequence[Sequence[Pair]], purpose: Purpose) -> None:
+        trials: list[list[Asked]] = [[]]
+        for pairs in map(tuple, sums):
+            if trials[-1] and not self._fits(trials[-1], pairs):
+                if len(trials) == self.lanes:
+                    break
+                trials.append([])
+            trials[-1].append(self._about(pairs, purpose))
+        self._run(trials, purpose)
 
-    def weigh(self, pair: Pair, least: float) -> float:
-        # `least` is at most a quarter of what is expected.
-        for (comparison,) in self._trials([[pair]], "weigh", "measuring what a suspect costs", 4 * least):
-            found = self._estimate(comparison)
-            costs = comparison is not None and accounting.costs(found, least, self._care)
-            if costs:
-                return found.size
-            if costs is False:
-                break
-        self._misled = True
-        return 0
+    def effect(self, pairs: Sequence[Pair]) -> Effect:
+        if self._is_identical(pairs):
+            return IDENTICAL
+        return self._effect(self._about(tuple(pairs), "remainder"), ALPHA)
 
-    def may_cancel(self, pairs: Sequence[Pair], below: float, above: float) -> bool:
-        for (comparison,) in self._trials([pairs], "weigh", "checking whether a saving takes a cost back"):
-            effect, found = self._effect(comparison, accounting.CANCELLING_ALPHA), self._estimate(comparison)
-            answer = accounting.may_cancel(effect, found, self._target.sign, (below, above), self._threshold)
-            if answer is not None:
-                return answer
+    def settle(self, pairs: Sequence[Pair]) -> bool:
+        effect = self.effect(pairs)
+        if self._goal.is_worth_reporting(effect, self._target.sign) or effect.trials >= MOST_TRIALS:
+            return False
+        self.measure([pairs], "remainder")
         return True
 
-    def confirm(self, pairs: Sequence[Pair], least: float) -> list[Effect | None]:
-        alpha = self._alpha.spend() / len(pairs)
-        confirmed: list[Effect | None] = []
+    def settled_effect(self, pair: Pair) -> Effect:
+        with suppress(OutOfBudget):
+            while self.settle([pair]):
+                pass
+        return self.effect([pair])
+
+    def confirm(self, pairs: Sequence[Pair], least: LogRatio, beside: Sequence[Pair]) -> list[Effect | None]:
+        alpha = self._context.confirmation_alpha.spend() / len(pairs)
+        if any(self._is_identical([pair]) for pair in pairs):
+            return [None] * len(pairs)
+        fresh = [self._begin((pair,), "confirm") for pair in pairs]
+        trial = list(fresh)
+        for pair in beside:
+            if not self._is_identical([pair]) and self._fits(trial, (pair,)):
+                trial.append(self._about((pair,), "remainder"))
+        confirmed: list[Effect | None] = [None] * len(pairs)
         try:
-            for comparisons in self._trials([[pair] for pair in pairs], "confirm", "confirming a suspect"):
-                effects = [self._effect(comparison, alpha) for comparison in comparisons]
-                standings = [self._standing(c, effect, least) for c, effect in zip(comparisons, effects, strict=True)]
-                confirmed = [e if each.confirmed else None for e, each in zip(effects, standings, strict=True)]
-                suspect_is_cleared = standings[0].final and not standings[0].confirmed
-                if suspect_is_cleared or all(each.final for each in standings):
+            while True:
+                self._run([trial], "confirm")
+                confirmed, final = map(list, zip(*(self._standing(each, alpha, least) for each in fresh), strict=True))
+                if all(final) or (final[0] and not confirmed[0]):
                     break
         except OutOfBudget:
-            if not confirmed or confirmed[0] is None:
+            if confirmed[0] is None:
                 raise
-        self.unmoved[pairs[0]] = list(self._layouts.unmoved(self._builds.of(pairs[0])))
+        self.unmoved[pairs[0]] = list(self._context.layouts.unmoved(self._builds.of(pairs[0])))
         return [
             effect if effect and not self._only_moves_code(pair) else None
             for pair, effect in zip(pairs, confirmed, strict=True)
         ]
 
+    def _standing(self, asked: Asked, alpha: float, least: LogRatio) -> tuple[Effect | None, bool]:
+        """Its effect if that is confirmed, and whether further trials would add nothing."""
+        effect = self._effect(asked, alpha)
+        if self._goal.confirms(effect, self._target.sign, least):
+            return effect, self._goal.is_quotable(effect) or effect.trials >= MOST_TRIALS
+        return None, self.estimate(*asked.pairs).high < least or too_coarse(effect) or effect.trials >= MOST_TRIALS
+
     def _only_moves_code(self, pair: Pair) -> bool:
         """Where layouts cannot vary, a hunk whose code never runs can still cost, by moving other code."""
-        builds = self._builds.of(pair)
-        scenario = self._sampler.scenario.only([self._target.metric])
+        context, builds, metric = self._context, self._builds.of(pair), self._target.metric
         # Code that never runs does take memory, and the loader has work with it.
-        if not self._layouts.unmoved(builds) or self._target.metric.is_memory or self._target.metric.counts_work:
+        if not context.layouts.unmoved(builds) or metric.is_memory or metric.counts_work:
             return False
-        if inspection.changed_code_never_runs(self._context, scenario, *builds):
-            self.never_ran |= hunks_of([pair])
-            return True
-        return False
+        for build, other in (builds[::-1], builds):
+            job = InspectionJob(self._scenario, self._sampler.cpus, build, other, with_traps=True)
+            found = run(context.executor, job)
+            if not (isinstance(found, Inspection) and found.is_traced):
+                return False
+            if found.crashed or found.failed or found.uses_changed_files:
+                return False
+        self.never_ran |= hunks_of([pair])
+        return True
 
-    def _standing(self, comparison: Comparison | None, effect: Effect, least: float) -> Standing:
-        if comparison is None:
-            return Standing(confirmed=False, final=True)
-        return confirmation.standing(effect, self._estimate(comparison), least, self._goal)
+    def _effect(self, asked: Asked, alpha: float) -> Effect:
+        return asked.comparison.effect(alpha, self._goal.threshold, self._target.accident)
 
-    def settle(self, pairs: Sequence[Pair], saving: float) -> tuple[Effect, float]:
-        effect, found = UNMEASURED, Estimate(0)
-        try:
-            for (comparison,) in self._trials([pairs], "remainder", "measuring the other hunks"):
-                effect, found = self._effect(comparison, ALPHA), self._estimate(comparison)
-                if accounting.remainder_is_clear(effect, found, self._target.sign, saving, self._threshold):
-                    break
-        except OutOfBudget:
-            if not effect.bounded:
-                raise
-        return effect, found.size if accounting.worth_a_search(effect, found, self._threshold) else 0.0
+    def _sides(self, pairs: Sequence[Pair]) -> list[tuple[Side, Side]]:
+        """Of those whose artifacts differ."""
+        return [(Side.of(a), Side.of(b)) for a, b in map(self._builds.of, pairs) if a.digest != b.digest]
 
-    def _effect(self, comparison: Comparison | None, alpha: float) -> Effect:
-        return (
-            IDENTICAL if comparison is None else comparison.effect(alpha, self._goal.threshold, self._target.accident)
+    def _is_identical(self, pairs: Sequence[Pair]) -> bool:
+        return not self._sides(pairs)
+
+    def _fits(self, trial: Sequence[Asked], pairs: Sequence[Pair]) -> bool:
+        sides = {side for asked in trial for side in asked.tally.sides}.union(*self._sides(pairs))
+        return len(sides) <= MOST_TOGETHER
+
+    def _about(self, pairs: tuple[Pair, ...], purpose: Purpose) -> Asked:
+        if pairs not in self._asked:
+            self._asked[pairs] = self._begin(pairs, purpose)
+        return self._asked[pairs]
+
+    def _begin(self, pairs: tuple[Pair, ...], purpose: Purpose) -> Asked:
+        tally = Tally(self._sides(pairs), self._scenario)
+        self.path.append(Asked(purpose, pairs, tally, tally.by_metric[self._target.metric.name]))
+        return self.path[-1]
+
+    def _run(self, trials: list[list[Asked]], purpose: Purpose) -> None:
+        first, target = trials[0][0], self._target
+        place = (*self._place, "measurement", next(n for n, asked in enumerate(self.path) if asked is first))
+        manner = Manner(
+            patient=target.basis == "timeout",
+            share=1.0 if purpose == "confirm" else SEARCH_SHARE,
+            number=first.turns,
+            sought=self._size_sought(first),
+            # A build that does not repeat may mislead the halving, which later trials put right.
+            fresh_builds=target.doubts_builds and (purpose != "halve" or first.turns > 1),
+            metrics=(target.metric,),
+            measurement=place,
         )
+        first.turns += 1
+        doing = _DOING[purpose].format(len(hunks_of(pair for trial in trials for a in trial for pair in a.pairs)))
+        self._context.listener(TrialStarted(self._scenario.name, first.turns, doing))
+        wanted = [[asked.tally for asked in trial] for trial in trials]
+        try:
+            self._sampler.sample_apart((*place, first.turns), wanted, manner, [a.tally for a in self._asked.values()])
+        except Untestable as error:
+            if error.build in self._failed_once:
+                raise Broke(self._builds.subset_of(error.build)) from None
+            self._failed_once.add(error.build)
 
-    def _estimate(self, comparison: Comparison | None) -> Estimate:
-        if comparison is None:
-            return Estimate(0)
-        size = 100 * self._target.sign * comparison.estimate(self._goal.threshold)
-        error = guesses.standard_error(comparison, self._earlier)
-        return Estimate(size, error, len(comparison), comparison.is_exact(self._goal.threshold))
-
-    def _trials(
-        self,
-        sums: Sequence[Sequence[Pair]],
-        purpose: Purpose,
-        doing: str,
-        size: float = 0,
-        fresh: bool = True,
-        apart: bool = False,
-    ) -> Iterator[list[Comparison | None]]:
-        """Yields after each trial, for each sum of pairs. None stands for one with identical artifacts.
-
-        Trials that are not `fresh` are guesses, and may use builds again that do not repeat. With `apart`, each
-        sum has trials of its own.
-        """
-        subsets = list(dict.fromkeys(subset for pairs in sums for pair in pairs for subset in pair))
-        builds = dict(zip(subsets, self._builds.of(subsets), strict=True))
-        place = (*self._place, "measurement", len(self.path))
-        tallies = [self._start_tally(pairs, builds, purpose) for pairs in sums]
-        wanted = [tally for tally in tallies if tally is not None]
-        comparisons = [None if tally is None else tally.by_metric[self._target.metric.name] for tally in tallies]
-        if not wanted:
-            yield comparisons
-            return
-        failed_once: set[str] = set()
-        for number in count(1):
-            self._listener(TrialStarted(self._sampler.scenario.name, number, doing))
-            manner = Manner(
-                self._target.patient,
-                share=1.0 if purpose == "confirm" else SEARCH_SHARE,
-                number=number - 1,
-                sought=abs(size) / 100,
-                fresh_builds=self._target.doubts_builds and (fresh or self._misled),
-                metrics=(self._target.metric,),
-                measurement=place,
-            )
-            try:
-                (self._sampler.sample_apart if apart else self._sampler.sample)((*place, number), wanted, manner)
-            except Untestable as error:
-                if error.build in failed_once:
-                    raise Broke(next(s for s, build in builds.items() if build.digest == error.build)) from None
-                failed_once.add(error.build)
-            else:
-                if all(len(tally) for tally in wanted):
-                    yield comparisons
-
-    def _start_tally(self, pairs: Sequence[Pair], builds: dict[Subset, Build], purpose: Purpose) -> Tally | None:
-        sides = [(Side.of(builds[a]), Side.of(builds[b])) for a, b in pairs if builds[a].digest != builds[b].digest]
-        if not sides:
-            return None
-        tally = Tally(sides, self._sampler.scenario.only([self._target.metric]))
-        comparison = tally.by_metric[self._target.metric.name]
-        self.path.append(Asked(purpose, hunks_of(pairs), comparison))
-        if len(sides) == 1:  # a sum of several has more spread
-            self._earlier.append(comparison)
-        return tally
+    def _size_sought(self, asked: Asked) -> LogRatio:
+        """A first look need only tell whether it has about the effect of the step."""
+        return (abs(self.estimate(*asked.pairs).size) if asked.turns else self._target.size) / 2

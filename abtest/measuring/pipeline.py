@@ -13,12 +13,8 @@ from abtest.execution.jobs import Failure, TrialJob, Unmovable, WidthJob
 from abtest.measuring.tally import Side, Tally
 from abtest.model import Trial
 
-# Most measurements end within so many waves. Trials that were begun ahead would then only be in the next one's way.
-_WAVES = 2
-# To judge all trials so far takes time too. For each so many lanes, one more trial is used between two looks.
-_LANES_FOR_A_LOOK = 10
-# And one more for each so many trials that have been asked for, up to a whole wave.
-_TRIALS_FOR_A_LOOK = 100
+# To judge all trials so far takes time too. For each so many that have been begun, one more is used between two looks.
+_TRIALS_FOR_A_LOOK = 20
 
 
 @dataclass(frozen=True)
@@ -55,8 +51,9 @@ class Pipeline:
             self.drop()
             self._measurement = measurement
         width = self.width
-        is_wave = self._launched < _WAVES * width and not self._flights
-        batch = min(width, 1 + width // _LANES_FOR_A_LOOK + self._launched // _TRIALS_FOR_A_LOOK)
+        # Most measurements end within two waves. Trials that were begun ahead would then be in the next one's way.
+        is_wave = self._launched < 2 * width and not self._flights
+        batch = min(width, 1 + self._launched // _TRIALS_FOR_A_LOOK)
         # Each lane has its next trial at hand, so that none stands idle while the oldest are awaited.
         wanted = width if is_wave or width == 1 else 2 * width + batch
         for number in range(wanted - len(self._flights)):

@@ -13,7 +13,7 @@ from abtest.measuring.twins import Twins
 from abtest.model import IDENTICAL, Build, Effect, Metric, Scenario, Trial
 from abtest.stats import diagnostics, outlook
 from abtest.stats.comparison import Comparison, percent
-from abtest.stats.stopping import too_coarse, with_regard_to_seeds
+from abtest.stats.stopping import ENOUGH_TRIALS, too_coarse, with_regard_to_seeds
 
 _MOST_BUILDS = 10  # in one trial
 
@@ -31,13 +31,12 @@ class Question:
 
 
 class Questions:
-    def __init__(self, context: Context, sampler: Sampler, alpha: float) -> None:
-        """`alpha` is each interval's share of the report's."""
+    def __init__(self, context: Context, sampler: Sampler) -> None:
         self._context = context
         self._layouts = context.layouts
         self._goal = context.goal
         self._sampler = sampler
-        self._alpha = alpha
+        self._alpha = context.alpha_per_interval
         self._asked: dict[tuple[str, str], Question] = {}
         self._padding: dict[str, Tally] = {}  # each build, unpadded against padded
         self._twins: Twins | None = None  # sought when the first trial is due
@@ -87,33 +86,33 @@ class Questions:
             self._sampler.adopt(trial, builds, self._tallies())
         self._turn += len(trials)  # so that the same --seed does not draw their layouts again
 
-    def measure(self, waiting: Sequence[Question], ends: tuple[Build, Build], manner: Manner) -> None:
-        """One trial, for as many of these as fit; the least measured first. Arms that share a core may need more."""
+    def measure(self, waiting: Sequence[Question], overall: Question, manner: Manner) -> None:
+        """One trial, for as many of these as fit, in their order. Arms that share a core may need more."""
         manner = replace(manner, number=self._turn, measurement=("steps", len(self._asked)))
         self._turn += 1
-        self._twins = self._twins or twins.find(self._context, self._sampler.scenario, ends)
+        self._twins = self._twins or twins.find(self._context, self._sampler.scenario, overall.builds)
         try:
-            for number, tallies in enumerate(self._next_trials(waiting, ends, self._twins, manner)):
+            for number, tallies in enumerate(self._next_trials(waiting, overall, self._twins, manner)):
                 self._sampler.sample(("steps", self._turn, number), tallies, manner, others=self._tallies())
         finally:
             self._allow_for(self._twins)
 
     def _next_trials(
-        self, waiting: Sequence[Question], ends: tuple[Build, Build], twins: Twins, manner: Manner
+        self, waiting: Sequence[Question], overall: Question, twins: Twins, manner: Manner
     ) -> list[list[Tally]]:
         """Both ends are in every trial: for the cumulative effects, and so that no steps can starve the whole."""
         together = self._sampler.together
         most = MOST_TOGETHER if together else _MOST_BUILDS
         chosen: list[Question] = []
-        digests = {build.digest for build in ends}
-        for question in sorted(dict.fromkeys(waiting), key=lambda question: len(question.across)):
+        digests = {build.digest for build in overall.builds}
+        for question in dict.fromkeys(waiting):
             with_it = digests | {build.digest for build in question.builds}
             if len(with_it) <= most:
                 chosen.append(question)
                 digests = with_it
         trials = [[question.across for question in chosen]]
-        if self.about(*ends) not in chosen and not self.about(*ends).identical:
-            trials[0].append(self.about(*ends).across)
+        if overall not in chosen and not overall.identical:
+            trials[0].append(overall.across)
         as_built = [q.as_built for q in chosen if manner.as_built and self._wants_as_built(q, manner)]
         for more in (as_built, twins.wanted()):
             if together and len({side for tally in (*trials[-1], *more) for side in tally.sides}) > most:
@@ -160,8 +159,9 @@ class Questions:
     def start_over(self) -> None:
         """The trials so far were run in a way that has proved to mislead."""
         self._effects.clear()
+        self._sampler.forget_trials()
         for tally in self._tallies():
-            tally.clear(self._sampler.scenario)
+            tally.clear()
 
     def final(self, question: Question, metric: Metric, for_status: bool = False) -> Effect:
         """With about how much longer it would take, if it is unanswered."""
@@ -174,7 +174,9 @@ class Questions:
         ):
             return effect
         more = outlook.of(effect, question.comparison(metric).spread(), self._goal.threshold, undecided)
-        recent = islice((trial for trial in reversed(self._sampler.trials) if metric.name in trial.values), 8)
+        recent = islice(
+            (trial for trial in reversed(self._sampler.trials) if metric.name in trial.values), ENOUGH_TRIALS
+        )
         seconds = fmean(trial.seconds for trial in recent)
         fewest, likely, most = (trials and trials * seconds for trials in (more.fewest, more.likely, more.most))
         return replace(effect, more_seconds=likely, more_seconds_range=(fewest, most) if fewest else None)

@@ -3,24 +3,29 @@
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
+from statistics import median
 
 from abtest.errors import Untestable
 from abtest.execution.executor import run
 from abtest.execution.jobs import CluesJob, Failure, TrialJob, Unmovable
-from abtest.harnesses import directions, regex, units
 from abtest.measuring.budget import Budget
 from abtest.measuring.context import Context
-from abtest.measuring.layouts import widest_gap
 from abtest.measuring.pipeline import Flight, Pipeline
 from abtest.measuring.tally import Side, Tally
 from abtest.model import CPU, Arm, Build, Clues, Metric, Scenario, Trial
-from abtest.stats import diagnostics, horizon
-from abtest.stats.rounds import Pace
+from abtest.stats import diagnostics
+from abtest.stats.comparison import FEW_TRIALS, MIN_RUNS, NEGLIGIBLE, LogRatio, log_ratio
+from abtest.stats.cost_model import CostModel, Estimate
+from abtest.stats.rounds import LARGE, RoundsRule
+from abtest.stats.stopping import ENOUGH_TRIALS, SLOW_SCENARIO, WANTED_RUNS
 
 # Sharing a core has been measured against running in turn for no more arms than this.
 MOST_TOGETHER = 4
 # In so many trials in a row, each function starts once at each offset within a cache line.
 _CYCLE = 4
+# Of the budget, for each arm.
+_SHARE_OF_A_LONG_TRIAL = 1 / 8
 
 # Where a trial stands in the experiment, such as ("steps", 3). Its seed follows from that alone.
 Place = tuple[str | int, ...]
@@ -33,10 +38,10 @@ class Manner:
     patient: bool = False  # a timeout is a slow result, not a failure
     share: float = 1.0  # of the budget that may be used
     number: int = 0  # among the trials of its measurement
-    sought: float = 0  # the size of the effect as a log ratio, where a search knows it
+    sought: LogRatio = 0  # the size of the effect, where a search knows it
     fresh_builds: bool = False
     metrics: tuple[Metric, ...] = ()  # those that are wanted, if not all are
-    share_of_time: float = 1.0  # of what one trial may take. With 0 it has the fewest rounds
+    is_brief: bool = False  # it has the fewest rounds
     as_built: bool = True  # the unpadded builds may join it
     measurement: Place = ()  # where there are lanes, further trials of this one are begun ahead
     alone: bool = False
@@ -51,10 +56,9 @@ class Sampler:
         self._builds = context.builds
         self._layouts = context.layouts
         self._seed = context.plan.seed
-        self._pace = Pace(context.plan.threshold)
-        self._budget = budget
+        self._threshold = log_ratio(context.plan.threshold)
+        self.budget = budget
         self._clues: dict[tuple[str, str, str], Clues] = {}
-        self._has_seen_units = False
         self._is_parallel = context.plan.is_parallel
         self._trying: dict[tuple[int, str, tuple[Metric, ...]], Flight] = {}
         self.pipeline = Pipeline(context.executor, scenario.name, self._is_parallel)
@@ -67,6 +71,19 @@ class Sampler:
         self._long_seconds = 0.0  # for each arm. It is fixed at the first long trial, so that all look equally far
         self.trials: list[Trial] = []  # those whose runs were used
         self.all_trials: list[Trial] = []  # with try-outs, and those that had to be repeated
+        self._modelled: list[tuple[Trial, dict[str, int]]] = []  # with the arm of each build
+        self._models: dict[tuple[str, str], CostModel] = {}
+
+    def model(self, metric: Metric, basis: str = "typical") -> CostModel:
+        """Fitted to all trials that have been run in the way that now holds."""
+        if (metric.name, basis) not in self._models:
+            model = self._models[metric.name, basis] = CostModel(metric, basis)
+            for trial, arms in self._modelled:
+                model.add(trial, arms)
+        return self._models[metric.name, basis]
+
+    def forget_trials(self) -> None:
+        self._modelled, self._models = [], {}
 
     def build_anew_for_each_trial(self) -> None:
         self.fresh_builds = True
@@ -76,11 +93,10 @@ class Sampler:
 
     def sample(self, place: Place, wanted: Sequence[Tally], manner: Manner, others: Iterable[Tally] = ()) -> None:
         """A trial with the sides of `wanted`, or one for each lane. Any of `others` with its sides in it gains too."""
-        seconds, others = self._budget.left(manner.share), list(others)
+        seconds, others = self.budget.left(manner.share), list(others)
 
         def launch(extra: int, number: int) -> Flight:
-            own = (*place, "lane", extra) if extra else place
-            return self._launch(own, wanted, replace(manner, number=number), seconds)
+            return self._launch((*place, "lane", extra), wanted, replace(manner, number=number), seconds)
 
         while True:
             if manner.measurement and self._is_parallel:
@@ -92,19 +108,17 @@ class Sampler:
                 return
             place = (*place, "again")
 
-    def sample_apart(self, place: Place, wanted: Sequence[Tally], manner: Manner) -> None:
-        """Each in trials of its own, all at once."""
-        seconds, width = self._budget.left(manner.share), self.pipeline.width
+    def sample_apart(
+        self, place: Place, trials: Sequence[Sequence[Tally]], manner: Manner, others: Sequence[Tally]
+    ) -> None:
+        """One trial on each lane, all at once. Each is for the next of `trials`, which start over if they run out."""
+        seconds, width = self.budget.left(manner.share), self.pipeline.width
         self.pipeline.drop()
-        repeats = max(1, width // len(wanted))
         flights = [
-            self._launch(
-                (*place, index, repeat), [tally], replace(manner, number=manner.number * repeats + repeat), seconds
-            )
-            for repeat in range(repeats)
-            for index, tally in enumerate(wanted)
+            self._launch((*place, lane), wanted, replace(manner, number=manner.number * width + lane), seconds)
+            for lane, wanted in zip(range(width), cycle(trials))
         ]
-        self._use(flights, min(width, len(flights)), ())
+        self._use(flights, width, others)
 
     def _use(self, flights: Sequence[Flight], at_once: int, others: Sequence[Tally]) -> bool:
         """False if each has shown that it must be run in another way."""
@@ -114,9 +128,6 @@ class Sampler:
                 if trial := self._attempt(flight, share_of_time=1 / at_once):
                     is_used = True
                     self._hand_out(trial, list(flight.sides), [*flight.wanted, *others])
-                    padded = [tally for tally in flight.wanted if tally.sides[0].padded]
-                    if not trial.is_long:
-                        self._pace.learn(trial, [each for tally in padded for each in tally.measured_in(trial)])
         finally:
             for flight in flights:
                 flight.future.cancel()
@@ -140,14 +151,15 @@ class Sampler:
         self._hand_out(trial, sides, tallies)
 
     def _hand_out(self, trial: Trial, sides: list[Side], tallies: Iterable[Tally]) -> None:
-        if not self._has_seen_units:
-            self._has_seen_units = bool(trial.units)
-            metrics = tuple(_as_printed(metric, trial.units.get(metric.name, "")) for metric in self.scenario.metrics)
-            self.scenario = replace(self.scenario, metrics=metrics)
         self.trials.append(trial)
+        if trial.is_long == self.long_trials:
+            arms = {side.digest: arm for arm, side in enumerate(sides) if side.padded and not side.copy}
+            self._modelled.append((trial, arms))
+            for model in self._models.values():
+                model.add(trial, arms)
         for tally in dict.fromkeys(tallies):
             if all(side in sides for side in tally.sides):
-                tally.add(trial, sides, self.scenario)
+                tally.add(trial, sides)
 
     def try_out(self, seed: int, build: Build, patient: bool, metrics: Sequence[Metric] = ()) -> Trial:
         """Raises Untestable unless it gets through set-up, a run and the check."""
@@ -170,7 +182,7 @@ class Sampler:
         key, scenario = (before.digest, after.digest, metric.benchmark), self.scenario.only([metric])
         if key not in self._clues:
             found = run(self._executor, CluesJob(scenario, self.cpus, before, after, self.seed_of(("clues",))))
-            self._budget.spend(found.seconds)
+            self.budget.spend(found.seconds)
             self._clues[key] = Clues() if isinstance(found, Failure) else found
         return self._clues[key]
 
@@ -197,25 +209,47 @@ class Sampler:
         is_outdated = is_outdated or (self.long_trials and not trial.is_long)
         return None if distorted or is_outdated else trial
 
-    def _job(self, place: Place, sides: list[Side], manner: Manner, seconds: float) -> TrialJob:
+    def _rounds(self, wanted: Sequence[Tally], arms: int, manner: Manner, seconds: float) -> RoundsRule:
+        """From the cost of recent set-ups and from the model's two variances. A pair has twice those of an arm."""
+        metrics = manner.metrics or self.scenario.metrics
+        models = [self.model(metric) for metric in metrics]
+        within = [2 * model.within for model in models if model.within is not None]
+        between = [2 * model.between for model in models if model.between is not None]
+        setups = [trial.overhead / len(trial.builds) for trial in self.trials[-ENOUGH_TRIALS:]]
+        measured = [tally.by_metric[metric.name] for tally in wanted if tally.sides[0].padded for metric in metrics]
+        size = manner.sought or min((Estimate.of(each).size for each in measured if each), default=0)
+        return RoundsRule(
+            arms,
+            seconds=0 if manner.is_brief else seconds / max(FEW_TRIALS, ENOUGH_TRIALS - len(self.trials)),
+            setup=median(setups) if setups else None,
+            within=median(within) if within else None,
+            between=max(median(between), (NEGLIGIBLE / 2 * self._threshold) ** 2 + 1e-12) if between else None,
+            large_effect=size if size > max(LARGE, 2 * self._threshold) else None,
+            runs_wanted=WANTED_RUNS if setups and not manner.sought and size < self._threshold else MIN_RUNS,
+        )
+
+    def _job(self, place: Place, wanted: Sequence[Tally], manner: Manner, seconds: float) -> TrialJob:
+        sides = _sides_of(wanted)
+        # A tally that has had trials with the arms in turn would not pool one with them together.
+        together = self.together and all(tally.together is not False for tally in wanted)
         seed = self.seed_of(place)
         varies = bool(self._layouts.varying([side.build for side in sides]))
         layout = self.seed_of((*place, "layout"))
         arms = [Arm(side.build, layout if side.padded and varies else None) for side in sides]
-        cycle, phase = divmod(manner.number, _CYCLE)
+        turn, phase = divmod(manner.number, _CYCLE)
         rebuilt = sides if self.fresh_builds or manner.fresh_builds else []
         is_long = manner.is_long or self.long_trials
         if is_long and not self._long_seconds:
-            self._long_seconds = min(horizon.LONGEST_SECONDS, horizon.LONGEST_SHARE * seconds)
+            self._long_seconds = min(SLOW_SCENARIO, _SHARE_OF_A_LONG_TRIAL * seconds)
         return TrialJob(
             self.scenario.only(manner.metrics),
             tuple(arms),
             self.cpus,
             seed,
-            rounds=self._pace.rule(len(arms), seconds * manner.share_of_time, manner.sought),
+            rounds=self._rounds(wanted, len(arms), manner, seconds),
             seconds=seconds,
-            cycle=(self.seed_of((*(manner.measurement or place[:1]), "cycle", cycle)), phase),
-            together=self.together and len(arms) <= MOST_TOGETHER,
+            cycle=(self.seed_of((*(manner.measurement or place[:1]), "cycle", turn)), phase),
+            together=together and len(arms) <= MOST_TOGETHER,
             patient=manner.patient,
             pause_idle=self.pause_idle,
             alone=manner.alone,
@@ -224,13 +258,12 @@ class Sampler:
         )
 
     def _launch(self, place: Place, wanted: Sequence[Tally], manner: Manner, seconds: float) -> Flight:
-        sides = list(dict.fromkeys(side for tally in wanted for side in tally.sides))
-        return replace(self._submit(self._job(place, sides, manner, seconds)), sides=sides, wanted=wanted)
+        return replace(self._submit(self._job(place, wanted, manner, seconds)), sides=_sides_of(wanted), wanted=wanted)
 
     def _submit(self, job: TrialJob) -> Flight:
         builds = [arm.build for arm in job.arms]
         paths = self._layouts.varying(builds)
-        job = replace(job, padded=tuple(paths), widest=widest_gap(builds, paths))
+        job = replace(job, padded=tuple(paths))
         return Flight(job, self._executor.submit(job))
 
     def _finished(self, flight: Flight, share_of_time: float = 1) -> Trial:
@@ -238,7 +271,7 @@ class Sampler:
         while isinstance(result := flight.future.result(), Unmovable):
             self._layouts.note_unmovable(result.path, result.reason)
             flight = self._submit(flight.job)
-        self._budget.spend(result.seconds * share_of_time)
+        self.budget.spend(result.seconds * share_of_time)
         if isinstance(result, Failure):
             raise result.error()
         self._layouts.note_trial(builds)
@@ -246,15 +279,5 @@ class Sampler:
         return result
 
 
-def _as_printed(metric: Metric, printed_unit: str) -> Metric:
-    """A regex's unit, and so its direction, may show only in the output."""
-    unit = units.parse(printed_unit)
-    if metric.regex and (unit.better or unit.scale != 1):
-        metric = replace(metric, unit=metric.unit or printed_unit)
-    if metric.regex and unit.better:
-        metric = replace(metric, is_count=not unit.is_timed)
-    if metric.regex and unit.better and (metric.assumed or metric.by_a_word):
-        metric = replace(metric, better=unit.better, assumed=False)
-    if metric.regex and metric.assumed and (better := directions.of(printed_unit) or regex.direction(metric.regex, "")):
-        metric = replace(metric, better=better, assumed=False)
-    return metric
+def _sides_of(tallies: Sequence[Tally]) -> list[Side]:
+    return list(dict.fromkeys(side for tally in tallies for side in tally.sides))

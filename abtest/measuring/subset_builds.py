@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 from abtest.errors import Untestable
 from abtest.execution.jobs import BuildJob, Failure
-from abtest.measuring.budget import SEARCH_SHARE, Budget
+from abtest.measuring.budget import SEARCH_SHARE
 from abtest.measuring.builds import Builds
 from abtest.measuring.outputs import Expected
 from abtest.measuring.sampler import Sampler
 from abtest.model import Build, Metric, Subset
 from abtest.search.oracle import Broke
+from abtest.stats.comparison import LogRatio
 
 _ERROR_LINE = re.compile(r".*(error|undefined|undeclared|not defined|no attribute|cannot find|No such|No rule).*", re.I)
 _QUOTED = re.compile(r"""[`'"\N{LEFT SINGLE QUOTATION MARK}](?:struct )?(?:[\w/]+/)?([A-Za-z_]\w*)""")
@@ -24,7 +25,8 @@ class Target:
 
     metric: Metric
     sign: int  # +1 for a slowdown
-    patient: bool = False  # the whole step times out, so a subset that does is slow
+    size: LogRatio = 0  # of the step's effect
+    basis: str = "typical"  # of that. If the whole step times out, a subset that does is slow
     start: Subset = frozenset()  # the hunks of the earlier patches
     outputs: Sequence[Expected] = field(default_factory=list)
     doubts_builds: bool = False  # two builds of one tree differ, and were not shown to cost the same
@@ -35,14 +37,14 @@ class Target:
 class SubsetBuilds:
     """The search's `Tester`."""
 
-    def __init__(
-        self, builds: Builds, sampler: Sampler, budget: Budget, tree: Callable[[Subset], str], target: Target
-    ) -> None:
+    def __init__(self, builds: Builds, sampler: Sampler, tree: Callable[[Subset], str], target: Target) -> None:
         self._builds = builds
         self._sampler = sampler
-        self._budget = budget
+        self._budget = sampler.budget
         self._tree = tree
         self._target = target
+        self._is_patient = target.basis == "timeout"
+        self._built: dict[Subset, Build] = {}
         self._tries = 0
         self._working: set[str] = set()  # digests
         self.misprinting: set[Subset] = set()
@@ -63,20 +65,25 @@ class SubsetBuilds:
         return None
 
     def prepare(self, subsets: Sequence[Subset]) -> None:
+        if self._sampler.pipeline.width == 1:
+            return
         self._budget.left(SEARCH_SHARE)
         for build in self._builds.get_all([self._job(subset) for subset in subsets]):
             if not isinstance(build, Failure) and build.digest not in self._working:
-                self._sampler.begin_try_out(self._seed(build, 0), build, self._target.patient, [self._target.metric])
+                self._sampler.begin_try_out(self._seed(build, 0), build, self._is_patient, [self._target.metric])
 
     def of(self, subsets: Sequence[Subset]) -> list[Build]:
         """Of subsets that have worked."""
-        results = self._builds.get_all_with_two_tries([self._job(subset) for subset in subsets])
-        builds = []
-        for subset, result in zip(subsets, results, strict=True):
+        new = [subset for subset in subsets if subset not in self._built]
+        results = self._builds.get_all_with_two_tries(list(map(self._job, new))) if new else []
+        for subset, result in zip(new, results, strict=True):
             if isinstance(result, Failure):
                 raise Broke(subset)
-            builds.append(result)
-        return builds
+            self._built[subset] = result
+        return [self._built[subset] for subset in subsets]
+
+    def subset_of(self, digest: str) -> Subset:
+        return next(subset for subset, build in self._built.items() if build.digest == digest)
 
     def _job(self, subset: Subset, attempt: int = 0) -> BuildJob:
         earlier = self._target.start if subset > self._target.start else frozenset()
@@ -97,7 +104,7 @@ class SubsetBuilds:
         """Raises Untestable if it does not even run."""
         target = self._target
         expected = target.outputs[attempt % len(target.outputs)] if target.outputs else None
-        trial = self._sampler.try_out(self._seed(build, attempt), build, target.patient, [target.metric])
+        trial = self._sampler.try_out(self._seed(build, attempt), build, self._is_patient, [target.metric])
         return expected is None or expected.fits(trial, with_earlier_patches=subset >= target.start)
 
 

@@ -34,22 +34,19 @@ class Tally:
     def __len__(self) -> int:
         return self._trials
 
-    def add(self, trial: Trial, sides: list[Side], scenario: Scenario) -> None:
+    def add(self, trial: Trial, sides: list[Side]) -> None:
         """Trials with the arms at once and trials with them in turn are never pooled. The second kind wins."""
         if trial.together and self.together is False:
             return
         if self.together != trial.together:
-            self.clear(scenario)
+            self.clear()
         self.together = trial.together
         arms = [(sides.index(before), sides.index(after)) for before, after in self.pairs]
-        for comparison in self.measured_in(trial):
+        for comparison in (self.by_metric[name] for name in trial.values if name in self.by_metric):
             comparison.add(trial, *arms)
             self._trials = max(self._trials, len(comparison))
 
-    def measured_in(self, trial: Trial) -> list[Comparison]:
-        return [self.by_metric[name] for name in trial.values if name in self.by_metric]
-
-    def clear(self, scenario: Scenario) -> None:
+    def clear(self) -> None:
         self._trials = 0
-        for metric in (metric for metric in scenario.metrics if metric.name in self.by_metric):
-            self.by_metric[metric.name].clear(metric)
+        for comparison in self.by_metric.values():
+            comparison.clear()

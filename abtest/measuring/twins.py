@@ -1,15 +1,18 @@
 """Twins are two builds of one tree. They can differ by a timestamp, or by something that moves the cost."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from abtest.execution.executor import run
 from abtest.execution.jobs import Failure, TwinJob
 from abtest.measuring.context import Context
 from abtest.measuring.tally import Side, Tally
 from abtest.model import Build, Metric, Scenario
-from abtest.stats import twins
-from abtest.stats.comparison import MIN_TRIALS, Comparison
+from abtest.stats.alpha import ALPHA
+from abtest.stats.comparison import MIN_TRIALS, NEGLIGIBLE, Comparison, LogRatio, log_ratio
+from abtest.stats.stopping import ENOUGH_TRIALS
 
 
 def find(context: Context, scenario: Scenario, ends: Sequence[Build]) -> "Twins":
@@ -38,27 +41,35 @@ class Twins:
 
     def wanted(self) -> list[Tally]:
         """In the next trial."""
-        if not all(twins.is_negligible(distance, self.threshold) for distance in self.distances().values()):
+        if max(self.distances().values(), default=0) > log_ratio(NEGLIGIBLE * self.threshold):
             return self.tallies
         return [tally for tally in self.tallies if len(tally) < MIN_TRIALS]
 
-    def distances(self) -> dict[str, float]:
-        """By metric: how far apart two builds of one tree may be, as a log ratio."""
-        names = self.tallies[0].by_metric if self.tallies else ()
-        return {name: twins.distance([tally.by_metric[name] for tally in self.tallies]) for name in names}
+    def distances(self) -> dict[str, LogRatio]:
+        """By metric: how far apart two builds of one tree may be. It is the root mean square of what was measured."""
+        distances = {}
+        for name in self.tallies[0].by_metric if self.tallies else ():
+            measured = [tally.by_metric[name] for tally in self.tallies if tally.by_metric[name]]
+            distances[name] = math.sqrt(fmean([fmean(each.typical) ** 2 for each in measured] or [0]))
+        return distances
 
     def shown_alike(self, metrics: Sequence[Metric]) -> bool:
         """Then a search may rest on one build of each subset."""
-        return all(twins.shown_alike(comparison, self.threshold) for comparison in self._of(metrics))
+        for effect in (comparison.effect(ALPHA, self.threshold) for comparison in self._of(metrics)):
+            # Builds that surely differ a little may have drawn alike by luck.
+            allowed = NEGLIGIBLE if effect.low <= 0 <= effect.high else NEGLIGIBLE**3
+            if abs(effect.percent) >= allowed * self.threshold or max(-effect.low, effect.high) >= self.threshold:
+                return False
+        return True
 
     def shown_to_differ(self) -> bool:
-        return any(twins.shown_to_differ(comparison, self.threshold) for comparison in self._comparisons())
+        comparisons = [comparison for tally in self.tallies for comparison in tally.by_metric.values()]
+        return any(
+            each.effect(ALPHA, NEGLIGIBLE * self.threshold).verdict in ("slower", "faster") for each in comparisons
+        )
 
     def may_yet_prove_alike(self, metrics: Sequence[Metric]) -> bool:
-        return not self.shown_alike(metrics) and len(self._of(metrics)[0]) < twins.MOST_TRIALS
+        return not self.shown_alike(metrics) and len(self._of(metrics)[0]) < 2 * ENOUGH_TRIALS
 
     def _of(self, metrics: Sequence[Metric]) -> list[Comparison]:
         return [tally.by_metric[metric.name] for tally in self.tallies for metric in metrics]
-
-    def _comparisons(self) -> list[Comparison]:
-        return [comparison for tally in self.tallies for comparison in tally.by_metric.values()]

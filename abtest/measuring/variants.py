@@ -1,12 +1,12 @@
 """The builds that a scenario compares: the series after each patch, its rivals, and each patch alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from abtest.errors import AbtestError, SeriesFails, TimedOut, Untestable
 from abtest.execution.executor import run
 from abtest.execution.jobs import BuildJob, Failure, WidthJob
-from abtest.measuring import halving_points
 from abtest.measuring.builds import Builds
 from abtest.measuring.context import Context
 from abtest.model import Build, Notice
@@ -14,6 +14,8 @@ from abtest.planning.variants import Variants
 from abtest.stats.alpha import MOST_POINTS
 
 BASE = "the base"
+# Commits between two broken ones are usually broken too, so a long stretch of them is tried in about so many places.
+_TRIES_AMONG_THE_BROKEN = 8
 
 
 def label(patches: int) -> str:
@@ -39,6 +41,20 @@ def _end(builds: Builds, job: BuildJob) -> Build:
         raise fatal(job.label, error) from None
 
 
+def next_point(first: int, last: int, broken: Iterable[int]) -> int | None:
+    """Where to halve a step of several patches: in the widest gap beside either end, or else among the broken ones."""
+    tried = [first, *sorted(number for number in broken if first < number < last), last]
+    gaps = [(low, high) for low, high in pairwise(tried) if high - low > 1]
+    outer = [(low, high) for low, high in gaps if low == first or high == last]
+    # In a short step, every patch is tried.
+    narrowest = 0 if last - first <= _TRIES_AMONG_THE_BROKEN**2 else (last - first) / _TRIES_AMONG_THE_BROKEN
+    if outer:  # a few that do not build may be chance, and the change lie between them
+        are_few = len(tried) - 2 <= _TRIES_AMONG_THE_BROKEN / 2
+        narrowest = 2 * max(high - low for low, high in outer) if are_few else last - first
+    candidates = outer + [(low, high) for low, high in gaps if high - low > narrowest]
+    return sum(max(candidates, key=lambda gap: gap[1] - gap[0])) // 2 if candidates else None
+
+
 class BuiltVariants:
     def __init__(self, variants: Variants, builds: Builds) -> None:
         self._variants = variants
@@ -58,21 +74,25 @@ class BuiltVariants:
     def tip(self) -> Build:
         return self.points[self.last]
 
-    def build(self, between: Sequence[int]) -> None:
+    def build_ends(self) -> None:
         self._add_end(0)
-        self.add_points(between)
         self._add_end(self.last)
+
+    def build_rivals(self) -> None:
+        """And each patch alone."""
         rivals = [BuildJob(tree, name) for name, tree in self._variants.rivals]
+        built = []
         for job, result in zip(rivals, self._builds.get_all(rivals), strict=True):
             if isinstance(result, Failure):
                 raise fatal(job.label, result.error())
-            self.rivals.append(result)
+            built.append(result)
         alone = {n: BuildJob(tree, f"{n:04} alone") for n, tree in enumerate(self._variants.alone, 1) if tree}
         for number, result in zip(alone, self._builds.get_all(list(alone.values())), strict=True):
             if isinstance(result, Failure):
                 self._drop_alone(number, result.error())
             else:
                 self.alone[number] = result
+        self.rivals = built
 
     def _add_end(self, number: int) -> None:
         self.points[number] = _end(self._builds, BuildJob(self._variants.trees[number], label(number)))
@@ -89,7 +109,7 @@ class BuiltVariants:
 
     def next_between(self, first: int, last: int) -> int | None:
         """None if this step cannot be halved."""
-        return halving_points.next_point(first, last, self.broken) if len(self.points) <= MOST_POINTS else None
+        return next_point(first, last, self.broken) if len(self.points) <= MOST_POINTS else None
 
     def _label(self, number: int) -> str:
         commit = self._variants.patches[number - 1].commit if number and self._variants.is_history else None
@@ -97,7 +117,7 @@ class BuiltVariants:
 
     def drop(self, error: Untestable) -> None:
         """Each variant whose build has failed in a trial. Without an end or a rival, nothing can be judged."""
-        for (name, _), rival in zip(self._variants.rivals, self.rivals, strict=True):
+        for (name, _), rival in zip(self._variants.rivals, self.rivals, strict=False):
             if rival.digest == error.build:
                 raise fatal(name, error) from None
         for number, build in sorted(self.points.items()):

@@ -14,6 +14,7 @@ from abtest.planning import (
     benchmark_code,
     dependencies,
     native_flags,
+    policy,
     quantities,
     scripts,
     suite,
@@ -22,6 +23,7 @@ from abtest.planning import (
     variants,
 )
 from abtest.planning.benchmark_code import BenchmarkChange
+from abtest.planning.policy import Policy
 from abtest.planning.request import Request, address_of, several
 from abtest.planning.variants import Variants
 from abtest.result import Result
@@ -60,7 +62,6 @@ class Plan:
     tools: tuple[str, ...] | None = None  # those of the machine's that the project uses
     lanes: int = 1  # 0 for as many as fit
     cluster: str | None = None  # its scheduler's address
-    alpha_shares: float = 1  # the report's chance of error is divided among so many plans like this one
     absent: tuple[
         str, ...
     ] = ()  # files that Git LFS has not fetched; with a slash, submodules that are not checked out
@@ -75,6 +76,11 @@ class Plan:
             for notice in self.notices
             if notice.code in ("submodule_absent", "untracked_left_out", "benchmarks_differ")
         ]
+
+    @property
+    def policy(self) -> Policy:
+        wants_every_figure = bool(self.precision or self.claim) or "slower" not in self.sought
+        return policy.of(self.command, len(self.variants.patches), self.gate, wants_every_figure)
 
     @property
     def is_parallel(self) -> bool:

@@ -31,6 +31,7 @@ class Listed:
     plan: Any
     result: Any
     error: str | None
+    name: str | None
 
 
 def experiments(rows: Sequence[Listed]) -> str:
@@ -39,7 +40,7 @@ def experiments(rows: Sequence[Listed]) -> str:
         [
             row.id,
             row.created[:16],
-            _what(row.plan),
+            _what(row),
             _scenarios(row.plan),
             row.plan["repo"].rpartition("/")[2],
             _end(row),
@@ -54,9 +55,9 @@ def experiments(rows: Sequence[Listed]) -> str:
     return tabulate(one_line, headers, disable_numparse=True) if cells else "No experiments yet."
 
 
-def _what(plan: Any) -> str:
-    variants = plan["variants"]
-    name = f"{plan['name']}: " if plan.get("name") else ""
+def _what(row: Listed) -> str:
+    plan, variants = row.plan, row.plan["variants"]
+    name = f"{row.name}: " if row.name else ""
     more = f" and {len(variants['patches']) - 1:,} more" * (len(variants["patches"]) > 1)
     return f"{name}{plan['command']} {variants['name'][-40:]} ({variants['patches'][0]['title'][:40]}{more})"
 

@@ -108,7 +108,7 @@ def how_to_read(result: Result) -> Iterator[str]:
     for scenario in [scenario for scenario in result.scenarios if scenario.overall.trials][:1]:
         how = "at once on" if scenario.method == "together" else "in turn on"
         cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
-        cpus += _kind_of_cores(scenario.cpus, result.conditions.host.get("core_kinds", []))
+        cpus += _kind_of_cores(scenario.cpus, result.conditions.host["core_kinds"])
         yield f"{_direction(result)} {_confidence(result)} Builds ran {how} {cpus}."
         yield from _horizon(result)
         if scenario.lanes > 1:

@@ -9,7 +9,7 @@ from abtest.execution.conditions import differences
 from abtest.execution.jobs import Built
 from abtest.measuring.bisection import Bisection
 from abtest.measuring.context import Context
-from abtest.measuring.experiment import Measured
+from abtest.measuring.driver import Measured
 from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import UNMEASURED, Scenario, labelled
 from abtest.planning.plan import Plan
@@ -80,7 +80,7 @@ def _of_scenario(context: Context, measured: ScenarioMeasurement, repo: Private,
 def _with_findings(
     results: list[ScenarioResult], bisection: Bisection, plan: Plan, files: PatchFiles
 ) -> list[ScenarioResult]:
-    searched = {step.target.metric for step in (*bisection.searched.values(), *bisection.looked_inside.values())}
+    searched = {step.target.metric for step in bisection.searched.values()}
     followed = searched | {metric for metric, _ in bisection.moved().values()}
     without = None
     if bisection.without:
@@ -90,7 +90,7 @@ def _with_findings(
         replace(
             found,
             findings=findings.findings(bisection, found.metric, files.write),
-            remainders=findings.remainders(bisection, found.metric, plan.threshold),
+            remainders=findings.remainders(bisection, found.metric),
             series_without=without,
             hidden=findings.looks_inside(bisection, found.metric),
             path=findings.path(bisection, found.metric, plan.threshold),

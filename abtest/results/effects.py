@@ -23,7 +23,7 @@ _CLAIM_STATUS = {
 
 def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> ScenarioResult:
     steps, questions, variants, sampler = measured.steps, measured.questions, measured.variants, measured.sampler
-    claim, threshold, layouts = steps.claim, context.plan.threshold, context.layouts
+    claim, threshold, layouts = measured.goals.claim, context.plan.threshold, context.layouts
     overall = questions.final(steps.overall, metric, for_status=claim is None or claim.gain is None)
     result = ScenarioResult(
         measured.scenario.name,
@@ -42,7 +42,7 @@ def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> Scena
         else 1,
         affinity=sorted({core for trial in sampler.trials for core in trial.affinity}),
     )
-    if claim and steps.is_claimed(metric):
+    if claim and measured.goals.is_claimed(metric):
         verdict = claim.judge(overall, metric, threshold)
         result = replace(result, claim=Ruling(claim.text, verdict, claim.bar(metric, threshold)))
         if result.status != Status.ERROR:
@@ -56,7 +56,7 @@ def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) ->
     by_end = {last: (first, question) for (first, last), question in measured.steps.by_span().items()}
     rows = []
     plan, patches = context.plan, context.plan.variants.patches
-    if plan.command == "history" or trees.is_by_reference(plan):  # too many to list those that were not visited
+    if not plan.policy.lists_every_patch or trees.is_by_reference(plan):  # too many to list those that were not visited
         listed = [patches[number - 1] for number in sorted({*by_end, *variants.broken})]
     else:
         listed = list(patches)
@@ -82,7 +82,9 @@ def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) ->
 def _rivals(context: Context, measured: ScenarioMeasurement, metric: Metric) -> list[Rival]:
     questions, variants = measured.questions, measured.variants
     rivals = []
-    for (name, _), build in zip(context.plan.variants.rivals, variants.rivals, strict=True):
+    for (name, _), build in zip(
+        context.plan.variants.rivals, variants.rivals, strict=False
+    ):  # none if only the ends were built
         against_base = questions.final(questions.about(variants.base, build), metric)
         against_series = questions.final(questions.about(variants.tip, build), metric)
         rivals.append(Rival(name, against_base, against_series, _size(build)))

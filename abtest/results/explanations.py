@@ -10,10 +10,10 @@ from abtest.errors import AbtestError
 from abtest.evidence import Evidence
 from abtest.explaining import explain, flames
 from abtest.explanation import Explanation
-from abtest.measuring import subjects
 from abtest.measuring.context import Context
 from abtest.model import Notice
 from abtest.result import Counter, FunctionShare, Profile, Result, ScenarioResult
+from abtest.results import subjects
 from abtest.series.git.private import Private
 from abtest.series.hunks import changes
 from abtest.series.hunks.series_hunks import Split

@@ -7,11 +7,10 @@ from typing import Literal
 from abtest.hunk_ids import patch_of
 from abtest.measuring.bisection import Bisection, SearchedStep
 from abtest.model import UNMEASURED, Metric, Notice
-from abtest.result import Finding, LookInside, MovedWork, Probe, Remainder
+from abtest.result import Finding, LookInside, MachineEffect, MovedWork, Probe, Remainder
 from abtest.search.confirming import Culprit
-from abtest.search.hidden import HiddenSearch
+from abtest.search.oracle import hunks_of
 from abtest.series.hunks.series_hunks import Portion
-from abtest.stats import balance
 from abtest.stats.comparison import percent
 
 # The hunks of more patches than this are no list of suspects.
@@ -30,20 +29,21 @@ def findings(bisection: Bisection, metric: Metric, write: WritePatch) -> list[Fi
             tree = step.hunks.tree
             patch_file = write(f"culprit-{number}.patch", tree(under), tree(culprit.whole))
             needs_file = write(f"needs-{number}.patch", tree(frozenset()), tree(under)) if under else None
-            found.append(replace(_finding(step, culprit), patch_file=patch_file, needs_file=needs_file))
+            rows = [MachineEffect(*row) for row in bisection.elsewhere[culprit.pair].items()]
+            found.append(replace(_finding(step, culprit), patch_file=patch_file, needs_file=needs_file, machines=rows))
     return found
 
 
 def _finding(step: SearchedStep, culprit: Culprit) -> Finding:
     hunks, caveats = step.hunks, []
     portion = hunks.portions.get(hunks.named(culprit.groups[0])[-1].id, Portion(0))
-    if unmoved := step.oracle.unmoved[culprit.whole - culprit.groups[0], culprit.whole]:
+    if unmoved := step.oracle.unmoved[culprit.pair]:
         text = f"Code placement is not excluded: the layout of {', '.join(unmoved[:3])} could not vary."
         caveats.append(Notice("layouts_fixed", text))
     if culprit.blamed <= step.search.conclusion().redundant:
         text = "Another blamed hunk causes this slowdown by itself too, so removing only one of them will not help."
         caveats.append(Notice("redundant", text))
-    if isinstance(step.search, HiddenSearch):
+    if culprit in step.search.conclusion().hidden:
         text = "Savings in its step hide it. If it only takes over the work of one of those, judge them together."
         caveats.append(Notice("hidden", text))
     return Finding(
@@ -66,10 +66,12 @@ def _kind(culprit: Culprit) -> Literal["single", "interaction", "inseparable"]:
     return "inseparable" if len(culprit.blamed) > 1 else "single"
 
 
-def remainders(bisection: Bisection, metric: Metric, threshold: float) -> list[Remainder]:
+def remainders(bisection: Bisection, metric: Metric) -> list[Remainder]:
     """Of each step that moved. All hunks of one that there was no time to search are suspects."""
-    searched = [step for step in bisection.searched.values() if step.target.metric == metric]
-    found = [_remainder(step, threshold) for step in searched]
+    searched = [
+        step for step in bisection.searched.values() if step.target.metric == metric and step.search.brief.effect
+    ]
+    found = [_remainder(step) for step in searched]
     for (first, last), (moved, effect) in bisection.moved().items():
         if (first, last) not in bisection.searched and moved == metric:
             hunks = bisection.hunks_of((first, last)) if last - first <= _MOST_LISTED else None
@@ -78,38 +80,35 @@ def remainders(bisection: Bisection, metric: Metric, threshold: float) -> list[R
     return sorted(found, key=lambda remainder: remainder.patch)
 
 
-def _remainder(step: SearchedStep, threshold: float) -> Remainder:
-    hunks, conclusion, (first, last) = step.hunks, step.search.conclusion(), step.span
-    effect, suspects = conclusion.remainder or UNMEASURED, conclusion.suspects
-    parts = [effect, *(culprit.effect for culprit in conclusion.culprits)]
-    balanced = balance.fits(step.effect, parts, step.target.metric, threshold)
-    # The costs of redundant culprits overlap, so one of them may stand for all.
-    independent = [effect, *(each.effect for each in conclusion.culprits if not each.blamed <= conclusion.redundant)]
-    for culprit in (each for each in conclusion.culprits if each.blamed <= conclusion.redundant):
-        balanced = balanced or balance.fits(step.effect, [*independent, culprit.effect], step.target.metric, threshold)
-    if not balanced:  # then some hunks change what others cost, and any of them may
-        everything = hunks.through(last) - hunks.through(first)
-        suspects = everything.difference(*(culprit.blamed for culprit in conclusion.culprits)) or everything
+def _remainder(step: SearchedStep) -> Remainder:
+    named, conclusion = step.hunks.named, step.search.conclusion()
     spread = sorted(step.spread, key=lambda share: (-round(abs(share.effect.percent), 6), share.file))
-    return Remainder(last, effect, hunks.named(suspects), spread, hunks.named(conclusion.cancelling), balanced)
+    return Remainder(
+        step.span[1],
+        conclusion.remainder or UNMEASURED,
+        named(conclusion.suspects),
+        spread,
+        named(conclusion.cancelling),
+        conclusion.balanced,
+    )
 
 
 def looks_inside(bisection: Bisection, metric: Metric) -> list[LookInside]:
     found = []
-    for (first, last), step in sorted(bisection.looked_inside.items()):
-        if step.target.metric == metric and isinstance(search := step.search, HiddenSearch):
-            named = step.hunks.named
-            would_see = None if search.would_see is None else percent(search.would_see / 100)
-            moved = [MovedWork(named(costs), named(saves)) for costs, saves in search.moved]
-            found.append(LookInside(last, first, would_see, search.chance, moved, named(search.conclusion().suspects)))
+    for (first, last), step in sorted(bisection.searched.items()):
+        if step.target.metric == metric and step.search.brief.seeks_hidden:
+            named, conclusion, (size, chance) = step.hunks.named, step.search.conclusion(), step.search.would_see()
+            moved = [MovedWork(named(costs), named(saves)) for costs, saves in conclusion.moved]
+            suspects = [] if conclusion.remainder else named(conclusion.suspects)  # else the remainder lists them
+            found.append(LookInside(last, first, size and percent(size), chance, moved, suspects))
     return found
 
 
 def path(bisection: Bisection, metric: Metric, threshold: float) -> list[Probe]:
     probes = []
-    for step in (*bisection.searched.values(), *bisection.looked_inside.values()):
+    for step in bisection.searched.values():
         for asked in step.oracle.path if step.target.metric == metric else ():
-            if asked.comparison and (hunks := step.hunks.named(asked.hunks)):
+            if asked.comparison and (hunks := step.hunks.named(hunks_of(asked.pairs))):
                 estimate, trials = percent(asked.comparison.estimate(threshold)), len(asked.comparison)
                 probes.append(Probe(asked.purpose, len(hunks), hunks[0].id, hunks[-1].id, estimate, trials))
     return probes

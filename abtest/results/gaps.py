@@ -12,8 +12,8 @@ from abtest.status import Status
 
 
 def applied_to(result: ScenarioResult, plan: Plan, measured: ScenarioMeasurement) -> ScenarioResult:
-    steps = measured.steps
-    gaps = [*plan.gaps, *measured.scenario.gaps, *steps.horizon.gaps(steps.overall), *_of_failed_work(result, measured)]
+    gaps = [*plan.gaps, *measured.scenario.gaps, *measured.long_trials.gaps(measured.steps.overall)]
+    gaps += _of_failed_work(result, measured)
     if result.metric.format and result.overall.verdict == "faster":  # the benchmark may merely do less
         gaps += [notice for notice in plan.notices if notice.code == "benchmark_changed"]
     if result.metric.assumed and result.overall.verdict != "same" and result.status != Status.ERROR:

@@ -5,26 +5,24 @@ from dataclasses import replace
 
 from abtest import status
 from abtest.model import Notice
-from abtest.result import Cost, MachineEffect, Result, ScenarioResult
+from abtest.result import Cost, Finding, MachineEffect, Result, ScenarioResult
 from abtest.status import Status
 
 
-def joined(parts: Sequence[Mapping[str, Result]], notices: Sequence[Notice] = ()) -> Result:
-    """Each part has some of the scenarios, on every kind. In a bisect, the kind that has searched comes first."""
-    everything = [result for part in parts for result in part.values()]
-    scenarios = [scenario for part in parts for scenario in _scenarios(part)]
-    first = next(iter(parts[0].values()))
-    worst = parts[0].get(min(scenarios, key=lambda each: status.rank(each.status)).machine or "", first)
-    is_interrupted = any(result.status == Status.INTERRUPTED for result in everything)
+def joined(results: Mapping[str, Result], notices: Sequence[Notice] = ()) -> Result:
+    """`results` are by kind."""
+    scenarios, first = _scenarios(results), next(iter(results.values()))
+    worst = results.get(min(scenarios, key=lambda each: status.rank(each.status)).machine or "", first)
+    is_interrupted = any(result.status == Status.INTERRUPTED for result in results.values())
     return replace(
         first,
         status=int(Status.INTERRUPTED) if is_interrupted else status.worst(each.status for each in scenarios),
-        warnings=list(dict.fromkeys([*(notice for part in parts for notice in _notices(part)), *notices])),
+        warnings=list(dict.fromkeys([*_notices(results), *notices])),
         conditions=worst.conditions,
-        cost=_cost(parts),
+        cost=_cost([result.cost for result in results.values()]),
         scenarios=scenarios,
-        variants={digest: label for result in reversed(everything) for digest, label in result.variants.items()},
-        geometric_mean=worst.geometric_mean if len(parts) == 1 else None,
+        variants={digest: label for each in reversed([*results.values()]) for digest, label in each.variants.items()},
+        geometric_mean=worst.geometric_mean,
     )
 
 
@@ -36,12 +34,21 @@ def _scenarios(part: Mapping[str, Result]) -> list[ScenarioResult]:
             by_key.setdefault((scenario.label, scenario.metric.name), {})[kind] = scenario
     joined = []
     for on in by_key.values():
-        searched = [kind for kind in on if part[kind].command == "bisect"] or list(on)
+        searched = [kind for kind in on if on[kind].path or on[kind].remainders] or list(on)
         shown = min(searched, key=lambda k: (not on[k].findings, status.rank(on[k].status), -on[k].overall.percent))
         rows = [MachineEffect(kind, each.overall, each.status, each.error) for kind, each in sorted(on.items())]
         worst = status.worst(each.status for each in on.values())
-        joined.append(replace(on[shown], machine=shown, machines=rows, status=worst))
+        findings = [_with_its_own_row(finding, shown) for finding in on[shown].findings]
+        joined.append(replace(on[shown], machine=shown, machines=rows, status=worst, findings=findings))
     return joined
+
+
+def _with_its_own_row(finding: Finding, kind: str) -> Finding:
+    """Beside those of the other kinds, if it was measured there."""
+    if not finding.machines or any(row.kind == kind for row in finding.machines):
+        return finding
+    rows = [*finding.machines, MachineEffect(kind, finding.effect)]
+    return replace(finding, machines=sorted(rows, key=lambda row: row.kind))
 
 
 def _notices(part: Mapping[str, Result]) -> list[Notice]:
@@ -56,16 +63,14 @@ def _notices(part: Mapping[str, Result]) -> list[Notice]:
     ]
 
 
-def _cost(parts: Sequence[Mapping[str, Result]]) -> Cost:
-    """Kinds work at the same time. Each result counts the builds of its kind so far."""
-    costs = [result.cost for part in parts for result in part.values()]
-    latest = [result.cost for result in parts[-1].values()]
+def _cost(costs: Sequence[Cost]) -> Cost:
+    """Kinds work at the same time."""
     return Cost(
-        builds=max(cost.builds for cost in latest),
+        builds=max(cost.builds for cost in costs),
         trials=sum(cost.trials for cost in costs),
         runs=sum(cost.runs for cost in costs),
-        seconds=sum(max(result.cost.seconds for result in part.values()) for part in parts),
-        compiled=sum(cost.compiled for cost in latest),
-        build_seconds=sum(cost.build_seconds for cost in latest),
-        repeated=sum(cost.repeated for cost in latest),
+        seconds=max(cost.seconds for cost in costs),
+        compiled=sum(cost.compiled for cost in costs),
+        build_seconds=sum(cost.build_seconds for cost in costs),
+        repeated=sum(cost.repeated for cost in costs),
     )

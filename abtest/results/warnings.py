@@ -4,15 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean, median
 
-from abtest.measuring.experiment import Measured
+from abtest.measuring.driver import Measured
 from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import CPU, QUEUED, WALL, Notice, Scenario, Trial
 from abtest.planning.plan import Plan
 from abtest.result import ScenarioResult
 from abtest.results import horizon
 from abtest.stats import diagnostics
-from abtest.stats.horizon import SEEDS
-from abtest.stats.stopping import WANTED_RUNS, too_coarse, well_sampled
+from abtest.stats.stopping import SEEDS, WANTED_RUNS, too_coarse, well_sampled
 
 _SHORTEST = 0.005  # below this, starting a process is a large part of a run
 _SHORTEST_WITH_SERVERS = 0.1  # the CPU time of a server's ended children is known only to 10 ms
@@ -32,7 +31,7 @@ def about_scenario(
     found += horizon.notices(scenario, trials, results[0].ends)
     for result in results[: len(scenario.metrics)]:
         found += _of_effects(result, plan.threshold)
-        found += _of_small_steps(result, experiment, plan.threshold) if plan.command in ("bisect", "history") else []
+        found += _of_small_steps(result, experiment, plan.threshold) if plan.policy.locates else []
         drift = diagnostics.trend(trials, result.metric)
         if drift is not None:
             text = (
@@ -40,11 +39,11 @@ def about_scenario(
             )
             found.append(Notice("trend", f"{text} Reset the state in `prepare`."))
     groups = [f"{a + 1:04} to {b:04}" for a, b in measured.steps.by_span() if measured.variants.next_between(a, b)]
-    if groups and plan.command != "history":
+    if groups and plan.policy.lists_every_patch and not measured.steps.has_only_ends:
         named = f"patches {groups[0]}" if len(groups) == 1 else f"the patches in each of {len(groups)} groups"
         text = f"{named} were measured only together; two that cancel would not show."
         found.append(Notice("steps_merged", f"{text} `abtest compare` measures each."))
-    if count := measured.steps.focus.left_unsettled:
+    if count := measured.goals.left_unsettled:
         text = f"the exit status was decided, so {count} benchmarks with no sign of a change were left unsettled."
         found.append(Notice("left_unsettled", f"{text} `abtest compare --precision {plan.threshold:g}` measures all."))
     yield from measured.variants.notices

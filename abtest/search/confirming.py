@@ -1,11 +1,13 @@
-"""The one place where hunks are blamed."""
+"""The one place where hunks are blamed: in the smallest context that shows their cost, and on fresh trials."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from abtest.model import Effect, Subset
-from abtest.search.oracle import Oracle
-from abtest.search.strategy import Accusation
+from abtest.search.oracle import Oracle, Pair, decide
 from abtest.search.subsets import Subsets
+from abtest.stats.comparison import LogRatio
 
 _NOTHING: Subset = frozenset()
 
@@ -25,32 +27,85 @@ class Culprit:
     def whole(self) -> Subset:
         return self.blamed | self.needs | self.given
 
-
-def confirm(oracle: Oracle, subsets: Subsets, accusation: Accusation, least: float) -> Culprit | None:
-    """Each group is held against the same subset without just that group."""
-    (suspect, *others), whole, size = accusation.groups, accusation.whole, accusation.size
-    if not _stands_alone(subsets, suspect, whole):
-        return None
-    accused = [suspect]
-    for group in others:
-        neither = whole - group - suspect
-        if _stands_alone(subsets, group, whole) and subsets.works(neither):
-            costs_beside = oracle.estimate((whole - group, whole), size).size > size / 2
-            # One that also costs without the suspect is no partner. It is searched for in its own right.
-            if costs_beside and oracle.estimate((neither, whole - suspect), size).size < size / 2:
-                accused.append(group)
-    effects = oracle.confirm([(whole - group, whole) for group in accused], least)
-    if effects[0] is None:
-        return None
-    guilty = tuple(group for group, effect in zip(accused, effects, strict=True) if effect)
-    named = _NOTHING.union(*accusation.groups)
-    return Culprit(guilty, whole - named, named.difference(*guilty), effects[0])
+    @property
+    def pair(self) -> Pair:
+        """The one whose effect was measured."""
+        return self.whole - self.groups[0], self.whole
 
 
-def _stands_alone(subsets: Subsets, group: Subset, whole: Subset) -> bool:
-    """It can be taken out of `whole`, and no part of it can. Otherwise an innocent hunk could be blamed with it."""
-    return (
-        subsets.can_try_every_split(group)
-        and subsets.works_when_retried(whole - group)
-        and not any(subsets.works_when_retried(split, thrice=True) for split in subsets.splits(whole - group, whole))
-    )
+class ComesApart(Exception):
+    """Hunks seemed to work only together, perhaps because a build had failed by chance."""
+
+    def __init__(self, pair: Pair) -> None:
+        self.pair = pair
+
+
+class Confirmation:
+    """Of the hunks that `pair` adds, which have been seen to cost there."""
+
+    def __init__(self, oracle: Oracle, subsets: Subsets, pair: Pair, floor: Subset = _NOTHING) -> None:
+        """No context is smaller than `floor`."""
+        self._oracle = oracle
+        self._subsets = subsets
+        self._pair = pair
+        self._floor = floor
+        self._suspect = pair[1] - pair[0]
+
+    def culprit(self, least: LogRatio, beside: Sequence[Pair] = ()) -> Culprit | None:
+        """Each group is held against the same subset without just that group. Raises ComesApart."""
+        if not self._subsets.can_try_every_split(self._suspect):
+            return None
+        whole, partners = self._smallest_context()
+        if self._subsets.comes_apart(whole - self._suspect, whole):
+            raise ComesApart((whole - self._suspect, whole))
+        if not self._subsets.works_when_retried(whole - self._suspect):
+            return None
+        accused = [self._suspect, *(partner for partner in partners if self._shares_the_blame(partner, whole))]
+        effects = self._oracle.confirm([(whole - group, whole) for group in accused], least, beside)
+        if effects[0] is None:
+            return None
+        guilty = tuple(group for group, effect in zip(accused, effects, strict=True) if effect)
+        named = self._suspect.union(*partners)
+        return Culprit(guilty, whole - named, named.difference(*guilty), effects[0])
+
+    def _smallest_context(self) -> tuple[Subset, list[Subset]]:
+        """Where the effect goes away as the context shrinks, seek the partner that it has lost."""
+        subsets, context = self._subsets, self._pair[1]
+        partners: list[Subset] = []
+        while True:
+            chosen = self._floor.union(self._suspect, *partners)
+            whole = subsets.without_false_needs(chosen, subsets.smallest(chosen, context | chosen))
+            if whole >= context or not self._has_lost_its_effect(whole):
+                return whole, partners
+            if not subsets.can_try_every_split(chosen - self._floor):  # too many hunks are to blame for it to help
+                return context, partners
+            # Invariant: the suspect has its effect in `high`, and not in `low`.
+            low, high = whole, context | chosen
+            while middle := subsets.between(low, high):
+                low, high = (low, middle) if self._costs(self._suspect, middle) else (middle, high)
+            partners.append(high - low)
+
+    def _costs(self, group: Subset, whole: Subset) -> bool:
+        """Whether the group has about the suspect's effect within `whole`."""
+        if not self._subsets.works_when_retried(whole - group):
+            return False
+        # On top of hunks that save or cost, the same seconds were another percentage.
+        context = self._oracle.estimate((self._floor, self._pair[0])).size
+        expected = self._oracle.estimate(self._pair).size * math.exp(-abs(context))
+        return decide(self._oracle, [(whole - group, whole)], lambda found: found.reaches(expected / 2, expected))
+
+    def _has_lost_its_effect(self, whole: Subset) -> bool:
+        """The suspect's effect may itself have been overrated, so the difference between the two is measured."""
+        if self._costs(self._suspect, whole):
+            return False
+        if not self._subsets.works(whole - self._suspect):
+            return True
+        expected, difference = self._oracle.estimate(self._pair).size, [self._pair, (whole, whole - self._suspect)]
+        return decide(self._oracle, difference, lambda found: found.reaches(expected / 2, expected))
+
+    def _shares_the_blame(self, partner: Subset, whole: Subset) -> bool:
+        """One that also costs without the suspect does not. It is searched for in its own right."""
+        if not self._subsets.can_try_every_split(partner) or self._subsets.comes_apart(whole - partner, whole):
+            return False
+        alone = whole - self._suspect
+        return self._subsets.works(alone - partner) and self._costs(partner, whole) and not self._costs(partner, alone)

@@ -1,82 +1,167 @@
-"""The strategy that halves a step, and follows the half with more of its effect."""
+"""Which subset is tried next. This file finds the hunks that change the cost; it blames none.
+
+A step is kept as a chain of stretches, each from one working subset to a larger one, so their effects add up to the
+step's. Any part of a stretch that is likely to cost or to save is cut in two, the narrowest first, until it does not
+come apart. That group of hunks then gets a stretch of its own, and the search goes on in the others.
+"""
 
 import math
+from dataclasses import dataclass
+from itertools import pairwise
 
-from abtest.model import Estimate, Subset
-from abtest.search.oracle import Estimator, Pair
-from abtest.search.strategy import Accusation, Faded, Suspect
+from abtest.model import Subset
+from abtest.search.oracle import Guesser, Pair, hunks_of
 from abtest.search.subsets import Subsets, Weights, weight_of
+from abtest.stats.comparison import LogRatio
+from abtest.stats.cost_model import WARY
+from abtest.stats.stopping import SETTLED
 
-_MOST_GROUPS = 4  # in one interaction
-# An estimate may fall short of the least size sought by this factor before the trail counts as cold.
-_LENIENCE = 0.7
+# A part that carries less than this share of its stretch's effect is one of many, and is not followed.
+_LEAST_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Group:
+    """Hunks that change the cost, and that no working subset was found to split."""
+
+    stretch: Pair  # its own, in the chain
+    seen: Pair  # where its effect was found
+    saves: bool
+
+    @property
+    def hunks(self) -> Subset:
+        return hunks_of([self.stretch])
 
 
 class Halving:
-    def __init__(self, estimator: Estimator, subsets: Subsets, priors: Weights | None = None) -> None:
-        """With `priors`, which must be above zero, halves are equal in weight rather than in number."""
-        self.estimator = estimator
-        self.subsets = subsets
-        self.priors = priors or {}
-        self._window: Subset = frozenset()
+    def __init__(self, guesser: Guesser, subsets: Subsets, step: Pair, threshold: LogRatio, priors: Weights) -> None:
+        self._guesser = guesser
+        self._subsets = subsets
+        self._threshold = threshold
+        self._priors = priors
+        self.stretches = [step]  # those that belong to no group
+        self._parts = [step]  # the pairs within them that have not been cut
+        self._hinted: set[Pair] = set()  # parts that there is reason to suspect
+        self._blocks = [hunks_of([step]) - subsets.inert]  # hunks that no cut has parted
+        self._uncuttable: set[Pair] = set()
+        # Where this is finite, savings are sought too, and every part is measured until it would show one so large.
+        self.saving_sought: LogRatio = math.inf
 
-    def closed_in_on(self) -> Subset:
-        return self._window
+    def find(self) -> Group | None:
+        """The next group that costs or saves, or None once no part is likely to."""
+        while leads := self._leads():
+            part, is_sure, sign = leads[0]
+            if not is_sure:
+                self._guesser.measure([[part] for part, is_sure, _ in leads if not is_sure], "halve")
+            elif cuts := self._subsets.cuts(*part, max(2, self._guesser.lanes), self._priors):
+                self._parts.remove(part)
+                self._add_parts([part[0], *cuts, part[1]])
+            else:
+                return Group(self._set_aside(part), part, saves=sign < 0)
+        return None
 
-    def suspect(self, step: Pair, size: float, least: float) -> Suspect:
-        low, high = step
-        sign = 1 if size > 0 else -1
-        # Invariant: both ends work, and the step from `low` to `high` has about `size`.
-        while len(high - low) > 1:
-            self._window = high - low
-            part = self._part(low, high, size)
-            if part is None:
-                break
-            low, high, size = part
-            if sign * size < _LENIENCE * least:
-                raise Faded
-        self._window = high - low
-        if sign * size < least and (low, high) != step:
-            raise Faded
-        return Suspect(high - low, low, size)
+    def _leads(self) -> list[tuple[Pair, bool, int]]:
+        """The parts that may cost or save, narrowest first. Each comes with whether that is likely, and its sign."""
+        leads = []
+        for part in dict.fromkeys([*self._parts, *self.stretches]):
+            size = self._guesser.estimate(part).size
+            signs = (1,) if math.isinf(self.saving_sought) else (1, -1) if size >= 0 else (-1, 1)
+            answers = [(answer, sign) for sign in signs if (answer := self._moves(part, sign)) is not False]
+            # A stretch that has been cut is still measured while it is in doubt, since its parts are held against it.
+            if answers and (part in self._parts or not answers[0][0]):
+                leads.append((part, bool(answers[0][0]), answers[0][1]))
+        return sorted(leads, key=self._rank)
 
-    def _part(self, low: Subset, high: Subset, size: float) -> tuple[Subset, Subset, float] | None:
-        """The ends and the size of the one to follow. None if the step does not come apart."""
-        middle = self.subsets.between(low, high, self.priors)
-        if middle is None:
-            return None
-        first, second = self.estimator.split(low, middle, high, size)
-        if self._prefers_first(first, second, size, (middle - low, high - middle)):
-            return low, middle, first.size
-        return middle, high, second.size
+    def _rank(self, lead: tuple[Pair, bool, int]) -> tuple[bool, bool, LogRatio]:
+        part, _, sign = lead
+        estimate = self._guesser.estimate(part)
+        return part in self.stretches, bool(estimate.trials), -sign * estimate.size
 
-    def _prefers_first(self, first: Estimate, second: Estimate, size: float, halves: Pair) -> bool:
-        """By the log odds that it holds all of `size`, times the variance. Priors count as far as errors are large."""
-        lead = size * (first.size - second.size)
-        error = max(first.error, second.error)
-        if self.priors and math.isfinite(error):
-            lead += error**2 * math.log(weight_of(halves[0], self.priors) / weight_of(halves[1], self.priors))
-        return lead >= 0
+    def _moves(self, part: Pair, sign: int) -> bool | None:
+        stretch = self._stretch_around(part) or part
+        whole = self._guesser.estimate(stretch).times(sign)
+        whole_moves = whole.reaches(self._threshold, SETTLED * self._threshold)
+        if part == stretch:
+            return whole_moves
+        least, expected = max(self._threshold, self.saving_sought / 2), self.saving_sought
+        if whole_moves:
+            least, expected = max(self._threshold, _LEAST_SHARE * whole.size), min(whole.size, expected)
+        share = weight_of(hunks_of([part]), self._priors) / weight_of(hunks_of([stretch]), self._priors)
+        prior = 1 - WARY if part in self._hinted else min(share, 1 / 2)
+        return self._guesser.estimate(part).times(sign).reaches(least, expected, prior)
 
-    def accusation(self, suspect: Suspect, floor: Subset) -> Accusation:
-        """Where the effect goes away as the context shrinks, seek the partner that it lost."""
-        group, context, size = suspect.group, suspect.context, suspect.size
-        groups = [group]
-        while True:
-            chosen = floor.union(*groups)
-            whole = self.subsets.without_false_needs(chosen, self.subsets.smallest(chosen, context | chosen))
-            if whole >= context or self._shows(group, whole, size) or len(groups) == _MOST_GROUPS:
-                break
-            # Invariant: the group has its effect on top of `high`, and not on top of `low`.
-            low, high = whole, context | chosen
-            while len(high - low) > 1 and (middle := self.subsets.between(low, high)):
-                low, high = (low, middle) if self._shows(group, middle, size) else (middle, high)
-            groups.append(high - low)
-            context = high - group
-        return Accusation(tuple(groups), whole, size)
+    def _stretch_around(self, part: Pair) -> Pair | None:
+        hunks = hunks_of([part])
+        return next(((low, high) for low, high in self.stretches if hunks <= high and hunks.isdisjoint(low)), None)
 
-    def _shows(self, group: Subset, whole: Subset, size: float) -> bool:
-        without = whole - group
-        return (
-            self.subsets.works_when_retried(without) and self.estimator.estimate((without, whole), size).size > size / 2
-        )
+    def _add_parts(self, chain: list[Subset]) -> None:
+        new = [part for part in pairwise(chain) if part[0] != part[1]]
+        self._parts = list(dict.fromkeys([*self._parts, *new]))
+        for hunks in (high - low for low, high in new):
+            self._blocks = [side for block in self._blocks for side in (block & hunks, block - hunks) if len(side) > 1]
+
+    def _set_aside(self, part: Pair) -> Pair:
+        """Its hunks go on top of as much of their stretch as works without them. Those that need them come above."""
+        low, high = around = self._stretch_around(part) or part
+        own = self._on_top(hunks_of([part]), around, part[0] if low <= part[0] <= high else low)
+        self.stretches.remove(around)
+        self._reopen([(low, own[0]), (own[1], high)])
+        return own
+
+    def _on_top(self, hunks: Subset, stretch: Pair, working: Subset) -> Pair:
+        self._subsets.prepare([stretch[1] - hunks, hunks])
+        rest = self._subsets.largest(stretch[1] - hunks, working)
+        return rest, self._subsets.smallest(rest | hunks, stretch[1])
+
+    def _reopen(self, stretches: list[Pair]) -> None:
+        self.stretches += [(low, high) for low, high in stretches if low != high]
+        self._parts = list(filter(self._stretch_around, self._parts))
+        for stretch in stretches:
+            self._add_parts(list(stretch))
+
+    def put_back(self, group: Group, part: Pair) -> None:
+        """It has come apart after all, within `part`."""
+        self._reopen([group.stretch])
+        self._add_parts(list(part))
+
+    def start_over_without(self, broken: Subset) -> None:
+        self._parts = [part for part in dict.fromkeys([*self._parts, *self.stretches]) if broken not in part]
+
+    def look_at(self, hunks: Subset) -> None:
+        """There is reason to think that these change the cost."""
+        for low, high in self.stretches:
+            if among := hunks & (high - low):
+                part = self._on_top(among, (low, high), low)
+                self._hinted.add(part)
+                self._add_parts(list(part))
+
+    def look_inside(self, chance: float) -> bool:
+        """A stretch that adds up to nothing may hold a cost and a saving. Cut one so as to part as many pairs of its
+        hunks as possible. False once each has had this share of its pairs parted, or cannot be cut further.
+        """
+        for low, high in self.stretches:
+            parted = self.share_parted((low, high))
+            if parted < chance and (low, high) not in self._uncuttable:
+                blocks = [block & (high - low) for block in self._blocks]
+                halves = [unit for block in blocks for unit in self._subsets.half(low, block, self._priors) & block]
+                if middle := self._subsets.between(low, high, self._priors, preferred=halves):
+                    self._add_parts([low, middle, high])
+                if self.share_parted((low, high)) == parted:
+                    self._uncuttable.add((low, high))
+                return True
+        return False
+
+    def share_parted(self, stretch: Pair) -> float:
+        hunks = hunks_of([stretch]) - self._subsets.inert
+        together = sum(math.comb(len(block & hunks), 2) for block in self._blocks)
+        return 1 - together / max(1, math.comb(len(hunks), 2))
+
+    def largest_unseen(self) -> LogRatio:
+        """What any part that was not followed may cost or save."""
+        estimates = map(self._guesser.estimate, self._parts)
+        return max((abs(estimate.size) + estimate.margin() for estimate in estimates), default=0)
+
+    def suspects(self, stretch: Pair) -> Subset:
+        """The hunks of its parts that may still cost."""
+        inside = [part for part in self._parts if self._stretch_around(part) == stretch]
+        return hunks_of(part for part in inside if self._moves(part, 1) is not False)

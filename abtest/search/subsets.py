@@ -3,7 +3,7 @@
 import random
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from itertools import combinations
+from itertools import chain, combinations, islice
 
 from abtest.hunk_ids import HunkId
 from abtest.model import Relations, Subset
@@ -13,12 +13,9 @@ from abtest.search.oracle import Tester
 _EXHAUSTIVE = 6
 # And up to this many, 254 splits, unless their identifiers already say that they belong together.
 _EXHAUSTIVE_IF_UNRELATED = 8
-# A name that more hunks mention than this points at none of them.
-_RARE = 8
-# A program that stops at its first error reveals one need a try.
-_MOST_ERRORS = 20
-# A hunk that has this share of all weight is tried alone.
-_LIKELY = 0.3
+# One way of finding a working subset is given up after so many builds. A name that more hunks than this mention is
+# no help in finding one.
+_TRIES = 12
 
 # How likely each hunk is thought to be a culprit, against the others. One that is not listed weighs 1.
 Weights = Mapping[HunkId, float]
@@ -26,6 +23,16 @@ Weights = Mapping[HunkId, float]
 
 def weight_of(hunks: Subset, weights: Weights) -> float:
     return sum(weights.get(unit, 1) for unit in hunks) if weights else len(hunks)
+
+
+def _from_the_middle(first: int, last: int) -> Iterator[int]:
+    """The numbers between two: the middle, then the middle of each half, and so on."""
+    spans = deque([(first, last)])
+    while spans:
+        low, high = spans.popleft()
+        if high - low > 1:
+            yield (middle := (low + high) // 2)
+            spans += [(low, middle), (middle, high)]
 
 
 class Subsets:
@@ -44,7 +51,7 @@ class Subsets:
         self.commits = commits
         self.place = {unit: index for index, unit in enumerate(units)}
         self.required = relations.required
-        self.moved_from = relations.moved_from
+        self._moved_from = relations.moved_from
         self.inert = relations.inert
         self.guessed = defaultdict(set, {unit: set(needs) for unit, needs in relations.guessed.items()})
         self.mentioned_by = defaultdict(set)
@@ -56,12 +63,17 @@ class Subsets:
         self.known: dict[Subset, bool] = dict.fromkeys(working, True)
         self.retries: Counter[Subset] = Counter()
         self.flaky = False
+        self._inseparable: set[Subset] = set()  # no split of these has worked
         self.lessons = 0
         # By a failed subset: absent hunks that its error hints at.
         self.missed: dict[Subset, set[HunkId]] = defaultdict(set)
 
     def ordered(self, units: Iterable[HunkId]) -> list[HunkId]:
         return sorted(units, key=self.place.__getitem__)
+
+    def sources_of(self, group: Subset) -> Subset:
+        """The hunks that remove code which the group adds."""
+        return frozenset(source for unit in group for source in self._moved_from.get(unit, ())) - group
 
     def prepare(self, subsets: Sequence[Subset]) -> None:
         """Build them side by side, since they will be asked about."""
@@ -101,7 +113,7 @@ class Subsets:
         """Hunks that speak of a name in the error probably need the absent hunks that do too."""
         for name in sorted(names):
             units = self.mentioned_by.get(name, set())
-            if len(units) > _RARE:
+            if len(units) > _TRIES:
                 continue
             self.missed[subset] |= units - subset
             for unit in units & subset:
@@ -132,42 +144,72 @@ class Subsets:
             gone |= more
         return subset - gone
 
-    def between(self, low: Subset, high: Subset, weights: Weights | None = None) -> Subset | None:
-        """A working subset strictly between two that work, as near the middle by weight as can be had."""
-        candidates = (subset for subset in self._candidates(low, high, weights or {}) if low < subset < high)
-        return next(filter(self.works, candidates), None)
+    def between(
+        self, low: Subset, high: Subset, weights: Weights | None = None, preferred: Sequence[HunkId] = ()
+    ) -> Subset | None:
+        """A working subset strictly between two that work: one with `preferred`, or else one near the middle."""
+        if high - low in self._inseparable:
+            return None
+        first = [self.plus(low, preferred, high), self.minus(high, preferred, low)] if preferred else []
+        candidates = chain(first, self._candidates(low, high, weights or {}, is_new=bool(preferred)))
+        found = next((subset for subset in candidates if low < subset < high and self.works(subset)), None)
+        if found is None:
+            self._inseparable.add(high - low)
+        return found
+
+    def comes_apart(self, low: Subset, high: Subset) -> bool:
+        """For hunks that are to be blamed as one: every split is tried three times."""
+        if any(self.works_when_retried(split, thrice=True) for split in self.splits(low, high)):
+            self._inseparable.discard(high - low)
+            return True
+        return False
 
     def cuts(self, low: Subset, high: Subset, parts: int, weights: Weights) -> list[Subset]:
         """Working subsets strictly between two, each within the next, that leave parts of about equal weight."""
+        code = low | (high - self.inert)
+        if low < code < high and self.works(code):  # documentation and tests are rarely to blame
+            return [*self.cuts(low, code, parts, weights), code]
         groups = [free for commit in self.commits if (free := commit & high - low)]
         if len(groups) < 2:
-            groups = [frozenset([unit]) for unit in sorted(self.ordered(high - low), key=lambda u: -weights.get(u, 1))]
+            groups = [frozenset([unit]) for unit in self._heaviest_first(high - low, weights)]
         share, grown, weight = weight_of(high - low, weights) / parts, set(low), 0.0
         cuts: list[Subset] = []
-        for group in groups:
+        for group in groups if parts > 2 else []:
             new = self._brought(grown, group, high)
             grown |= new
             weight += weight_of(new, weights)
             if weight >= share * (len(cuts) + 1) and new and grown != high:
                 cuts.append(frozenset(grown))
         self.prepare(cuts)
-        return list(filter(self.works, cuts))
+        if working := list(filter(self.works, cuts)):
+            return working
+        middle = self.between(low, high, weights)
+        return [middle] if middle else []
 
-    def _candidates(self, low: Subset, high: Subset, weights: Weights) -> Iterator[Subset]:
-        free = self.ordered(high - low)
-        yield from self._whole_commits(low, high)
-        for _ in range(6):
+    def _working(self) -> list[Subset]:
+        """Where hunks only need each other, the unions and intersections of these work too."""
+        return [subset for subset, works in self.known.items() if works]
+
+    def _candidates(self, low: Subset, high: Subset, weights: Weights, is_new: bool) -> Iterator[Subset]:
+        free, whole = self.ordered(high - low), weight_of(high - low, weights)
+        if not is_new:  # those that are built come first. Each side must have at least half the weight of a half
+            likely = sorted((low | (each & high) for each in self._working()), key=lambda each: each not in self.known)
+            yield from (each for each in likely if abs(2 * weight_of(each - low, weights) - whole) <= whole / 2)
+        commits = [own for commit in self.commits if (own := commit & high - low)]
+        for count in islice(_from_the_middle(0, len(commits)), _TRIES):
+            yield low.union(*commits[:count])
+        for _ in range(_TRIES):
             lessons = self.lessons
-            yield self._half(low, high, free, weights)
+            yield self.half(low, high - low, weights)
             if self.lessons == lessons:
                 break
         # The failures name nothing. A small group breaks few dependencies, and still makes progress.
-        for attempt in range(16):
-            size = max(1, len(free) // (4 if attempt < 2 else 6 if attempt < 6 else 12))
+        for attempt in range(2, _TRIES + 2):
+            size = max(1, len(free) // (attempt + 1))
             start = self.rng.randrange(len(free) - size + 1)
             group = free[start : start + size]
             yield self.minus(high, group, low) if attempt % 2 else self.plus(low, group, high)
-        some = free if len(free) <= 12 else self.ordered(self.rng.sample(free, 12))
+        some = self.ordered(self.rng.sample(free, min(_TRIES, len(free))))
         for guessing in (True, False):
             for unit in some:
                 yield self.plus(low, [unit], high, guessing)
@@ -176,11 +218,6 @@ class Subsets:
             yield low.union(free[: free.index(unit)])
         if self.can_try_every_split(high - low):
             yield from self.splits(low, high)
-
-    def _whole_commits(self, low: Subset, high: Subset) -> Iterator[Subset]:
-        commits = [free for commit in self.commits if (free := commit & high - low)]
-        for eighths in (4, 2, 6, 3, 5, 1, 7) if len(commits) > 1 else ():
-            yield low.union(*commits[: max(1, len(commits) * eighths // 8)])
 
     def can_try_every_split(self, group: Subset) -> bool:
         if len(group) <= _EXHAUSTIVE:
@@ -195,29 +232,27 @@ class Subsets:
         for size in range(1, len(free)):
             yield from map(low.union, combinations(free, size))
 
-    def _half(self, low: Subset, high: Subset, free: list[HunkId], weights: Weights) -> Subset:
-        """The first hunks, or the heaviest, with what they need."""
-        half, weight, middle = set(low), 0.0, weight_of(high - low, weights) / 2
-        if weights:
-            free = sorted(free, key=lambda unit: -weights.get(unit, 1))
-            alone = self.plus(low, free[:1], high)
-            if weights.get(free[0], 1) >= _LIKELY * 2 * middle and alone != high:
-                return alone
-        for unit in free:
+    def _heaviest_first(self, hunks: Subset, weights: Weights) -> list[HunkId]:
+        return sorted(self.ordered(hunks), key=lambda unit: -weights.get(unit, 1))
+
+    def half(self, low: Subset, hunks: Subset, weights: Weights) -> Subset:
+        """`low` with the first or the heaviest of these hunks, and with those among them that they need."""
+        half, weight, middle, high = set(low), 0.0, weight_of(hunks, weights) / 2, low | hunks
+        for unit in self._heaviest_first(hunks, weights):
             new = self._brought(half, [unit], high)
-            overshoot = weight + weight_of(new, weights) - middle
-            if overshoot <= 0:
-                half |= new
-                weight += weight_of(new, weights)
-            elif overshoot < middle - weight and (grown := new | half) != high:
-                return grown
+            grown, after = new | half, weight + weight_of(new, weights)
+            # It ends as near the middle as it can. A hunk that has half the weight of a half is tried alone.
+            if grown != high and (after - middle < middle - weight or not weight):
+                half, weight = set(grown), after
+                if weight >= middle or (weights and weights.get(unit, 1) >= middle / 2):
+                    break
         return frozenset(half)
 
     def smallest(self, keep: Subset, working: Subset) -> Subset:
         """A working subset of `working` that holds `keep` and as little else as can be found."""
         # Guesses pile up in a large patch, where the errors alone lead to a far smaller set.
         grown = self.plus(frozenset(), keep, working | keep, guessing=False)
-        for _ in range(_MOST_ERRORS):
+        for _ in range(2 * _TRIES):
             if not self.works(grown):
                 grown = self.plus(grown, self.missed[grown], working, guessing=False)
         return self._towards(self._towards(working, grown), keep)
@@ -247,7 +282,7 @@ class Subsets:
             goal = self.minus(goal, self.place.keys() - goal, current, guessing=False)
         if self.known.get(goal):
             return goal
-        limit = len(self.known) + 12 + 6 * len(everything).bit_length()
+        limit = len(self.known) + _TRIES * (1 + len(everything).bit_length() / 2)
 
         def moved(group: list[HunkId], guessing: bool) -> Subset:
             if shrinking:
@@ -259,12 +294,18 @@ class Subsets:
                 return self.plus(frozenset(), goal, current) - goal
             return goal - self.minus(goal, self.place.keys() - goal, current)
 
-        for _ in range(6):  # all but what is guessed to be in the way, for as long as failures teach more
+        for _ in range(_TRIES):  # all but what is guessed to be in the way, for as long as failures teach more
             lessons, candidate = self.lessons, goal ^ doubtful()
             if self.works(candidate):
                 current = candidate
             if current == candidate or self.lessons == lessons:
                 break
+        if shrinking:
+            nearest = current.intersection(*(subset for subset in self._working() if subset >= goal))
+        else:
+            nearest = current.union(*(subset for subset in self._working() if subset <= goal))
+        if self.works(nearest):
+            current = nearest
         before = None
         while current != before:
             before = current

@@ -15,29 +15,30 @@ from abtest.stats.tails import Costs
 
 # With fewer trials, layouts that fall into two speeds can all fall the same way by chance.
 MIN_TRIALS = 5
+# So many trials give a first idea of a spread.
+FEW_TRIALS = 3
+# A difference below this share of the threshold is not worth allowing for.
+NEGLIGIBLE = 1 / 4
 # So many runs an arm show one slow run in twenty, 95 times in 100.
 MIN_RUNS = 60
 _TAIL_HINTED, _TAIL_SHOWN = 0.1, 0.001  # p-values of the sign test
 _ERRORS_SHOWN = 3.5  # standard errors between the mean and the typical run; as unlikely as _TAIL_SHOWN
 # After one slow run, the true rate may well be four times what was seen.
 _ERRORS_FEARED = 3
-# A count is exact if all its rounds give one ratio, to within this share of the threshold or of 1%.
-_EXACT_WITHIN, _TRIALS_OF_AN_EXACT_COUNT = 0.05, 2
-# Normal values spread 1.48 times their median deviation, and their median errs 1.25 times as much as their mean.
-_ERRORS_PER_DEVIATION = 1.48 * 1.25
+# A count is exact if all rounds of two trials give one ratio, to within this share of the threshold or of 1%.
+_EXACT_WITHIN = 0.05
 
 
-def percent(log_ratio: float) -> float:
-    return min(NO_HIGH, 100 * math.expm1(min(log_ratio, 50)))
+# The unit of every size inside the package. Log ratios add where percentages multiply, and 0.01 is about 1%.
+LogRatio = float
 
 
-def log_ratio(percent: float) -> float:
+def percent(log_ratio: LogRatio) -> float:
+    return min(NO_HIGH, 100 * math.expm1(min(log_ratio, math.log(NO_HIGH))))
+
+
+def log_ratio(percent: float) -> LogRatio:
     return math.log(max(1e-9, 1 + percent / 100))
-
-
-def points(percent: float) -> float:
-    """The search's unit. Points add where percentages multiply, and one is about 1%."""
-    return 100 * log_ratio(percent)
 
 
 def variance(values: Sequence[float]) -> float:
@@ -51,11 +52,6 @@ def robust_mean(values: Sequence[float]) -> tuple[float, float]:
     kept = ordered[cut : len(ordered) - cut]
     winsorised = kept + [kept[0], kept[-1]] * cut
     return fmean(kept), variance(winsorised) * (len(values) - 1) / max(1, len(kept) * (len(kept) - 1))
-
-
-def _error_of_median(values: Sequence[float]) -> float:
-    middle = median(values)
-    return _ERRORS_PER_DEVIATION * median(abs(value - middle) for value in values) / math.sqrt(len(values))
 
 
 def verdict(estimate: float, low: float, high: float, threshold: float, tail_checked: bool) -> Verdict:
@@ -91,10 +87,10 @@ class _Paired:
 
 class Comparison:
     def __init__(self, metric: Metric) -> None:
-        self.clear(metric)
-
-    def clear(self, metric: Metric) -> None:
         self.metric = metric
+        self.clear()
+
+    def clear(self) -> None:
         self._finished: list[_Paired] = []
         self.seeds: list[int] = []  # of those trials
         self._timed_out: list[_Paired] = []  # one round each
@@ -105,12 +101,11 @@ class Comparison:
         self._seconds = 0.0
         self._from_zero = False
         self._spread: float | None = None
-        self._at_a_glance: tuple[float, float] | None = None
 
     def add(self, trial: Trial, *pairs: tuple[int, int]) -> None:
         """Each pair is an arm before and an arm after. The effects of several pairs are added up."""
         befores, afters = zip(*pairs, strict=True)
-        self._spread = self._at_a_glance = None
+        self._spread = None
         if trial.failures:
             failed = [sum(trial.failures[arm] for arm in arms) for arms in (befores, afters)]
             self._failures = self._failures[0] + failed[0], self._failures[1] + failed[1]
@@ -123,20 +118,14 @@ class Comparison:
         resolutions = trial.resolutions.get(self.metric.name) or [0.0] * len(rows)
         for place, arm in enumerate((*befores, *afters)):
             self._rounding.setdefault(place, Rounding()).add(rows[arm], resolutions[arm])
-        lift = 0.0
-        if any(0 in rows[arm] for arm in (*befores, *afters)):  # a ratio needs numbers above zero
-            self._from_zero, lift = True, max(resolutions) or _smallest_step(rows)
-        before, after = (self._cost([rows[arm] for arm in arms], lift) for arms in (befores, afters))
+        self._from_zero = self._from_zero or any(0 in rows[arm] for arm in (*befores, *afters))
+        before, after = costs_in(trial, self.metric, befores + afters).reshape(2, len(pairs), -1).prod(axis=1)
         self._finished.append(_Paired.in_the_long_run(before, after) if trial.is_long else _Paired.of(before, after))
         self.seeds.append(trial.seed)
         self._seconds += sum(trial.values["wall"][afters[0]])
         if len(pairs) == 1:
             self._levels[0].append(median(rows[befores[0]]))
             self._levels[1].append(median(rows[afters[0]]))
-
-    def _cost(self, rows: list[list[float]], lift: float) -> Costs:
-        product: Costs = (np.array(rows, dtype=float) + lift).prod(axis=0)
-        return 1 / product if self.metric.better == "higher" else product
 
     def _add_timeout(self, trial: Trial, pairs: Sequence[tuple[int, int]]) -> None:
         """All that is known is that one run took at least as long as the timeout."""
@@ -182,10 +171,6 @@ class Comparison:
         return [trial.error for trial in self._trials]
 
     @property
-    def latest_error(self) -> float:
-        return self._trials[-1].error
-
-    @property
     def latest_costs(self) -> tuple[Costs, Costs]:
         return self._trials[-1].before, self._trials[-1].after
 
@@ -197,13 +182,6 @@ class Comparison:
         if self._spread is None:
             self._spread = math.sqrt(max(variance(self.typical), median(self.errors)))
         return self._spread
-
-    def at_a_glance(self) -> tuple[float, float]:
-        """The log ratio and its standard error, by medians: one hiccup can spoil a whole trial of two rounds."""
-        if self._at_a_glance is None:
-            rounds = np.concatenate([np.log(trial.after / trial.before) for trial in self._trials]).tolist()
-            self._at_a_glance = median(rounds), max(_error_of_median(rounds), _error_of_median(self.typical))
-        return self._at_a_glance
 
     def estimate(self, threshold: float) -> float:
         """The log ratio."""
@@ -235,7 +213,7 @@ class Comparison:
         return replace(lead, typical=typical, mean=mean)
 
     def is_exact(self, threshold: float) -> bool:
-        if not self.metric.counts_work or len(self) < _TRIALS_OF_AN_EXACT_COUNT:
+        if not self.metric.counts_work or len(self) < 2:
             return False
         if self._timed_out or any(self._failures) or any(arm.bias() for arm in self._rounding.values()):
             return False
@@ -318,7 +296,7 @@ class Comparison:
         if self.censored:
             return False
         excess = self._excess()
-        if abs(excess.share) < threshold / 200:
+        if abs(excess.share) < threshold / 100 / 2:
             return False
         return abs(excess.share) > _ERRORS_SHOWN * excess.error or self._lopsidedness() < _TAIL_SHOWN
 
@@ -327,7 +305,7 @@ class Comparison:
         if typical.percent >= threshold:
             return typical
         excess = self._excess(forgiving=True)
-        if abs(excess.share) < threshold / 400:
+        if abs(excess.share) < NEGLIGIBLE * threshold / 100:
             return typical
         feared = (100 + typical.percent) * (
             1 + excess.share + math.copysign(_ERRORS_FEARED * excess.error, excess.share)
@@ -336,8 +314,17 @@ class Comparison:
             typical = replace(typical, high=max(typical.high, min(NO_HIGH, feared - 100)))
         elif typical.percent > -threshold:
             typical = replace(typical, low=min(typical.low, max(NO_LOW, feared - 100)))
-        hinted = abs(excess.share) > threshold / 200 and self._lopsidedness() < _TAIL_HINTED
+        hinted = abs(excess.share) > threshold / 100 / 2 and self._lopsidedness() < _TAIL_HINTED
         return replace(typical, tail_checked=typical.tail_checked and not hinted)
+
+
+def costs_in(trial: Trial, metric: Metric, arms: Sequence[int]) -> Costs:
+    """One row for each of these arms, and one column for each round. Higher is worse, and all are above zero."""
+    rows = trial.values[metric.name]
+    costs: Costs = np.array([rows[arm] for arm in arms], dtype=float)
+    if not costs.all():
+        costs += max(trial.resolutions.get(metric.name) or [0]) or _smallest_step(rows)
+    return 1 / costs if metric.better == "higher" else costs
 
 
 def _smallest_step(rows: list[list[float]]) -> float:

@@ -5,13 +5,14 @@ import math
 from scipy.special import bdtrc
 
 from abtest.model import Effect
+from abtest.stats.cost_model import Estimate
 from abtest.stats.tails import RAREST
 
 # This is looked at after every trial, hence so small a chance: it takes 14 failures against none.
 _SHOWN = 1e-4
 # Two failures against none.
 _HINTED = 0.25
-_BURSTS, _ERRORS = 1.25, 3
+_BURSTS = 1.25
 
 
 def _chance(effect: Effect) -> float:
@@ -31,4 +32,4 @@ def may_have_risen(effect: Effect) -> bool:
 
 def more_work_fails(before: int, after: int) -> bool:
     """Of the requests that a load tool reports as failed. They come in bursts, so a small rise may be chance."""
-    return after > _BURSTS * before + _ERRORS * math.sqrt(before)
+    return after > _BURSTS * before + Estimate(before, math.sqrt(before)).margin()

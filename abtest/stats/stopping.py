@@ -3,23 +3,27 @@
 from dataclasses import dataclass, replace
 
 from abtest.model import Effect
-from abtest.stats import failures, horizon
-from abtest.stats.comparison import MIN_RUNS, log_ratio
+from abtest.stats import failures
+from abtest.stats.comparison import MIN_RUNS, MIN_TRIALS, LogRatio, log_ratio
 from abtest.status import Status
 
-# The first interval that excludes zero may be wider than its effect. Up to this many trials, it is worth going on.
-_TRIALS_FOR_A_QUOTABLE_INTERVAL = 10
+# A part of a step counts as settled once it cannot hold this many times the threshold, and shows no effect.
+SETTLED = 3
+# The first interval that excludes zero may be wider than its effect. Up to this many trials, it narrows quickly.
+ENOUGH_TRIALS = 2 * MIN_TRIALS
 # An interval within this many times its rounding is four fifths rounding.
 _MOSTLY_ROUNDING = 2.5
 # Runs an arm that show one slow run in ten, and one in fifty, 95 times in 100. No pass rests on fewer than the first.
 FEWEST_RUNS, WANTED_RUNS = 30, 150
-# A scenario whose runs have taken this many seconds an arm makes do with MIN_RUNS.
-_SLOW_SCENARIO = 30
+# A scenario whose runs have taken this many seconds an arm makes do with MIN_RUNS, and its long trial ends there.
+SLOW_SCENARIO = 30
+# So many seeds show a cost under one seed in ten, 99 times in 100.
+SEEDS = 45
 
 
 def with_regard_to_seeds(effect: Effect) -> Effect:
     """Of a scenario that reads its seed. Each trial has one, and a cost may come under only some of them."""
-    if effect.trials >= horizon.SEEDS:
+    if effect.trials >= SEEDS:
         return effect
     return replace(effect, few_seeds=True, verdict="not-slower" if effect.verdict == "same" else effect.verdict)
 
@@ -33,7 +37,7 @@ def may_pass(effect: Effect) -> bool:
 
 def well_sampled(effect: Effect) -> bool:
     """Rare slow runs would have shown."""
-    wanted = MIN_RUNS if effect.seconds > _SLOW_SCENARIO else WANTED_RUNS
+    wanted = MIN_RUNS if effect.seconds > SLOW_SCENARIO else WANTED_RUNS
     return _is_certain(effect) or effect.runs >= wanted
 
 
@@ -55,13 +59,19 @@ def status(overall: Effect, threshold: float) -> Status:
     return Status.SLOWER if overall.low > threshold else Status.UNDECIDED
 
 
+def is_settled(part: Effect, sign: int, threshold: LogRatio) -> bool:
+    """Of a part of a step that has moved the way of `sign`."""
+    at_most = max(sign * log_ratio(part.low), sign * log_ratio(part.high))
+    return part.verdict != ("slower" if sign > 0 else "faster") and at_most < SETTLED * threshold
+
+
 @dataclass(frozen=True)
 class Goal:
     threshold: float
     precision: float | None = None
 
     def settled(self, effect: Effect) -> bool:
-        vague = effect.high - effect.low > abs(effect.percent) and effect.trials < _TRIALS_FOR_A_QUOTABLE_INTERVAL
+        vague = effect.high - effect.low > abs(effect.percent) and effect.trials < ENOUGH_TRIALS
         # An effect can be quoted as a gain only once slow runs have had their chance to show.
         moved = effect.verdict == "slower" or (
             effect.verdict == "faster" and (effect.exact or effect.runs >= FEWEST_RUNS)
@@ -78,6 +88,26 @@ class Goal:
             return too_coarse(overall) and overall.high >= self.threshold
         passed = outcome == Status.PASSED and overall.tail_checked and well_sampled(overall)
         return (outcome == Status.SLOWER or passed) and (self._precise(overall) or too_coarse(overall))
+
+    def is_worth_reporting(self, part: Effect, sign: int) -> bool:
+        """Of a part of a step, such as its remainder: it has moved the way of `sign`, or is settled."""
+        return (
+            part.verdict == ("slower" if sign > 0 else "faster")
+            or is_settled(part, sign, log_ratio(self.threshold))
+            or too_coarse(part)
+        )
+
+    def confirms(self, effect: Effect, sign: int, least: LogRatio) -> bool:
+        """An estimate that only just reaches the threshold, on a wide interval, got there by being chosen."""
+        nearest_zero = min(sign * log_ratio(effect.low), sign * log_ratio(effect.high))
+        is_large = effect.verdict in ("slower", "faster") and sign * log_ratio(effect.percent) >= least
+        return is_large and nearest_zero > log_ratio(self.threshold) / 2
+
+    def is_quotable(self, confirmed: Effect) -> bool:
+        """Its interval is narrow enough for a finding, or has had its chance to become so."""
+        nearest_zero = min(abs(confirmed.low), abs(confirmed.high))
+        is_narrow = nearest_zero > max(self.threshold, abs(confirmed.percent) / 2)
+        return (is_narrow or confirmed.trials >= 2 * ENOUGH_TRIALS) and self.settled(confirmed)
 
     def _precise(self, effect: Effect) -> bool:
         return (

@@ -47,6 +47,8 @@ def read(path: Path) -> Bundle:
                 raise AbtestError(
                     f"{path} has format {manifest['format']}; this abtest reads up to {FORMAT}.", "Upgrade abtest."
                 )
+            # The first release did not note the kinds of core. This is what the store's migration does for it.
+            manifest["result"]["conditions"]["host"].setdefault("core_kinds", [])
             patches = {name: archive.read(name) for name in archive.namelist() if name != _MANIFEST}
             return Bundle(manifest["plan"], manifest["result"], manifest["trials"], patches)
     except (

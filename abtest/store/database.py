@@ -34,6 +34,19 @@ _MIGRATIONS = {
         "CREATE INDEX entries_by_subject ON entries (subject)",
         "CREATE INDEX experiments_by_repo ON experiments (repo)",
     ],
+    3: [
+        # The results of jobs that are no trials. `type` names the class that `fields` belong to.
+        "CREATE TABLE records (experiment TEXT NOT NULL REFERENCES experiments, key TEXT NOT NULL, "
+        "type TEXT NOT NULL, fields TEXT NOT NULL, PRIMARY KEY (experiment, key))",
+        "INSERT INTO records SELECT experiment, key, CASE WHEN NOT json_valid(failure) THEN 'Failure' "
+        "WHEN json_type(failure, '$.digest') NOT NULL THEN 'BuildDigest' "
+        "WHEN json_type(failure, '$.lanes') NOT NULL THEN 'Width' "
+        "WHEN json_type(failure, '$.samples') NOT NULL THEN 'Clues' "
+        "WHEN json_type(failure, '$.reason') NOT NULL THEN 'Unmovable' ELSE 'Failure' END, failure FROM failures",
+        "DROP TABLE failures",
+        "UPDATE experiments SET result = json_insert(result, '$.conditions.host.core_kinds', json('[]')) "
+        "WHERE json_valid(result)",
+    ],
 }
 FORMAT = max(_MIGRATIONS)
 # The keys of trials that were taken over from another experiment begin so.
@@ -48,6 +61,7 @@ class Stored:
     conditions: Any
     result: Any  # None until it has ended
     error: str | None = None  # what ended it last time
+    name: str | None = None
 
 
 class Store:
@@ -61,7 +75,7 @@ class Store:
         except sqlite3.DatabaseError as error:
             self._salvage(error)
 
-    def _open(self) -> None:
+    def _open(self, wanted: int = FORMAT) -> None:
         self.db = sqlite3.connect(self.path, isolation_level=None, timeout=60, check_same_thread=False)
         self.db.text_factory = lambda text: text.decode(errors="replace")
         self.db.execute("SELECT count(*) FROM sqlite_master")  # which notices a file that is too short
@@ -71,8 +85,8 @@ class Store:
                 f"The store in {self.folder} has format {version}; this abtest reads up to {FORMAT}.",
                 "Upgrade abtest, or set ABTEST_HOME to another folder.",
             )
-        if version < FORMAT:
-            self._migrate()
+        if version < wanted:
+            self._migrate(wanted)
 
     def _salvage(self, error: sqlite3.DatabaseError) -> None:
         """Raises `error` unless it speaks of damage."""
@@ -80,8 +94,10 @@ class Store:
             raise error
         self.db.close()
         aside = self.path.rename(self.path.with_name(f"damaged-{time.time_ns()}.sqlite"))
-        self._open()
+        self._open(min(salvage.format_of(aside) or FORMAT, FORMAT))
         salvage.copy(aside, self.db)
+        self._migrate(FORMAT)
+        self.db.execute("INSERT OR IGNORE INTO entries (experiment) SELECT id FROM experiments")
         (count,) = self.db.execute("SELECT count(*) FROM experiments").fetchone()
         damage.report(f"{self.path} was damaged. What could be read is kept ({count} experiments); it is now {aside}.")
 
@@ -103,12 +119,12 @@ class Store:
             damage.report(f"In {self.path}, {what} of the experiment {experiment} is damaged, and is left out.")
             return None
 
-    def _migrate(self) -> None:
+    def _migrate(self, wanted: int) -> None:
         """All of it or none, and once, though several processes begin at the same time."""
         with self.db:
             self.db.execute("BEGIN IMMEDIATE")
             (version,) = self.db.execute("PRAGMA user_version").fetchone()
-            for number in range(version + 1, FORMAT + 1):
+            for number in range(version + 1, wanted + 1):
                 for statement in (*_MIGRATIONS[number], f"PRAGMA user_version = {number}"):
                     self.db.execute(statement)
 
@@ -134,7 +150,7 @@ class Store:
 
     def remove(self, experiment: str) -> None:
         with self._transaction():
-            for table in ("trials", "failures", "entries"):
+            for table in ("trials", "records", "entries"):
                 self._execute(f"DELETE FROM {table} WHERE experiment = ?", (experiment,))
             self._execute("DELETE FROM experiments WHERE id = ?", (experiment,))
         shutil.rmtree(self.folder_of(experiment), ignore_errors=True)
@@ -171,21 +187,23 @@ class Store:
         self._execute("INSERT OR REPLACE INTO trials VALUES (?, ?, ?)", (experiment, key, json.dumps(asdict(trial))))
 
     def add_record(self, experiment: str, key: str, record: Any) -> None:
-        """The result of a job that is no trial. Most are failures, after which the table is named."""
-        self._execute("INSERT OR REPLACE INTO failures VALUES (?, ?, ?)", (experiment, key, json.dumps(record)))
+        """The result of a job that is no trial, as a dataclass."""
+        row = experiment, key, type(record).__name__, json.dumps(asdict(record))
+        self._execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)", row)
 
     def drop_record(self, experiment: str, key: str) -> None:
-        self._execute("DELETE FROM failures WHERE experiment = ? AND key = ?", (experiment, key))
+        self._execute("DELETE FROM records WHERE experiment = ? AND key = ?", (experiment, key))
 
     def trials(self, experiment: str) -> dict[str, Trial]:
         rows = self._execute("SELECT key, samples FROM trials WHERE experiment = ? ORDER BY rowid", (experiment,))
         parsed = {key: self._parsed(samples, "a trial", experiment) for key, samples in rows}
         return {key: Trial(**samples) for key, samples in parsed.items() if samples}
 
-    def records(self, experiment: str) -> dict[str, Any]:
-        rows = self._execute("SELECT key, failure FROM failures WHERE experiment = ?", (experiment,))
-        parsed = {key: self._parsed(record, "a record", experiment) for key, record in rows}
-        return {key: record for key, record in parsed.items() if record}
+    def records(self, experiment: str) -> dict[str, tuple[str, Any]]:
+        """By key: the name of a class, and its fields."""
+        rows = self._execute("SELECT key, type, fields FROM records WHERE experiment = ?", (experiment,))
+        parsed = {key: (name, self._parsed(fields, "a record", experiment)) for key, name, fields in rows}
+        return {key: (name, fields) for key, (name, fields) in parsed.items() if fields}
 
     def experiments(self, repo: Path | None = None, prefix: str = "") -> list[Stored]:
         """Newest first. `prefix` is the start of an id, or a whole name."""
@@ -199,7 +217,7 @@ class Store:
 
     def _selected(self, condition: str, values: dict[str, Any], limit: int = -1) -> list[Stored]:
         rows = self._execute(
-            "SELECT id, created, plan, conditions, result, error FROM experiments LEFT JOIN entries ON experiment = id "
+            "SELECT id, created, plan, conditions, result, error, name FROM experiments LEFT JOIN entries ON experiment = id "
             f"WHERE {condition} ORDER BY experiments.rowid DESC LIMIT {limit}",
             values,
         )
@@ -211,8 +229,9 @@ class Store:
                 self._parsed(conditions, "the note of conditions", name),
                 self._parsed(result, "the result", name),
                 error,
+                given_name,
             )
-            for name, created, plan, conditions, result, error in rows
+            for name, created, plan, conditions, result, error, given_name in rows
         ]
 
     def close(self) -> None:

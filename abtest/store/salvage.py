@@ -6,7 +6,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-_TABLES = ("experiments", "entries", "trials", "failures")
 # After so many rows in a row that cannot be read, the rest of a table is taken to be lost.
 _MOST_MISSES = 100_000
 
@@ -15,16 +14,22 @@ def is_damage(error: sqlite3.DatabaseError) -> bool:
     return getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+def format_of(damaged: Path) -> int:
+    """SQLite keeps `user_version` in these four bytes of its header."""
+    with damaged.open("rb") as file:
+        return int.from_bytes(file.read(64)[60:])
+
+
 def copy(damaged: Path, target: sqlite3.Connection) -> None:
+    """`target` has the same format."""
     with closing(sqlite3.connect(damaged.as_uri() + "?mode=ro", uri=True)) as source, target:
         source.text_factory = lambda text: text.decode(errors="replace")
         target.execute("BEGIN IMMEDIATE")
         with suppress(sqlite3.DatabaseError):
             source.execute("PRAGMA writable_schema = ON")  # without which a file that is too short is refused whole
-        for table in _TABLES:
+        for (table,) in target.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             for row in _rows(source, table):
                 target.execute(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
-        target.execute("INSERT OR IGNORE INTO entries (experiment) SELECT id FROM experiments")
 
 
 def _rows(source: sqlite3.Connection, table: str) -> Iterator[list[Any]]:

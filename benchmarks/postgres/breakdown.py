@@ -4,14 +4,14 @@ import math
 from pathlib import Path
 from statistics import fmean
 
-from abtest.commands.shared import past
+from abtest.experiments import lookup
 from abtest.model import Metric, Trial
 from abtest.stats.comparison import Comparison, variance
 
 
 def show(repo: Path) -> None:
-    result = past.result_of(past.find(None, repo))
-    trials = past.trials(result.id)
+    result = lookup.result_of(lookup.find(None, repo))
+    trials = lookup.trials(result.id)
     set_up, arms = sum(trial.overhead for trial in trials), sum(len(trial.builds) for trial in trials)
     print(f"{result.cost.compiled} builds: {result.cost.build_seconds:.0f} s")
     print(f"{len(trials)} trials: {set_up:.0f} s of set-up, {set_up / arms:.2f} s an arm,", end=" ")

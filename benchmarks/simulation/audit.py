@@ -67,7 +67,7 @@ def of_world(world: World, seed: int, find: str = "slower", lanes: int = 1) -> A
     ends = [patch.tree(frozenset()), patch.tree(frozenset(world.hunks))]
     bisection = machine.measured(ends, patch, budget=1800, find=find).bisection
     findings = results.findings(bisection, WALL, write=lambda name, before, after: name)
-    remainders = results.remainders(bisection, WALL, judge.THRESHOLD)
+    remainders = results.remainders(bisection, WALL)
     culprits = judge.culprits(world)
     return Audit(
         seed,

@@ -17,6 +17,7 @@ from abtest.execution.executor import finished
 from abtest.execution.jobs import BuildJob, Built, CluesJob, Failure, TrialJob, TwinDifference, TwinJob, Width, WidthJob
 from abtest.execution.running import order
 from abtest.measuring.context import Context
+from abtest.measuring.driver import Driver
 from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import Arm, Binary, Build, Clues, Patch, Recipe, Scenario, Trial
 from abtest.planning.plan import Plan
@@ -94,14 +95,13 @@ class Machine:
             "",
             seed=self.seed,
             lanes=self.lanes,
+            budget=budget or (3600 if hunks else 600),
             **options,
         )
         context = Context.of(plan, self, progress.ignore, {scenario.name: (0,)})
-        measurement = ScenarioMeasurement(context, scenario, lambda span: hunks)
         self.built.update((trees[0], trees[-1]))  # a failure of either is an error, not a wrong answer
-        measurement.build()
-        measurement.measure(budget or (3600 if hunks else 600))
-        return measurement
+        (measured,) = Driver({"": context}, lambda span: hunks, stop=print).measure().values()
+        return measured.scenarios[0]
 
     def submit(self, job: BuildJob | TwinJob | CluesJob | TrialJob) -> Future:
         if isinstance(job, WidthJob):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from abtest.execution.jobs import TrialJob
+from abtest.measuring import scheduler
 from abtest.model import WALL, Asking, Effect, Metric, Scenario, Trial
 from abtest.stats import geometric_mean
 from benchmarks.simulation.machine import Machine, Program
@@ -72,6 +73,6 @@ def outlook_holds(seed: int) -> bool | None:
     effect, spent = measurement.questions.final(measurement.steps.overall, WALL, for_status=True), measurement.spent
     if not (measurement.out_of_budget and effect.more_seconds_range):
         return None
-    measurement.measure(3600)
+    scheduler.run([measurement], spent + 3600)
     fewest, most = effect.more_seconds_range
     return fewest <= measurement.spent - spent <= (most or math.inf)

@@ -71,11 +71,11 @@ def test_an_incremental_build_remakes_only_what_changed(project, tmp_path):
     assert (tmp_path / "made").read_text().split() == base + on_top_of_itself + patches + base  # and the base's twin
 
 
-def test_a_broken_promise_of_incremental_builds_blames_nobody_wrongly(project):
-    by_a_macro = '#define NAME "cost.h"\n#include NAME'  # which neither make nor abtest follows
+def test_an_incremental_build_sees_a_file_that_is_included_through_a_macro(project):
+    by_a_macro = '#define NAME "cost.h"\n#include NAME'  # which make does not follow
     project.commit({**HEADER, **c_program("return COST;", top=by_a_macro), **INCREMENTAL})
     series = project.series({"cost.h": "#define COST 100\n", "main.c": ("return COST;", "return COST + 0;")})
-    assert {h.file for f in project.bisect(series).scenarios[0].findings for h in f.hunks} <= {"cost.h"}
+    assert {h.file for f in project.bisect(series).scenarios[0].findings for h in f.hunks} == {"cost.h"}
 
 
 def commit_an_untracked_include(project, included):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from abtest.agent.building import cargo
-from abtest.commands.shared import past
+from abtest.experiments import lookup
 from tests.project import SPACER, c_program, config
 
 MAKEFILE = (
@@ -70,4 +70,4 @@ def test_a_large_program_gets_its_layouts_from_lld(project, tmp_path):
     result = project.compare(project.series(c_program("return 90;")))
     assert round(result.scenarios[0].overall.percent) == 9 and result.scenarios[0].layouts.varied == ["app"]
     assert set((tmp_path / "linkers").read_text().split()) == {"0", "1"}  # as built, and padded
-    assert {len(trial.builds) for trial in past.trials(result.id)[3:]} == {2}  # as built said the same
+    assert {len(trial.builds) for trial in lookup.trials(result.id)[3:]} == {2}  # as built said the same

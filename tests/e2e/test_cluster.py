@@ -15,9 +15,9 @@ from distributed import Client
 
 import abtest
 from abtest import places
-from abtest.commands.shared import past
 from abtest.errors import AbtestError
 from abtest.execution.building.sources import BATCH
+from abtest.experiments import lookup
 from abtest.report import formats
 from benchmarks.cluster import faults
 from benchmarks.cluster.hosts import Hosts
@@ -81,7 +81,7 @@ def test_a_build_is_made_once_and_runs_with_layouts_on_hosts_of_other_paths(proj
     result = project.compare(project.series({"work.c": ("1000", "1500")}), cluster=hosts.address)
     assert round(result.scenarios[0].overall.percent) == 50 and "libwork.so" in result.scenarios[0].layouts.varied
     assert codes(result).isdisjoint({"layouts_fixed", "unrepeatable_build", "worker_set_aside"})
-    assert len({trial.host for trial in past.trials(result.id)}) == 2
+    assert len({trial.host for trial in lookup.trials(result.id)}) == 2
     assert (tmp_path / "builds").read_text() == "\n" * 4  # each end, and its twin
 
 
@@ -101,7 +101,7 @@ def test_large_files_travel_in_pieces(project, hosts):
     project.commit({**shell_program(0), "large": random.Random(1).randbytes(2 * BATCH + 2), **settings})
     result = project.compare(project.series(shell_program(500)), cluster=hosts.address)
     assert round(result.scenarios[0].overall.percent) == 50 and "worker_set_aside" not in codes(result)
-    assert len({trial.host for trial in past.trials(result.id)}) == 2
+    assert len({trial.host for trial in lookup.trials(result.id)}) == 2
 
 
 @pytest.mark.slow
@@ -130,7 +130,7 @@ def test_a_worker_that_joins_late_takes_part(project, hosts):
             late.extend(hosts.add())
 
     result = project.compare(series, cluster=hosts.address, precision=0.01, budget="15s", progress=hear, **SHELL)
-    assert len({trial.host for trial in past.trials(result.id)}) == 2
+    assert len({trial.host for trial in lookup.trials(result.id)}) == 2
 
 
 @pytest.mark.slow

@@ -6,8 +6,8 @@ import os
 
 import pytest
 
-from abtest.commands.shared import past
 from abtest.errors import AbtestError
+from abtest.experiments import lookup
 from abtest.runners import container
 from tests.project import SHELL, C, c_program, config, ids, shell_program
 
@@ -33,7 +33,7 @@ def test_the_same_tree_gives_the_same_bytes(project, engine, home):
     for _ in range(2):
         result = project.compare(series, image="c", build="cc -g -c main.c && cc main.o -o app", run="./app")
         assert result.cost.compiled == 2
-        digests.append({build for trial in past.trials(result.id) for build in trial.builds})
+        digests.append({build for trial in lookup.trials(result.id) for build in trial.builds})
         engine.volumes.get(container.volume_name()).remove()
     assert digests[0] == digests[1]
 

@@ -1,6 +1,7 @@
 """What earlier releases stored opens whole. Each sample was made by its release, and never changes."""
 
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -43,10 +44,34 @@ def test_a_store_of_format_1_opens_whole(project, home):
         closing(sqlite3.connect(home / "data/abtest.sqlite")) as new,
         closing(sqlite3.connect(f"file:{SAMPLES}/store-1.sqlite?immutable=1", uri=True)) as old,
     ):
-        assert new.execute("PRAGMA user_version").fetchall() == [(2,)]
+        assert new.execute("PRAGMA user_version").fetchall() == [(3,)]
         assert new.execute("SELECT experiment FROM entries").fetchall() == [(name,)]
-        for table in ("experiments", "trials", "failures"):
-            assert new.execute(f"SELECT * FROM {table}").fetchall() == old.execute(f"SELECT * FROM {table}").fetchall()
+        for query in ("SELECT id, repo, created, plan, conditions FROM experiments", "SELECT * FROM trials"):
+            assert new.execute(query).fetchall() == old.execute(query).fetchall()
+        records = new.execute("SELECT experiment, key, fields FROM records").fetchall()
+        assert records == old.execute("SELECT * FROM failures").fetchall()
+        before, after = (json.loads(db.execute("SELECT result FROM experiments").fetchone()[0]) for db in (old, new))
+    assert after["conditions"]["host"].pop("core_kinds") == [] and after == before
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_the_results_of_jobs_get_their_types(tmp_path, is_damaged):
+    records = {
+        "Failure": {"phase": "build", "problem": "failed", "output": "no reason"},
+        "BuildDigest": {"digest": "1234"},
+        "Width": {"lanes": 2},
+        "Clues": {"samples": {}, "changed": {}},
+        "Unmovable": {"path": "app", "reason": "it is packed"},
+    }
+    shutil.copy(SAMPLES / "store-2.sqlite", tmp_path / "abtest.sqlite")
+    with closing(sqlite3.connect(tmp_path / "abtest.sqlite")) as old, old:
+        old.executemany("INSERT INTO failures VALUES ('x', ?, ?)", [(key, json.dumps(records[key])) for key in records])
+        old.execute("INSERT INTO trials VALUES ('y', 'last', ?)", ["x" * 50_000])
+    if is_damaged:
+        os.truncate(tmp_path / "abtest.sqlite", (tmp_path / "abtest.sqlite").stat().st_size - 8192)
+    with closing(database.Store(tmp_path)) as store:
+        assert store.records("x") == {name: (name, fields) for name, fields in records.items()}
+    assert bool(list(tmp_path.glob("damaged-*"))) == is_damaged
 
 
 def test_a_store_of_format_2_opens_whole(project, home):

@@ -8,12 +8,13 @@ from functools import partial
 import pytest
 
 from abtest import progress
-from abtest.commands.shared import experiment, past
-from abtest.commands.shared.carrying_out import carry_out
 from abtest.execution import jobs
+from abtest.experiments import experiment, lookup
+from abtest.experiments.running import carry_out
+from abtest.measuring.sampler import Sampler
 from abtest.planning import plan
 from abtest.planning.request import Request
-from abtest.stats.rounds import Pace, RoundsRule
+from abtest.stats.rounds import RoundsRule
 from tests.other_process import OtherProcess
 from tests.project import SHELL, c_program, config, shell_program
 
@@ -43,7 +44,9 @@ def lasting(value):
 @pytest.mark.slow
 def test_jobs_done_out_of_order_in_another_process_give_the_same_report(project, monkeypatch):
     # The number of rounds would follow the clock, and with it the number of trials.
-    monkeypatch.setattr(Pace, "rule", lambda self, arms, *_: RoundsRule(arms, 1e9, 1e3, 0, 1, runs_wanted=30))
+    monkeypatch.setattr(
+        Sampler, "_rounds", lambda self, wanted, arms, *_: RoundsRule(arms, 1e9, 1e3, 0, 1, runs_wanted=30)
+    )
     run = "run: ./app | sed 's/cost \\(.*\\)/BenchmarkAll 1 \\1 allocs\\/op/'"
     top = "build: cc main.c -o app && date +%N >log"
     project.commit({**c_program("return 0;", "return 0;", "return 0;"), **config(run, "metric: go", top=top)})
@@ -74,5 +77,5 @@ def test_a_trial_names_its_host_and_progress_comes_as_text(project):
     project.commit(shell_program(0))
     said = []
     result = project.compare(project.series(shell_program(500)), progress=said.append, **SHELL)
-    assert {trial.host for trial in past.trials(result.id)} == {platform.node()}
+    assert {trial.host for trial in lookup.trials(result.id)} == {platform.node()}
     assert said[0].startswith("building the base; log: ") and re.fullmatch(r"run: trial 5, overall \+50.0%", said[-1])

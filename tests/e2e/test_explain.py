@@ -10,8 +10,8 @@ import pytest
 
 import abtest
 from abtest.execution.running import profiles
-from abtest.measuring import subjects
 from abtest.report import formats
+from abtest.results import subjects
 from benchmarks.gallery import in_c, in_other_languages
 from tests.e2e import test_layouts
 

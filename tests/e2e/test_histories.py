@@ -3,9 +3,9 @@
 import pytest
 
 import abtest
-from abtest.commands.shared import past
 from abtest.errors import AbtestError
-from abtest.measuring.halving_points import next_point
+from abtest.experiments import lookup
+from abtest.measuring.variants import next_point
 from abtest.report import formats
 from benchmarks.history import broken_commits, write_range
 from tests.project import COST, SHELL, SPACER, codes, ids, shell_program
@@ -93,7 +93,7 @@ def test_a_step_under_the_threshold_names_one_that_narrows_it(project):
     first = project.bisect(f"{commits[0]}..main", threshold=5, **SHELL)
     (note,) = [notice.text for notice in first.warnings if notice.code == "under_threshold"]
     assert f"`abtest resume {first.id} --threshold 2` narrows" in note
-    seeds = {trial.seed for trial in past.trials(first.id)}
+    seeds = {trial.seed for trial in lookup.trials(first.id)}
     stored = len(seeds)
     second = project.json("resume", "--threshold", "2")
     assert second["scenarios"][0]["findings"][0]["commit"] == commits[2] and second["conditions"]["threshold"] == 2
@@ -102,7 +102,7 @@ def test_a_step_under_the_threshold_names_one_that_narrows_it(project):
         and "--threshold 5" not in second["conditions"]["repeat"]
     )
     assert stored > 0 and first.scenarios[0].overall.percent == second["scenarios"][0]["overall"]["percent"]
-    assert len({trial.seed for trial in past.trials(first.id)[stored:]} & seeds) <= 1  # a try-out has an earlier seed
+    assert len({trial.seed for trial in lookup.trials(first.id)[stored:]} & seeds) <= 1  # a try-out has an earlier seed
 
 
 @pytest.mark.slow
@@ -131,6 +131,6 @@ def test_history_shows_creep_and_steps_and_a_later_call_extends_it(project):
 def test_a_history_of_another_scenario_is_not_extended(project):
     commits = history(project, 2, lambda number: 1000 + 500 * number)
     results = [abtest.history(f"{commits[0]}..main", run=run, metric=COST) for run in ("sh cost.sh", "sh  cost.sh")]
-    assert past.find(results[1].id, project.top).plan["extends"] is None and "trials_not_reused" not in codes(
+    assert lookup.find(results[1].id, project.top).plan["extends"] is None and "trials_not_reused" not in codes(
         results[1]
     )

@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
-from abtest.stats import horizon, rounds
+from abtest.execution.running import trials
+from abtest.measuring import sampler
+from abtest.stats import rounds
 from tests.project import SHELL, Project, codes, config, gaps, shell_program
 
 SERVING = "while read -r _; do\n    turn=$((turn + 1))\n    echo cost $((100 + 0))\ndone\n"
@@ -17,9 +19,9 @@ COUNTING = "echo >>$ABTEST_STATE/runs\nrun=$(wc -l <$ABTEST_STATE/runs)\necho co
 def long_trials_of_full_length(monkeypatch):
     """A trial's length depends on the machine's speed. This keeps short trials short, and long ones long."""
     monkeypatch.setattr(rounds, "_MOST", 20)
-    monkeypatch.setattr(rounds, "_MOST_TURNS", 8)
-    monkeypatch.setattr(horizon, "LONGEST_SECONDS", 600)
-    monkeypatch.setattr(horizon, "LONGEST_SHARE", 1)
+    monkeypatch.setattr(trials, "_MOST_TURNS", 8)
+    monkeypatch.setattr(sampler, "SLOW_SCENARIO", 600)
+    monkeypatch.setattr(sampler, "_SHARE_OF_A_LONG_TRIAL", 1)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from itertools import combinations
 
 import pytest
 
-from abtest.commands.shared import past
 from abtest.errors import AbtestError
 from abtest.execution.running import cores
+from abtest.experiments import lookup
 from abtest.report import formats
 from tests.project import SHELL, c_program, codes, config, ids, shell_program
 
@@ -35,7 +35,7 @@ def test_a_bisect_in_two_lanes_builds_nothing_while_it_times(project, tmp_path):
     series = project.series(c_program("return 1;", "return 0;"), c_program("return 2;", "return 500;"))
     result = project.bisect(series, lanes=2)
     assert ids(result.scenarios[0].findings[0].hunks) == ["0002#2"] and result.scenarios[0].layouts.varied == ["app"]
-    lanes = {tuple(trial.cpus) for trial in past.trials(result.id)}
+    lanes = {tuple(trial.cpus) for trial in lookup.trials(result.id)}
     assert len(lanes) == 2 and all(set(a).isdisjoint(b) for a, b in combinations(lanes, 2))
     assert "side by side in 2 lanes" in formats.render(result, "text") and not codes(result) & {
         "unpinned",
@@ -76,4 +76,4 @@ def test_a_native_build_is_keyed_by_its_processor(project):
     project.commit({**shell_program(0), "Makefile": "CFLAGS = -march=native\nall:\n"})
     series = project.series(shell_program(1))
     results = [project.compare(series, budget="1ms", **build, **SHELL) for build in ({"build": "make"}, {})]
-    assert [past.find(each.id, project.top).plan["recipe"]["is_native"] for each in results] == [True, False]
+    assert [lookup.find(each.id, project.top).plan["recipe"]["is_native"] for each in results] == [True, False]

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from abtest.commands.shared import past
+from abtest.experiments import lookup
 from tests.project import SPACER, c_program, config
 
 # Each file has a function that the patch lengthens, room for one that it adds, and then what is watched.
@@ -102,5 +102,5 @@ def test_two_builds_of_one_binary_are_both_paired(project, tmp_path):
     seen = defaultdict(set)
     for seed, address in map(str.split, (tmp_path / "log").read_text().splitlines()):
         seen[int(seed)].add(address)
-    padded = [trial for trial in past.trials(result.id) if None not in trial.layouts]
+    padded = [trial for trial in lookup.trials(result.id) if None not in trial.layouts]
     assert len(padded) > 5 and all(len(seen[trial.seed]) == 1 for trial in padded)

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from abtest.commands.shared import past
 from abtest.errors import AbtestError
+from abtest.experiments import lookup
 from abtest.report import formats
 from tests.project import SHELL, codes, config, shell_program
 
@@ -107,7 +107,7 @@ def test_few_arms_share_a_core(project):
     project.commit({"work.sh": spin})
     series = project.series(*({"work.sh": f"{spin} # {number}"} for number in range(6)))
     result = project.compare(series, run="sh work.sh", metric="cpu", budget="3s")
-    assert max(len(trial.builds) for trial in past.trials(result.id) if trial.together) <= 4
+    assert max(len(trial.builds) for trial in lookup.trials(result.id) if trial.together) <= 4
 
 
 def test_too_few_runs_are_no_pass(project):

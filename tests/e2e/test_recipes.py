@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from abtest.commands.shared import past
-from abtest.measuring import lengths
+from abtest.experiments import lookup
+from abtest.preparing import lengths
 from tests import ecosystems
 from tests.ecosystems import PROJECTS
 from tests.project import COST
@@ -39,7 +39,7 @@ def committed(project, name, **more):
 def assert_it_is_seen(project, name):
     project.write(ecosystems.slower(PROJECTS[name]))
     result = project.compare(budget="1ms", layouts=False)
-    plan = past.find(result.id, project.top).plan
+    plan = lookup.find(result.id, project.top).plan
     for scenario in plan["scenarios"]:
         changed, steady = (
             next(s for s in result.scenarios if s.name == scenario["name"] and word in s.metric.name)

@@ -3,7 +3,7 @@
 import pytest
 
 from abtest import AbtestError
-from abtest.commands.shared import past
+from abtest.experiments import lookup
 from abtest.planning import suite
 from abtest.planning.request import Request
 from tests.project import SPACER, config, ids
@@ -28,7 +28,7 @@ def test_one_process_takes_all_turns_of_a_trial_and_a_run_is_their_average(proje
     )
     (finding,) = result.scenarios[0].findings
     assert ids(finding.hunks) == ["0001#1"] and 9 < finding.effect.percent < 11
-    trials = past.trials(result.id)
+    trials = lookup.trials(result.id)
     assert max(trial.turns for trial in trials) > 1
     assert len((tmp_path / "starts").read_text().split()) < result.cost.runs / 4
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from abtest.commands.shared import past
+from abtest.experiments import lookup
 from tests.project import SHELL, SPACER, c_program, config, ids, shell_program
 
 # The printed cost is exact. The loop gives the profile something to see.
@@ -67,7 +67,7 @@ def test_a_count_that_varies_or_that_could_does_not(project, unit, more):
 def test_both_ends_are_in_every_trial_of_a_long_series(project):
     project.commit(shell_program(0))
     result = project.compare(project.series(*(shell_program(100 * n) for n in range(1, 15))), **SHELL)
-    assert result.scenarios[0].overall.trials == len(past.trials(result.id)) > 5
+    assert result.scenarios[0].overall.trials == len(lookup.trials(result.id)) > 5
 
 
 def test_a_long_series_that_is_faster_is_not_halved(project):

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from abtest.commands.shared import past
 from abtest.errors import AbtestError
+from abtest.experiments import lookup
 from abtest.model import Notice
 from abtest.report import formats
 from tests.project import SPACER, codes, config, ids
@@ -53,7 +53,7 @@ def test_a_bisect_runs_only_the_benchmark_that_it_follows(project):
     assert [(s.metric.benchmark, ids(f.hunks)) for s in result.scenarios for f in s.findings] == [
         ("BenchmarkB5", ["0001#2"])
     ]
-    of_subsets = [trial for trial in past.trials(result.id) if not set(trial.builds) <= set(result.scenarios[0].ends)]
+    of_subsets = [trial for trial in lookup.trials(result.id) if not set(trial.builds) <= set(result.scenarios[0].ends)]
     assert of_subsets and all(measured(trial) == {"BenchmarkB5"} for trial in of_subsets)
 
 
@@ -65,7 +65,7 @@ def test_a_harness_that_ignores_the_choice_is_run_whole(project):
         }
     )
     result = project.compare(project.series({"bench.test": ("A 9 100", "A 9 200")}), budget="1ms")
-    assert past.find(result.id, project.top).plan["scenarios"][0]["asking"]["group"] == 0
+    assert lookup.find(result.id, project.top).plan["scenarios"][0]["asking"]["group"] == 0
 
 
 def test_2000_benchmarks_can_be_read(project):

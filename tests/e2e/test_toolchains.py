@@ -107,3 +107,16 @@ def test_where_layouts_cannot_vary_only_code_that_ran_is_blamed(project, change,
     assert [hunk.id for finding in result.scenarios[0].findings for hunk in finding.hunks] == blamed
     assert ("never_ran" in codes(result)) == (not blamed)
     assert "placement" in "".join(project.run("report").stdout.splitlines()[:3])
+
+
+@pytest.mark.slow
+@pytest.mark.skipif("OLDEST_PYTHON" not in os.environ, reason="OLDEST_PYTHON does not name a Python 3.8")
+def test_the_agent_builds_relinks_measures_and_profiles_on_the_oldest_python(project, monkeypatch):
+    oldest = os.environ["OLDEST_PYTHON"]
+    assert subprocess.check_output([oldest, "--version"], text=True).startswith("Python 3.8.")
+    monkeypatch.setattr(sys, "executable", oldest)
+    project.commit(c_program(*["return 0;"] * 10))
+    result = project.bisect(project.series(c_program(*["return 1 - 1;"] * 9, "return 90;")), explain=True, **C)
+    (finding,) = result.scenarios[0].findings
+    assert (ids(finding.hunks), result.scenarios[0].layouts.varied) == (["0001#10"], ["app"])
+    assert finding.explanation and "not_traced" not in codes(result)

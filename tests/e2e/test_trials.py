@@ -8,8 +8,8 @@ from collections import Counter
 
 import pytest
 
-from abtest.commands.shared import past
 from abtest.errors import AbtestError
+from abtest.experiments import lookup
 from abtest.model import QUEUED
 from tests.project import SHELL, codes, config, shell_program
 
@@ -110,7 +110,7 @@ def test_waits_for_a_busy_core_are_taken_off_wall_times_for_all_arms_or_none(pro
     project.commit({"work.sh": f"n=600; {SPIN}"})
     series = project.series({"work.sh": f"n=600; {after}"})
     result = project.compare(series, run="sh work.sh", metric="wall", cpus=busy_core, budget="1s")
-    values = past.trials(result.id)[0].values
+    values = lookup.trials(result.id)[0].values
     assert (QUEUED in values) == taken_off
     for walls, cpus in zip(values["wall"], values["cpu"], strict=True):
         assert (sum(walls) < 2.5 * sum(cpus)) == taken_off  # with the waits, four times or more
@@ -122,7 +122,7 @@ def test_the_agents_own_wait_for_a_busy_core_is_not_part_of_a_run(project, busy_
     series = project.series({"work.sh": f"n=81; {SPIN}"})
     result = project.compare(series, run="sh work.sh", metric="wall", cpus=busy_core, precision=0.01, budget="5s")
     walls, cpus = (
-        [value for trial in past.trials(result.id) for row in trial.values[name] for value in row]
+        [value for trial in lookup.trials(result.id) for row in trial.values[name] for value in row]
         for name in ("wall", "cpu")
     )
     # The agent would see most runs end several scheduler slices late. No speed matters here.
@@ -168,7 +168,7 @@ def test_a_wait_for_the_runs_own_helper_stays_in_its_wall_time(project, on_child
     project.commit({"main.c": HELPER % (on_child, rounds)})
     series = project.series({"main.c": ("helped = 0", "helped = 1")})
     result = project.compare(series, build="cc main.c -o app", run="./app", metric="wall", layouts=False, budget="1s")
-    assert {QUEUED in trial.values for trial in past.trials(result.id)} == {False}
+    assert {QUEUED in trial.values for trial in lookup.trials(result.id)} == {False}
 
 
 def test_rss_leaves_out_the_agent(project, series):

@@ -7,10 +7,12 @@ from statistics import median
 import pytest
 from scipy.stats import binom
 
+from abtest.errors import OutOfBudget
 from abtest.measuring.sampler import Sampler
-from abtest.search import hidden
+from abtest.search.halving import Halving
 from benchmarks.simulation import audit, judge, searches, worlds
 from benchmarks.simulation.machine import Quirks
+from tests.simulation import hard_worlds
 
 
 def allowed_misses(tries, percent):
@@ -40,9 +42,9 @@ def test_random_worlds(first):
     assert sum(bool(each.findings) for each in audits) >= 10
 
 
-@pytest.mark.parametrize("seed", [804, 1185, 2752, 3468, 4514, 4867])
-def test_a_cost_that_an_unblamed_hunk_masks_is_no_finding(seed):
-    assert judge.INNOCENT not in audit.of_seed(seed).rulings
+@pytest.mark.parametrize("world", hard_worlds.MASKED)
+def test_a_cost_that_an_unblamed_hunk_masks_is_no_finding(world):
+    assert judge.INNOCENT not in audit.of_world(world, 0).rulings
 
 
 def test_the_judge_catches_wrong_reports():
@@ -61,9 +63,9 @@ def test_the_judge_catches_wrong_reports():
         assert judge.judge(other, report.findings, report.remainders) == rulings
 
 
-@pytest.mark.parametrize("seed", [16, 45, 226, 823])
-def test_hidden_work_that_another_hunk_takes_back_is_no_finding(seed):
-    assert judge.INNOCENT not in audit.of_seed(seed, "hidden").rulings
+@pytest.mark.parametrize("world", hard_worlds.TAKEN_BACK)
+def test_hidden_work_that_another_hunk_takes_back_is_no_finding(world):
+    assert judge.INNOCENT not in audit.of_world(world, 0, "hidden").rulings
 
 
 def test_each_measurement_draws_its_cache_line_offsets_afresh(monkeypatch):
@@ -72,7 +74,7 @@ def test_each_measurement_draws_its_cache_line_offsets_afresh(monkeypatch):
     def watched(sampler, place, *arguments):
         job = make_job(sampler, place, *arguments)
         if "measurement" in place:
-            cycles[job.cycle[0]].add(place[:-1])
+            cycles[job.cycle[0]].add(place[:-2])
         return job
 
     monkeypatch.setattr(Sampler, "_job", watched)
@@ -80,10 +82,11 @@ def test_each_measurement_draws_its_cache_line_offsets_afresh(monkeypatch):
     assert len(cycles) > 5 and all(len(measurements) == 1 for measurements in cycles.values())
 
 
-def test_a_cut_whose_search_has_failed_does_not_count_as_a_look_inside(monkeypatch):
-    searched = []
-    monkeypatch.setattr(hidden, "_MOST_FAILURES", 99)
-    monkeypatch.setattr(hidden.HiddenSearch, "_search", lambda self, link, size: searched.append(link))
+def test_a_look_inside_that_the_budget_cuts_short_promises_nothing(monkeypatch):
+    def out_of_budget(*arguments):
+        raise OutOfBudget
+
+    monkeypatch.setattr(Halving, "_set_aside", out_of_budget)
     bisection, _ = searches.bisected(searches.Plant([(10, 1), (-10, 1)], find="hidden"), 0)
-    (step,) = bisection.looked_inside.values()
-    assert searched and step.search.chance <= 1 - 0.5 ** (hidden._CUTS - len(searched))
+    (step,) = bisection.searched.values()
+    assert step.search.would_see() == (None, 0)

@@ -21,6 +21,18 @@ def test_verdicts(row):
     assert tries - allowed_misses(tries, 100 - row.at_least) <= hits <= allowed_misses(tries, row.at_most)
 
 
+@pytest.mark.slow
+def test_false_alarms_are_no_more_frequent_than_promised():
+    """A true rate of 15% would fail this 99 times in 100. The rows above catch only gross faults."""
+    alarms = sum(verdicts.alarm(1, offsets=seed % 3 / 2, seed=seed) for seed in range(1000, 1200))
+    assert alarms <= allowed_misses(200, 5)
+
+
+@pytest.mark.slow
+def test_intervals_cover_the_truth_as_often_as_promised():
+    assert sum(not verdicts.covered(3, 1, seed) for seed in range(1000, 1200)) <= allowed_misses(200, 5)
+
+
 def test_an_exactly_true_claim_is_confirmed():
     claim = claims.parse("5% faster")
     effects = [verdicts.compared(seed, [Program(-5)], 1, claim=claim.text)[0] for seed in range(20)]

@@ -10,7 +10,7 @@ import time
 from typing import Iterable
 
 from ..cache import pieces
-from ..protocol import CommandFailed, Inspect, Inspected
+from ..protocol import CommandFailed, Inspect, Inspected, InspectedRun
 from ..tracing import outside
 from ..tracing.trace import Process, Trace, is_of_the_kernel
 from . import own_code
@@ -24,8 +24,8 @@ _SERVICES = re.compile(r"/nscd/|^/dev/log$|/systemd/(userdb|journal|resolve)/|^p
 _OF_THE_SHELL = re.compile(r"_|(OLD)?PWD|SHLVL|LINES|COLUMNS|WINDOWID|(SSH|TMUX|XDG_SESSION|TERM_SESSION)\w*")
 
 
-def inspect(stage: Stage, request: Inspect) -> Inspected | None:
-    """The trial must have one traced arm, and is closed by this. None if it could not be traced."""
+def inspect(stage: Stage, request: Inspect) -> InspectedRun:
+    """The trial must have one traced arm, and is closed by this."""
     (arm,) = stage.arms
     start = time.perf_counter()
     warm_up = stage.warm_up(0)
@@ -36,11 +36,11 @@ def inspect(stage: Stage, request: Inspect) -> Inspected | None:
         stage.tear_down()
         trace = arm.keeper.end()
         if trace is None:
-            return None
+            return {"run": warm_up["run"], "found": None}
         traced = _TracedRun(stage, trace, request)
         running = [process for process in trace.processes if process.ended > start and process.started < end]
         ended = [process for process in running if process.ended < end]
-        return {
+        found: Inspected = {
             "stranger": traced.stranger(),
             "omitted": traced.omitted(),
             "missed_by_run": sorted(traced.missed()),
@@ -55,6 +55,7 @@ def inspect(stage: Stage, request: Inspect) -> Inspected | None:
             "other_servers": traced.other_servers(),
             "surroundings": traced.surroundings(),
         }
+        return {"run": warm_up["run"], "found": found}
     finally:
         stage.abort()
 

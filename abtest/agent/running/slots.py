@@ -7,7 +7,7 @@ import stat
 from typing import Collection
 
 from ..cache.folders import Folder
-from ..system.changes import ChangeWatch
+from ..system import inotify
 from .artifacts import Artifacts
 
 # To look at so many files takes about as long as the rest of a trial's set-up.
@@ -19,7 +19,7 @@ class Slot:
         self.folder = folder
         self.held: Artifacts | None = None
         self.scenario = ""  # that has run in it since
-        self.watch: ChangeWatch | None = None
+        self.watch: inotify.Watch | None = None
         self.folders: set[str] = set()  # that are watched
         # By scenario and build: whether the watch saw all that their first trial changed. It misses writes through a
         # hard link.
@@ -44,7 +44,7 @@ class Slot:
 
     def _differing(self, artifacts: Artifacts) -> set[str] | None:
         """From what the folder is to hold; None if any path may."""
-        changed = self.watch.changed() if self.watch else None
+        changed = self.watch.seen() if self.watch else None
         if changed is None or self.held is None:
             return None
         last = self.scenario, self.held.digest
@@ -59,7 +59,8 @@ class Slot:
     def _watch_anew(self, artifacts: Artifacts) -> None:
         if self.watch:
             self.watch.end()
-        self.watch, self.folders = ChangeWatch(self.folder.path) if len(artifacts.files) > _FEW_FILES else None, set()
+        self.watch = inotify.Watch(inotify.CHANGED, self.folder.path) if len(artifacts.files) > _FEW_FILES else None
+        self.folders = set()
         self._watch_folders(artifacts, artifacts.files)
 
     def _watch_folders(self, artifacts: Artifacts, paths: Collection[str]) -> None:
@@ -72,4 +73,4 @@ class Slot:
                 self.folders.add(folder)
                 self.watch.add(folder)
                 folder = os.path.dirname(folder)
-        self.watch.changed()
+        self.watch.seen()

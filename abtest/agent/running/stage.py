@@ -28,8 +28,7 @@ from ..protocol import (
 )
 from ..shell import pipelines
 from ..shell.keeper import Keeper, Question
-from ..system import host, processes
-from ..system.opened import OpenWatch
+from ..system import host, inotify, processes
 from . import address_space, own_code, traps, turns
 from .arms import PlacedArm, Placer
 from .artifacts import Artifacts
@@ -54,7 +53,7 @@ class Stage:
         self.scenario: ScenarioSpec
         self.cpus: list[int] = []
         self.differing: set[str] = set()  # the paths at which its builds differ
-        self.watch = OpenWatch(())
+        self.watch: inotify.Watch | None = None  # on the files of the first arm that the trial asks about
         self.pipes_break = False
         self.lost_reader: set[int] = set()  # arms whose warm-up had a broken pipe that the line does not explain
         self.confinement = ExitStack()
@@ -77,7 +76,10 @@ class Stage:
         self.placer.relinker.discard()
         if request.trap_unlike:
             traps.set_in(placed[0].folder, builds[0], self.artifacts(request.trap_unlike), self.area.blobs)
-        self.watch = OpenWatch(os.path.join(placed[0].folder, path) for path in request.watched)
+        if watched := [path for path in request.watched if os.path.isfile(os.path.join(placed[0].folder, path))]:
+            self.watch = inotify.Watch(inotify.OPENED_ONCE, placed[0].folder)
+            for path in watched:
+                self.watch.add(path)
         # Unless the layout draws the program's address, it would be the same in every trial.
         have_addresses = all(any(linked.has_address for linked in own.values()) for own in laid_out.values())
         for index, arm in enumerate(placed):
@@ -274,7 +276,7 @@ class Stage:
             "idle_cpu": [arm.resident.idle_cpu if arm.resident else arm.keeper.ask("idle_cpu") for arm in self.arms],
             "template_redrawn": templates.costly and templates.varies and not templates.reusable,
             "memory": [sum(map(processes.peak_memory, arm.keeper.ask("servers"))) for arm in self.arms],
-            "opened_watched": bool(self.watch.end()) or not self.watch.complete,
+            "opened_watched": self.watch is not None and self.watch.seen() != set(),
         }
         try:
             self.tear_down()
@@ -287,7 +289,9 @@ class Stage:
         self._untimed("teardown", range(len(self.arms)))
 
     def abort(self) -> None:
-        self.watch.end()
+        if self.watch:
+            self.watch.end()
+            self.watch = None
         while self.arms:
             arm = self.arms.pop()
             arm.keeper.end()

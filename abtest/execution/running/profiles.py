@@ -132,9 +132,7 @@ class Gathering:
             scenario = replace(scenario, metrics=(BUILT_IN_METRICS["instructions"],), timeout=timeout)
         arms = tuple(Arm(build, seed if self.padded else None) for build in self.builds)
         cycle = job.seed + number // _CYCLE, number % _CYCLE
-        return TrialJob(
-            scenario, arms, job.cpus, seed, padded=self.padded, widest=job.widest, cycle=cycle, in_detail=counting
-        )
+        return TrialJob(scenario, arms, job.cpus, seed, padded=self.padded, cycle=cycle, in_detail=counting)
 
     @contextmanager
     def _warm(self, number: int) -> Iterator[None]:

@@ -19,13 +19,21 @@ from abtest.harnesses import failed_work, formats
 from abtest.harnesses.reading import Unreadable
 from abtest.model import QUEUED, WALL, Arm, Metric, Scenario, Trial
 from abtest.runners.session import Session
-from abtest.stats import horizon
-from abtest.stats.rounds import turns_in_a_run
 
 # The agent runs rounds in batches of at most so many seconds, and so many bytes of output.
 _BATCH_SECONDS = 3.0
 _BATCH_BYTES = 32 << 20
 _RUNS_TO_TIME_A_TURN = 3
+# A resident scenario's turns are gathered into runs of about these seconds. A hiccup of the machine spoils one run, so
+# longer ones would lose more to each; shorter ones would only fill the store.
+_RESIDENT_RUN, _MOST_TURNS = 0.004, 200
+# Only the later half of a long trial counts, so that is as long as the longest period that it is sure to see.
+_LONG_TURNS, _LONG_RUNS = 6000, 120
+# In it, an arm takes at least so many turns in a row. A wait that has moved behind an answer then delays the next one.
+_TURNS_IN_A_ROW = 8
+# All gaps between the functions of one binary together stay near this, so that padding changes the level little.
+_ROOM_FOR_GAPS = 64 << 10
+_NARROWEST_GAP, _WIDEST_GAP = 64, 4096
 _ALL_OUTPUT = Metric("printed", "", regex=".*")  # the agent keeps the output only for such a metric
 _LEFT_RUNNING = (
     "left its work running in the background, where it is not measured. End it with `wait`, and start servers in "
@@ -167,7 +175,7 @@ class Trials:
         layout = protocol.LayoutSpec(
             files=list(job.padded),
             seed=max(arm.layout or 0 for arm in job.arms),
-            widest=job.widest,
+            widest=_widest_gap(job),
             cycle=job.cycle[0],
             phase=job.cycle[1],
             draws_addresses="instructions" not in spec["wanted"],  # valgrind has an address space of its own
@@ -219,11 +227,11 @@ class Trials:
         for _ in range(_RUNS_TO_TIME_A_TURN):
             (done,) = self.session.call(protocol.RunRounds([runs.alive], False, job.pause_idle, turns))["rounds"]
             turn_seconds = median([run["wall"] for run in done if runs.values(run, tries=WARM_UP_TRIES)] or [1.0])
-            turns = turns_in_a_run(turn_seconds)
+            turns = max(1, min(_MOST_TURNS, round(_RESIDENT_RUN / turn_seconds)))
             if turns == 1:
                 break
         if job.long_seconds:
-            turns = max(turns, horizon.TURNS_IN_A_ROW)
+            turns = max(turns, _TURNS_IN_A_ROW)
         return _Pattern(turns * turn_seconds, turns * printed, turns=turns)
 
     def _rounds(
@@ -232,7 +240,7 @@ class Trials:
         """Returns the seconds that they took, and the CPU seconds that other work took meanwhile."""
         left = job.rounds.count(pattern.run_seconds, time.monotonic() - start) if job.rounds else 0
         if job.long_seconds:
-            wanted = horizon.LONG_TURNS / pattern.turns if job.scenario.resident else horizon.LONG_RUNS
+            wanted = _LONG_TURNS / pattern.turns if job.scenario.resident else _LONG_RUNS
             left = 2 * max(2, math.ceil(min(wanted, job.long_seconds / pattern.run_seconds) / 2))
         fitting = min(_BATCH_SECONDS / pattern.run_seconds / len(job.arms), _BATCH_BYTES / (1 + pattern.printed))
         batch = 2 * max(1, int(fitting / 2))  # even, so that each order has its mirror image
@@ -256,6 +264,13 @@ class Trials:
             seconds=sum(part["seconds"] for part in done),
             others=sum(part["others"] for part in done),
         )
+
+
+def _widest_gap(job: TrialJob) -> int:
+    """One power of two for all arms. A small program gets wide gaps, or two functions would have few distances."""
+    binaries = [arm.build.binaries[path] for arm in job.arms for path in job.padded if path in arm.build.binaries]
+    room_for_each = _ROOM_FOR_GAPS // max([1, *(binary.functions for binary in binaries)])
+    return max(_NARROWEST_GAP, min(_WIDEST_GAP, (1 << room_for_each.bit_length()) // 2))
 
 
 def _spec(scenario: Scenario, checkout: str) -> protocol.ScenarioSpec:

@@ -15,5 +15,5 @@ def test_trials_at_once_and_in_turn_are_never_pooled():
     scenario, sides = Scenario("main", ""), [Side.of(Build(name, name)) for name in "ab"]
     tally = Tally([tuple(sides)], scenario)
     for together, cost in ((True, 120), (True, 120), (False, 150), (True, 120)):
-        tally.add(trial([100] * 2, [cost] * 2, together=together), sides, scenario)
+        tally.add(trial([100] * 2, [cost] * 2, together=together), sides)
     assert np.exp(tally.by_metric["wall"].typical) == pytest.approx([1.5])

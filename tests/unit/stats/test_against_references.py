@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate, stats
 
 from abtest.model import WALL, Effect, Trial
-from abtest.stats import balance, failures, sequence, tails
+from abtest.stats import failures, sequence, tails
 from abtest.stats.alpha import ConfirmationAlpha
 from abtest.stats.comparison import Comparison, robust_mean
 from benchmarks.simulation.machine import Machine, Program
@@ -104,9 +104,3 @@ def test_the_intervals_of_a_report_spend_at_most_five_percent(patches, command):
     effects = [questions.effect(question, WALL) for question in questions.all()]
     spent = sum(1 - effect.confidence for effect in effects)
     assert 0.04 < spent <= 0.05 + 1e-9
-
-
-@pytest.mark.parametrize(("step", "fits"), [(30, True), (32, True), (27, False), (35, False)])
-def test_parts_may_add_or_multiply(step, fits):
-    whole, *parts = (Effect("slower", p, p - 0.1, p + 0.1, 0.95, trials=9) for p in (step, 10, 20))
-    assert balance.fits(whole, parts, WALL, 1) == fits

@@ -7,7 +7,6 @@ from abtest.evidence import Evidence
 from abtest.execution.executor import run
 from abtest.execution.jobs import BuildJob, Failure, ProfileJob
 from abtest.measuring.context import Context
-from abtest.measuring.layouts import widest_gap
 from abtest.model import Effect, Hunk, Subset
 from abtest.progress import Profiling
 from abtest.result import Result, ScenarioResult
@@ -56,10 +55,9 @@ def evidence(context: Context, result: Result, subject: Subject) -> Evidence:
         (before, after),
         context.plan.seed,
         subject.label,
-        measured.metric,
+        next((metric for metric in scenario.metrics if metric.name == measured.metric.name), measured.metric),
         subject.effect,
         tuple(padded),
-        widest_gap([before, after], padded),
         pause_idle=any(notice.code == "idle_work" for notice in result.warnings),
         seconds=min(max(context.plan.budget, _SHORTEST), _LONGEST),
     )

@@ -2,20 +2,19 @@
 
 from dataclasses import asdict, replace
 
-from abtest.commands.shared import extending, stations
-from abtest.commands.shared.by_machine import ByMachine
-from abtest.commands.shared.experiment import Experiment
-from abtest.commands.shared.stations import THIS_HOST, Stations
 from abtest.errors import AbtestError
 from abtest.execution import conditions
 from abtest.execution.executor import OpenExecutor
-from abtest.measuring import preparation
-from abtest.measuring.experiment import measure
+from abtest.experiments import executors, histories
+from abtest.experiments.executors import THIS_HOST, MachineClasses
+from abtest.experiments.experiment import Experiment
+from abtest.measuring.driver import Driver
 from abtest.planning.plan import Plan
 from abtest.planning.splitter import Splitter
+from abtest.preparing import preparation
 from abtest.progress import Listener
 from abtest.result import Result
-from abtest.results import assembly, explanations
+from abtest.results import assembly, explanations, machines
 from abtest.status import Status
 
 
@@ -28,12 +27,10 @@ def carry_out(experiment: Experiment, listener: Listener, open_executor: OpenExe
     store = experiment.store
     store.set_error(experiment.id, None)
     try:
-        with stations.opened(experiment, listener, open_executor) as found:
+        with executors.opened(experiment, listener, open_executor) as found:
             plan = preparation.prepared(found.first.context)
             store.set_plan(experiment.id, asdict(plan))
-            result = (
-                ByMachine(experiment, plan, found).result() if experiment.cluster else _here(experiment, plan, found)
-            )
+            result = _measured(experiment, plan, found)
             store.set_result(experiment.id, asdict(result))
             if result.status == Status.INTERRUPTED:
                 raise Interrupted(result)
@@ -47,18 +44,23 @@ def carry_out(experiment: Experiment, listener: Listener, open_executor: OpenExe
     return result
 
 
-def _here(experiment: Experiment, plan: Plan, found: Stations) -> Result:
-    store, repo, station = experiment.store, experiment.repo, found.by_kind[THIS_HOST]
-    context = replace(station.context, plan=plan, earlier_trials=extending.earlier_trials(store, experiment.id, plan))
-    measured = measure(context, Splitter(repo, plan.variants))
-    unused = 0 if plan.is_parallel else station.journal.unused_trials()  # lanes begin more trials than are needed
-    setting = assembly.Setting(
-        experiment.id, store.folder_of(experiment.id), repo, conditions.of(plan, station.site), unused
-    )
-    return assembly.result(context, measured, setting)
+def _measured(experiment: Experiment, plan: Plan, found: MachineClasses) -> Result:
+    store, repo, classes = experiment.store, experiment.repo, found.by_kind
+    earlier = histories.earlier_trials(store, experiment.id, plan)
+    contexts = {
+        kind: replace(each.context, plan=plan, earlier_trials=earlier, machine_classes=len(classes))
+        for kind, each in classes.items()
+    }
+    results = {}
+    for kind, measured in Driver(contexts, Splitter(repo, plan.variants), found.stop).measure().items():
+        unused = 0 if plan.is_parallel else classes[kind].journal.unused_trials()  # lanes begin more than are needed
+        there = conditions.of(plan, classes[kind].site)
+        setting = assembly.Setting(experiment.id, store.folder_of(experiment.id), repo, there, unused)
+        results[kind] = assembly.result(contexts[kind], measured, setting)
+    return results.get(THIS_HOST) or machines.joined(results, list(found.notices()))
 
 
-def explained(experiment: Experiment, found: Stations, result: Result) -> Result:
+def explained(experiment: Experiment, found: MachineClasses, result: Result) -> Result:
     """And stored so."""
     contexts = {kind: replace(station.context, plan=experiment.plan) for kind, station in found.by_kind.items()}
     split, folder = Splitter(experiment.repo, experiment.plan.variants), experiment.store.folder_of(experiment.id)

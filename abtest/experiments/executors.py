@@ -5,17 +5,17 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
 from abtest.cluster.access import Access
-from abtest.commands.shared.experiment import Experiment
 from abtest.errors import AbtestError
 from abtest.execution import conditions, lanes, local
 from abtest.execution.executor import OpenExecutor, Project, run
 from abtest.execution.jobs import Site, SiteJob
 from abtest.execution.journal import Journal
 from abtest.execution.running import cores
+from abtest.experiments.experiment import Experiment
 from abtest.measuring.context import Context
 from abtest.model import Notice
 from abtest.progress import Listener, TrialStarted
-from abtest.runners.turns import turn
+from abtest.runners.machine_lock import turn
 
 _SECONDS_TO_FIND_IDLE_CORES = 0.08
 _CORES_FOR_THREADS = 4  # at most
@@ -24,25 +24,27 @@ _MOVED = Notice("trials_not_reused", "The experiment began without a cluster. It
 
 
 @dataclass(frozen=True)
-class Station:
+class MachineClass:
     context: Context
     journal: Journal
     site: Site
 
 
 @dataclass(frozen=True)
-class Stations:
-    by_kind: dict[str, Station]
+class MachineClasses:
+    by_kind: dict[str, MachineClass]
     notices: Callable[[], Iterable[Notice]] = tuple
     stop: Callable[[BaseException], None] = lambda reason: None  # all jobs under way then raise it
 
     @property
-    def first(self) -> Station:
+    def first(self) -> MachineClass:
         return next(iter(self.by_kind.values()))
 
 
 @contextmanager
-def opened(experiment: Experiment, listener: Listener, open_executor: OpenExecutor | None = None) -> Iterator[Stations]:
+def opened(
+    experiment: Experiment, listener: Listener, open_executor: OpenExecutor | None = None
+) -> Iterator[MachineClasses]:
     plan, access = experiment.plan, experiment.cluster
     open_executor = open_executor or (lanes.opened if plan.is_parallel else local.opened)
     with _in_a_cluster(experiment, access, listener) if access else _here(experiment, open_executor, listener) as found:
@@ -73,7 +75,7 @@ def _project(experiment: Experiment) -> Project:
 
 
 @contextmanager
-def _here(experiment: Experiment, open_executor: OpenExecutor, listener: Listener) -> Iterator[Stations]:
+def _here(experiment: Experiment, open_executor: OpenExecutor, listener: Listener) -> Iterator[MachineClasses]:
     """It waits for the machine."""
     plan = experiment.plan
     (stored,) = experiment.store.experiments(prefix=experiment.id)
@@ -87,7 +89,7 @@ def _here(experiment: Experiment, open_executor: OpenExecutor, listener: Listene
         journal = Journal(executor, experiment.store, experiment.id)
         context = Context.of(plan, journal, listener, _cpus(experiment, site))
         context = replace(context, has_lanes=len(site.lanes) > 1, wide_cpus=_wide_cpus(plan.cpus, site))
-        yield Stations({THIS_HOST: Station(context, journal, site)})
+        yield MachineClasses({THIS_HOST: MachineClass(context, journal, site)})
 
 
 def _wide_cpus(given: tuple[int, ...], site: Site) -> tuple[int, ...]:
@@ -114,7 +116,7 @@ def _cpus(experiment: Experiment, site: Site) -> dict[str, tuple[int, ...]]:
 
 
 @contextmanager
-def _in_a_cluster(experiment: Experiment, access: Access, listener: Listener) -> Iterator[Stations]:
+def _in_a_cluster(experiment: Experiment, access: Access, listener: Listener) -> Iterator[MachineClasses]:
     """A resumed experiment keeps its kinds, each of which must be as it was."""
     from abtest.cluster import opening  # Dask takes a while to import, and may not be installed
     from abtest.cluster.messages import Opening
@@ -135,9 +137,11 @@ def _in_a_cluster(experiment: Experiment, access: Access, listener: Listener) ->
                 plan, journal, _naming(kind, listener) if len(cluster.executors) > 1 else listener, cpus
             )
             context = replace(context, has_lanes=cluster.has_lanes(kind), wide_cpus=tuple(range(_CORES_FOR_THREADS)))
-            stations[kind] = Station(context, journal, site)
-        began_here = bool(stored.conditions) and stored.conditions.get("began_here", not earlier)
-        found = Stations(stations, lambda: [*cluster.notices(), *[_MOVED] * began_here], cluster.members.end)
+            stations[kind] = MachineClass(context, journal, site)
+        began_here = stored.conditions["began_here"] if earlier else bool(stored.conditions)
+        found = MachineClasses(
+            stations, lambda: [*cluster.notices(), *([_MOVED] if began_here else [])], cluster.members.end
+        )
         if not earlier:
             kinds = {kind: station.site.tools for kind, station in stations.items()}
             first = stored.conditions or {**asdict(conditions.of(plan, found.first.site)), "cpus": cpus}

@@ -8,11 +8,11 @@ from abtest.execution.executor import run
 from abtest.execution.jobs import Benchmarks, BuildJob, DiscoveryJob, Failure
 from abtest.harnesses import directions, go, units
 from abtest.harnesses.reading import Reading, usable
-from abtest.measuring import asking, lengths
 from abtest.measuring.context import Context
 from abtest.measuring.variants import BASE, fatal, label
 from abtest.model import Harness, Metric, Notice, Scenario
 from abtest.planning.config import nearest
+from abtest.preparing import asking, lengths
 from abtest.progress import Preparing
 
 _NAMES_SHOWN = 10

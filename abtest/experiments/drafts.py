@@ -12,13 +12,13 @@ from abtest.errors import Untestable
 from abtest.execution import local
 from abtest.execution.executor import Executor, Project, run
 from abtest.execution.jobs import Benchmarks, BuildJob, DiscoveryJob, Failure, SiteJob
-from abtest.measuring import asking
 from abtest.planning import suite
 from abtest.planning.request import Request
+from abtest.preparing import asking
 from abtest.progress import Listener, Preparing
 from abtest.projects import config_text
 from abtest.projects.draft import Draft
-from abtest.runners.turns import turn
+from abtest.runners.machine_lock import turn
 from abtest.series.git.origin import Origin
 from abtest.series.git.private import Private
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from abtest import places
 from abtest.cluster.access import Access
-from abtest.commands.shared import extending
 from abtest.errors import AbtestError
+from abtest.experiments import histories
 from abtest.planning import trees
 from abtest.planning.plan import Plan
 from abtest.series.git.origin import Origin
@@ -49,7 +49,7 @@ def begun(
             shutil.rmtree(store.folder_of(name))
             raise
         shared_files.share(store.folder, repo.objects)
-        store.begin(name, origin.common, asdict(plan), extending.subject(plan))
+        store.begin(name, origin.common, asdict(plan), histories.subject(plan))
         yield Experiment(name, plan, store, repo, cluster)
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 from abtest.errors import AbtestError, Untestable
 from abtest.execution.executor import run, run_all
 from abtest.execution.jobs import Failure, Inspection, InspectionJob, TrialJob
+from abtest.harnesses import directions, regex, units
 from abtest.measuring.context import Context
 from abtest.measuring.variants import BASE, built_ends, fatal, label
-from abtest.model import Arm, Build, Notice, Scenario, Traits
+from abtest.model import Arm, Build, Metric, Notice, Scenario, Traits, Trial
 from abtest.progress import Preparing
 
 _BLIND_TO_OTHER_SERVERS = ("cpu", "rss", "instructions")
@@ -32,17 +33,35 @@ def inspected(context: Context, scenario: Scenario) -> Scenario:
         uses_changes=base.digest != tip.digest and any(each.uses_changes for each in found),
         surroundings=" ".join(each.surroundings for each in found),
     )
-    return replace(scenario, traits=traits, gaps=(*scenario.gaps, *_gaps(scenario, *found)))
+    printed = found[0].units or _units_of_an_untraced_run(context, scenario, base)
+    metrics = tuple(_as_printed(metric, printed.get(metric.name)) for metric in scenario.metrics)
+    return replace(scenario, metrics=metrics, traits=traits, gaps=(*scenario.gaps, *_gaps(scenario, *found)))
 
 
-def changed_code_never_runs(context: Context, scenario: Scenario, before: Build, after: Build) -> bool:
-    """False where that cannot be shown."""
-    cpus = context.cpus_of(scenario)
-    jobs = [InspectionJob(scenario, cpus, *pair, with_traps=True) for pair in ((after, before), (before, after))]
-    return all(
-        isinstance(each, Inspection) and each.is_traced and not (each.crashed or each.failed or each.uses_changed_files)
-        for each in (run(context.executor, job) for job in jobs)
-    )
+def _units_of_an_untraced_run(context: Context, scenario: Scenario, build: Build) -> dict[str, str]:
+    if not (metrics := tuple(metric for metric in scenario.metrics if metric.regex)):
+        return {}
+    scenario = replace(scenario, metrics=metrics)
+    result = run(context.executor, TrialJob(scenario, (Arm(build),), context.cpus_of(scenario), seed=1))
+    return result.units if isinstance(result, Trial) else {}
+
+
+def _as_printed(metric: Metric, printed_unit: str | None) -> Metric:
+    """A regex's unit, and so its direction, may show only in the output. None stands for a run that failed."""
+    if not metric.regex:
+        return metric
+    if printed_unit is None:  # a unit could have overruled the word that the direction comes from
+        return replace(metric, assumed=metric.assumed or metric.by_a_word)
+    unit = units.parse(printed_unit)
+    if unit.better or unit.scale != 1:
+        metric = replace(metric, unit=metric.unit or printed_unit)
+    if unit.better:
+        metric = replace(metric, is_count=not unit.is_timed)
+    if unit.better and (metric.assumed or metric.by_a_word):
+        metric = replace(metric, better=unit.better, assumed=False)
+    if metric.assumed and (better := directions.of(printed_unit) or regex.direction(metric.regex or "", "")):
+        metric = replace(metric, better=better, assumed=False)
+    return metric
 
 
 def _of_both(context: Context, jobs: list[InspectionJob]) -> list[Inspection]:

@@ -6,9 +6,16 @@ from collections.abc import Mapping, Sequence
 from abtest.model import NO_HIGH, Effect, Metric
 
 
-def text(overall: Mapping[Metric, Effect], comparisons: int, moved: Sequence[tuple[int, int]], found: str) -> str:
+def purpose(metrics: Sequence[Metric], is_brief: bool) -> str:
+    """Of a trial that has only these of a harness's metrics."""
+    if not (count := len({metric.benchmark for metric in metrics})):
+        return ""
+    return f"{'a first look at' if is_brief else 'measuring'} {count} {'benchmark' if count == 1 else 'benchmarks'}"
+
+
+def so_far(overall: Mapping[Metric, Effect], comparisons: int, moved: Sequence[tuple[int, int]], found: str) -> str:
     """`comparisons` are still being measured, `moved` are steps, and `found` names the culprits."""
-    parts = [f"found {found} (Ctrl-C reports)"] * bool(found)
+    parts = [f"found {found} (Ctrl-C reports)"] if found else []
     if moved and not found:
         parts.append("the change is in " + ", ".join(f"{a + 1:04}" + f"-{b:04}" * (a + 1 < b) for a, b in moved[:3]))
     metric, worst = max(overall.items(), key=lambda pair: (pair[1].verdict == "slower", pair[1].percent))

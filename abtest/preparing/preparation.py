@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from abtest.errors import AbtestError
-from abtest.measuring import discovery, inspection
 from abtest.measuring.context import Context
 from abtest.model import Notice, Scenario
 from abtest.planning.plan import Plan
+from abtest.preparing import discovery, inspection
 
 _OPT_OUT = "If that is code under test, give --no-same-benchmarks."
 

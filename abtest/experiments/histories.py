@@ -4,9 +4,9 @@ from contextlib import closing
 from dataclasses import asdict, replace
 
 from abtest import places
-from abtest.commands.shared import past
 from abtest.execution.building.toolchain import digest
 from abtest.execution.conditions import differences
+from abtest.experiments import lookup
 from abtest.model import Trial
 from abtest.planning.plan import Plan
 from abtest.stats.alpha import MOST_POINTS
@@ -42,7 +42,7 @@ def with_points(plan: Plan) -> Plan:
 
 def earlier_trials(store: Store, experiment: str, plan: Plan) -> tuple[Trial, ...]:
     """None unless the conditions are the same, and so are the variables and outside files that the runs use."""
-    if not plan.extends:
+    if not plan.extends or plan.cluster:
         return ()
     (own,) = store.experiments(prefix=experiment)
     for earlier in store.experiments(prefix=plan.extends):
@@ -51,7 +51,7 @@ def earlier_trials(store: Store, experiment: str, plan: Plan) -> tuple[Trial, ..
             and earlier.conditions
             and _UNFIT.isdisjoint(notice["code"] for notice in earlier.result["warnings"])
         )
-        is_fit = is_fit and earlier.plan and _surroundings(past.plan_of(earlier)) == _surroundings(plan)
+        is_fit = is_fit and earlier.plan and _surroundings(lookup.plan_of(earlier)) == _surroundings(plan)
         if is_fit and "kinds" not in earlier.conditions and not differences(earlier.conditions, own.conditions):
             store.adopt_trials(experiment, earlier.id)
     return tuple(trial for key, trial in store.trials(experiment).items() if key.startswith(ADOPTED))

@@ -1,0 +1,51 @@
+"""Which scenario, benchmark and pair of builds are measured next. goals.py says which of them still need trials.
+
+Scenarios get equal shares of the time. Within one, the cells that seem to have moved come first, and then those that
+have had the fewest trials. Each cell has its own confidence sequence, so choosing by the data does no harm.
+"""
+
+import math
+from collections.abc import Sequence
+
+from abtest.measuring.goals import FEW_BENCHMARKS, Cell
+from abtest.measuring.sampler import Manner
+from abtest.measuring.scenario import ScenarioMeasurement
+from abtest.stats.comparison import MIN_TRIALS
+
+# A trial has at most so many benchmarks, and one run of them all takes about these seconds at most.
+_MOST_IN_A_TRIAL, _LONGEST_RUN = 100, 10
+
+
+def run(scenarios: Sequence[ScenarioMeasurement], budget: float, turns: float = math.inf) -> bool:
+    """Until nothing is left to learn, they have spent `budget` seconds in all, or each has had about so many turns.
+
+    Returns whether more turns would be of use.
+    """
+    waiting = [scenario for scenario in scenarios if not scenario.error]
+    turns *= len(waiting)
+    while waiting and turns > 0:
+        scenario = min(waiting, key=lambda scenario: scenario.spent)
+        left = budget - sum(other.spent for other in scenarios)
+        if not scenario.take_turn(left / len(waiting), _next_trial):
+            waiting.remove(scenario)
+        turns -= 1
+    return bool(waiting)
+
+
+def _next_trial(scenario: ScenarioMeasurement, cells: list[Cell]) -> tuple[list[Cell], Manner]:
+    """The first cell in rank, with those of the same standing, and with all pairs that its benchmarks can serve too."""
+    cells = sorted(cells, key=lambda cell: (not cell.is_promising, cell.trials, -abs(cell.guess.size)))
+    first, asking = cells[0], scenario.scenario.asking
+    behind = [cell for cell in cells if cell.trials <= first.trials]
+    is_first_look = first.trials < MIN_TRIALS and (scenario.goals.is_a_suite or scenario.is_history)
+    if not (asking and scenario.scenario.is_selective):
+        return behind, Manner(as_built=not is_first_look)
+    peers = dict.fromkeys(cell.metric.benchmark for cell in behind if cell.is_promising == first.is_promising)
+    room = max(1, int(_LONGEST_RUN / max(asking.seconds, _LONGEST_RUN / _MOST_IN_A_TRIAL)))
+    benchmarks = set(list(peers)[:room])
+    chosen = [cell for cell in behind if cell.metric.benchmark in benchmarks]
+    return chosen, Manner(
+        metrics=scenario.scenario.only(cell.metric for cell in chosen).metrics,
+        is_brief=is_first_look and scenario.goals.is_a_suite,
+        as_built=not is_first_look and len(benchmarks) <= FEW_BENCHMARKS,
+    )

@@ -1,0 +1,124 @@
+"""The definition of a culprit, by which every group that costs is judged. docs/method.md states it in words.
+
+1. The step is faster without the group, by the threshold. Other culprits may have to go first, since they can cause
+   the same slowdown. No other hunk may go, except those that do not work without the group.
+2. No saving takes that cost back.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+
+from abtest.model import Subset
+from abtest.search.halving import Group
+from abtest.search.oracle import Guesser, Pair, decide, hunks_of, nearest_zero
+from abtest.search.subsets import Subsets
+from abtest.stats.comparison import LogRatio
+from abtest.stats.cost_model import WARY, Estimate
+from abtest.stats.stopping import SETTLED
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """On a group that meets the first condition."""
+
+    costs_in: Pair
+    moved_from: Subset  # these take its cost back, and the text or the build shows that they belong to it
+    matched_by: Subset  # these save just as much, which may be chance
+    same_cause: list[Subset] = field(default_factory=list)  # culprits that cause its slowdown without it too
+
+
+class Judge:
+    def __init__(self, guesser: Guesser, subsets: Subsets, step: Pair, threshold: LogRatio) -> None:
+        self._guesser = guesser
+        self._subsets = subsets
+        self._step = step
+        self._threshold = threshold
+        self._pair_without = cache(self._find_pair_without)
+
+    def rulings(self, groups: list[Group]) -> dict[Group, Ruling]:
+        """Each group may count on the absence of the others, so all are judged again whenever one drops out."""
+        standing = [group for group in groups if not group.saves]
+        while True:
+            pairs = {group: pair for group in standing if (pair := self._where_it_costs(group, standing))}
+            if len(pairs) == len(standing):
+                break
+            standing = list(pairs)
+        savings = [group for group in groups if group.saves and pairs and self._moves(group, group.stretch)]
+        moved_from = {group: self._moved_from(group, pair, savings) for group, pair in pairs.items()}
+        explained = [self._subsets.sources_of(group.hunks) & hunks for group, hunks in moved_from.items()]
+        spare = [saving for saving in savings if not any(saving.hunks <= hunks for hunks in explained)]
+        return {
+            group: Ruling(
+                pair,
+                moved_from[group],
+                self._matched_by(group, pair, [] if moved_from[group] else spare),
+                self._same_cause(group, pair, standing),
+            )
+            for group, pair in pairs.items()
+        }
+
+    def _where_it_costs(self, group: Group, standing: list[Group]) -> Pair | None:
+        others = hunks_of(other.stretch for other in standing) - group.hunks
+        if self._step[1] - group.stretch[1] <= others and self._moves(group, group.stretch):  # this needs no build
+            return group.stretch
+        pairs = (self._pair_without(group, gone) for gone in (frozenset(), others))
+        return next((pair for pair in pairs if pair and self._moves(group, pair)), None)
+
+    def _find_pair_without(self, group: Group, others: Subset) -> Pair | None:
+        """The step without the group, and with it. Each lacks as many of `others` as it can."""
+        without = self._subsets.largest(self._step[1] - group.hunks, group.stretch[0])
+        fewer = without - others
+        without = fewer if self._subsets.works_when_retried(fewer) else self._subsets.smallest(fewer, without)
+        return (without, without | group.hunks) if self._subsets.works_when_retried(without | group.hunks) else None
+
+    def _moves(self, group: Group, pair: Pair) -> bool:
+        """Whether the pair shows the group's effect, which is to cost or to save."""
+        expected = max(abs(self._guesser.estimate(group.seen).size), SETTLED * self._threshold) / 2
+        sign, prior = (-1, 1 - WARY) if group.saves else (1, WARY)
+        return self._decide([pair], lambda found: found.times(sign).reaches(self._threshold, expected, prior))
+
+    def _same_cause(self, group: Group, pair: Pair, standing: list[Group]) -> list[Subset]:
+        """It costs only once other culprits are gone. Those that undo that, each by itself, cause the same slowdown."""
+        in_whole_step = pair != group.stretch and self._pair_without(group, frozenset())
+        if not in_whole_step or self._moves(group, in_whole_step):
+            return []
+        besides = {other.hunks: (pair[0] | other.hunks, pair[1] | other.hunks) for other in standing if other != group}
+        return [
+            hunks
+            for hunks, beside in besides.items()
+            if all(map(self._subsets.works, beside)) and not self._moves(group, beside)
+        ]
+
+    def _moved_from(self, group: Group, pair: Pair, savings: list[Group]) -> Subset:
+        """Savings that belong to the group take its cost back if they are at least as large."""
+        sources = self._subsets.sources_of(group.hunks)
+        own = [saving for saving in savings if saving.hunks & sources or self._needs(saving, group, pair)]
+        return hunks_of(saving.stretch for saving in own if not self._is_left_over(pair, own, 1))
+
+    def _matched_by(self, group: Group, pair: Pair, savings: list[Group]) -> Subset:
+        """Any other must be equal to it. But several hunks may have a further cost or saving among them."""
+        vague = [saving for saving in savings if len(saving.hunks) > 1 or len(group.hunks) > 1]
+        matches = [saving for saving in vague if not self._is_left_over(pair, vague, 1)]
+        matches += [each for each in savings if not any(self._is_left_over(pair, [each], sign) for sign in (1, -1))]
+        return hunks_of(saving.stretch for saving in matches)
+
+    def _needs(self, saving: Group, group: Group, pair: Pair) -> bool:
+        if saving.hunks <= pair[0] or not group.hunks <= saving.stretch[0]:
+            return False
+        before, after = (subset - group.hunks for subset in saving.stretch)
+        return not (self._subsets.works(before) and self._subsets.works_when_retried(after))
+
+    def _is_left_over(self, pair: Pair, savings: list[Group], sign: int) -> bool:
+        """Whether a cost and these savings add up to more than the threshold, in the direction of `sign`."""
+        stretches = [saving.stretch for saving in savings]
+
+        def question(found: Estimate) -> bool | None:
+            rest = nearest_zero(self._guesser, found, [(stretch, pair) for stretch in stretches])
+            return rest.times(sign).reaches(self._threshold, SETTLED * self._threshold, WARY)
+
+        return self._decide([pair, *stretches], question)
+
+    def _decide(self, pairs: list[Pair], question: Callable[[Estimate], bool | None]) -> bool:
+        """One stall of the machine can spoil a trial, so no ruling rests on one alone."""
+        return decide(self._guesser, pairs, lambda found: question(found) if round(found.trials, 1) >= 2 else None)
