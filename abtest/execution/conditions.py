@@ -51,6 +51,6 @@ def differences(before: dict[str, Any], now: dict[str, Any]) -> list[Difference]
         for c in (before, now)
     )
     keys = [key for key in {**was, **is_} if was.get(key) != is_.get(key)]
-    # A tool may have come or gone. Packages and facts of the host are only partly listed, and count where both have them.
+    # A tool may have come or gone. Packages and the host are only partly described, so only what both have counts.
     keys = [key for key in keys if (key in was and key in is_) or key in {*before["tools"], *now["tools"]}]
     return [Difference(key, str(was.get(key) or "none"), str(is_.get(key) or "none")) for key in keys]

@@ -217,7 +217,8 @@ class Store:
 
     def _selected(self, condition: str, values: dict[str, Any], limit: int = -1) -> list[Stored]:
         rows = self._execute(
-            "SELECT id, created, plan, conditions, result, error, name FROM experiments LEFT JOIN entries ON experiment = id "
+            "SELECT id, created, plan, conditions, result, error, name "
+            "FROM experiments LEFT JOIN entries ON experiment = id "
             f"WHERE {condition} ORDER BY experiments.rowid DESC LIMIT {limit}",
             values,
         )

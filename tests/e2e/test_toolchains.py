@@ -1,10 +1,13 @@
 """Placement is never blamed, whichever toolchain builds the program. Each program's cost follows from its addresses."""
 
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
-from tests.project import SPACER, codes
+from tests.project import SPACER, C, c_program, codes, ids
 
 # `near` and `far` are adjacent at the base. The cost is 10% higher for half of all distances of over 64 bytes.
 PLACED = f"""#include <stdio.h>

@@ -116,18 +116,28 @@ def test_waits_for_a_busy_core_are_taken_off_wall_times_for_all_arms_or_none(pro
         assert (sum(walls) < 2.5 * sum(cpus)) == taken_off  # with the waits, four times or more
 
 
-def test_the_agents_own_wait_for_a_busy_core_is_not_part_of_a_run(project, busy_core):
-    # Longer than a scheduler slice, and over before the agent's timer first wakes it.
-    project.commit({"work.sh": f"n=80; {SPIN}"})
-    series = project.series({"work.sh": f"n=81; {SPIN}"})
-    result = project.compare(series, run="sh work.sh", metric="wall", cpus=busy_core, precision=0.01, budget="5s")
-    walls, cpus = (
-        [value for trial in lookup.trials(result.id) for row in trial.values[name] for value in row]
-        for name in ("wall", "cpu")
-    )
-    # The agent would see most runs end several scheduler slices late. No speed matters here.
-    late = [wall - cpu > 0.002 for wall, cpu in zip(walls, cpus, strict=True)]
-    assert sum(late) < len(late) / 3, (sum(late), len(late))
+LATECOMER = """
+import os, time
+from abtest.agent.shell import command
+
+def waitid(*arguments, wait=os.waitid):
+    ended = wait(*arguments)
+    until = time.monotonic() + 0.5
+    while ended and time.monotonic() < until:
+        os.sched_yield()
+    return ended
+
+os.waitid = waitid
+run = command.execute("true", dict(os.environ), timeout=60)
+print(run["wall"], run["wall"] - run["queued"])
+"""
+
+
+def test_the_agents_own_wait_for_a_busy_core_is_not_part_of_a_run(busy_core):
+    """The agent sees the run end half a second late, and has had the core for at most a quarter of that."""
+    printed = subprocess.check_output(["taskset", "-c", busy_core, sys.executable, "-c", LATECOMER])
+    wall, without_waits = map(float, printed.split())
+    assert wall > 0.5 and without_waits < wall / 2
 
 
 DAWDLER = """

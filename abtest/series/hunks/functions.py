@@ -13,9 +13,8 @@ from tree_sitter import Language, Node, Parser, Tree
 
 # By language. Its grammar is the package `tree_sitter_<language>`.
 _EXTENSIONS = {
-    "c": "c y l inc",
-    "cpp": "h cc cpp cxx hh hpp hxx",
-    "objc": "m mm",
+    "c": "c y l inc m",
+    "cpp": "h cc cpp cxx hh hpp hxx mm",
     "python": "py pyx",
     "rust": "rs",
     "go": "go",
