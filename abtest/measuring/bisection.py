@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from abtest.errors import OutOfBudget
+from abtest.errors import AbtestError, OutOfBudget
 from abtest.harnesses import units
 from abtest.hunk_ids import HunkId
 from abtest.measuring import outputs
@@ -104,7 +104,7 @@ class Bisection:
             builds = SubsetBuilds(context.builds, sampler, step.hunks.tree, step.target)
             oracle = MeasuringOracle(context, sampler, builds, step.target, ("finding", number))
             self.elsewhere[culprit.pair][name] = UNMEASURED
-            with suppress(Broke):  # a subset need not work on every class
+            with suppress(Broke, AbtestError):  # a subset need not work on every class
                 self.elsewhere[culprit.pair][name] = oracle.settled_effect(culprit.pair)
 
     def moved(self) -> dict[Span, tuple[Metric, Effect]]:
@@ -121,7 +121,7 @@ class Bisection:
 
     def culprits(self) -> list[tuple[SearchedStep, Culprit]]:
         """Largest first."""
-        conclusions = [(step, step.search.conclusion()) for step in self.searched.values()]
+        conclusions = [(step, step.search.conclusion) for step in self.searched.values()]
         found = [(step, culprit) for step, each in conclusions for culprit in (*each.culprits, *each.hidden)]
         return sorted(found, key=lambda pair: -_size(pair[1].effect))
 
@@ -149,12 +149,13 @@ class Bisection:
             likely,
             seeks_hidden=self._plan.find == "hidden",
             may_have_saved=self._may_have_saved(span, metric, effect, likely),
+            blur=log_ratio(effect.rounding) + log_ratio(effect.accident),
         )
         search = StepSearch(oracle, subsets, brief)
         step = SearchedStep(span, self.hunks_of(span), effect, target, builds, oracle, subsets, search)
         self.searched[span] = step
         search.run()
-        conclusion = search.conclusion()
+        conclusion = search.conclusion
         if conclusion.thin and had_moved:
             with suppress(Broke):
                 self._measure_by_file(step, conclusion.thin, conclusion.remainder or UNMEASURED)

@@ -2,28 +2,25 @@
 
 from abtest.errors import OutOfBudget
 
-# A search may use this share; the rest is kept for confirming.
+# A search may use this share of what is left when it begins; the rest is kept for confirming.
 SEARCH_SHARE = 0.75
 
 
 class Budget:
     def __init__(self, seconds: float = 0) -> None:
-        self._limit = seconds
-        self._spent = 0.0
-
-    @property
-    def spent(self) -> float:
-        return self._spent
+        self.spent = 0.0
+        self.allow(seconds)
 
     def allow(self, seconds: float) -> None:
         """From now on."""
-        self._limit = self._spent + seconds
+        self._start, self._allowed = self.spent, seconds
 
     def spend(self, seconds: float) -> None:
-        self._spent += seconds
+        self.spent += seconds
 
     def left(self, share: float = 1.0) -> float:
-        """Of that share of the whole. Raises OutOfBudget if nothing is."""
-        if self._spent >= self._limit * share:
+        """Of that share of what was last allowed. Raises OutOfBudget if nothing is."""
+        seconds = share * self._allowed - (self.spent - self._start)
+        if seconds <= 0:
             raise OutOfBudget
-        return self._limit * share - self._spent
+        return seconds

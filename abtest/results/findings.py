@@ -40,10 +40,10 @@ def _finding(step: SearchedStep, culprit: Culprit) -> Finding:
     if unmoved := step.oracle.unmoved[culprit.pair]:
         text = f"Code placement is not excluded: the layout of {', '.join(unmoved[:3])} could not vary."
         caveats.append(Notice("layouts_fixed", text))
-    if culprit.blamed <= step.search.conclusion().redundant:
+    if culprit.blamed <= step.search.conclusion.redundant:
         text = "Another blamed hunk causes this slowdown by itself too, so removing only one of them will not help."
         caveats.append(Notice("redundant", text))
-    if culprit in step.search.conclusion().hidden:
+    if culprit in step.search.conclusion.hidden:
         text = "Savings in its step hide it. If it only takes over the work of one of those, judge them together."
         caveats.append(Notice("hidden", text))
     return Finding(
@@ -81,7 +81,7 @@ def remainders(bisection: Bisection, metric: Metric) -> list[Remainder]:
 
 
 def _remainder(step: SearchedStep) -> Remainder:
-    named, conclusion = step.hunks.named, step.search.conclusion()
+    named, conclusion = step.hunks.named, step.search.conclusion
     spread = sorted(step.spread, key=lambda share: (-round(abs(share.effect.percent), 6), share.file))
     return Remainder(
         step.span[1],
@@ -97,10 +97,11 @@ def looks_inside(bisection: Bisection, metric: Metric) -> list[LookInside]:
     found = []
     for (first, last), step in sorted(bisection.searched.items()):
         if step.target.metric == metric and step.search.brief.seeks_hidden:
-            named, conclusion, (size, chance) = step.hunks.named, step.search.conclusion(), step.search.would_see()
+            named, conclusion = step.hunks.named, step.search.conclusion
             moved = [MovedWork(named(costs), named(saves)) for costs, saves in conclusion.moved]
             suspects = [] if conclusion.remainder else named(conclusion.suspects)  # else the remainder lists them
-            found.append(LookInside(last, first, size and percent(size), chance, moved, suspects))
+            would_see = conclusion.would_see and percent(conclusion.would_see)
+            found.append(LookInside(last, first, would_see, conclusion.chance, moved, suspects))
     return found
 
 

@@ -1,7 +1,7 @@
 """The one place where hunks are blamed: in the smallest context that shows their cost, and on fresh trials."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from abtest.model import Effect, Subset
@@ -51,8 +51,13 @@ class Confirmation:
         self._floor = floor
         self._suspect = pair[1] - pair[0]
 
-    def culprit(self, least: LogRatio, beside: Sequence[Pair] = ()) -> Culprit | None:
-        """Each group is held against the same subset without just that group. Raises ComesApart."""
+    def culprit(
+        self, least: LogRatio, beside: Sequence[Pair] = (), may_blame: Callable[[Pair], bool] = bool
+    ) -> Culprit | None:
+        """Each group is held against the same subset without just that group. Raises ComesApart.
+
+        The pairs `beside` may join the trials. A partner is accused only if `may_blame` agrees.
+        """
         if not self._subsets.can_try_every_split(self._suspect):
             return None
         whole, partners = self._smallest_context()
@@ -60,7 +65,10 @@ class Confirmation:
             raise ComesApart((whole - self._suspect, whole))
         if not self._subsets.works_when_retried(whole - self._suspect):
             return None
-        accused = [self._suspect, *(partner for partner in partners if self._shares_the_blame(partner, whole))]
+        accused = [self._suspect]
+        accused += [
+            each for each in partners if self._shares_the_blame(each, whole) and may_blame((whole - each, whole))
+        ]
         effects = self._oracle.confirm([(whole - group, whole) for group in accused], least, beside)
         if effects[0] is None:
             return None

@@ -5,9 +5,9 @@
 2. No saving takes that cost back.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
+from itertools import combinations, product
 
 from abtest.model import Subset
 from abtest.search.halving import Group
@@ -17,6 +17,9 @@ from abtest.stats.comparison import LogRatio
 from abtest.stats.cost_model import WARY, Estimate
 from abtest.stats.stopping import SETTLED
 
+# Hunks that save only together cast doubt on a cost of up to so many times what they save.
+_COMPARABLE = 4
+
 
 @dataclass(frozen=True)
 class Ruling:
@@ -25,11 +28,14 @@ class Ruling:
     costs_in: Pair
     moved_from: Subset  # these take its cost back, and the text or the build shows that they belong to it
     matched_by: Subset  # these save just as much, which may be chance
-    same_cause: list[Subset] = field(default_factory=list)  # culprits that cause its slowdown without it too
+    doubted_by: Subset  # these save and do not come apart, so it cannot be told whether they take its cost back
+    same_cause: list[Subset]  # culprits that cause its slowdown without it too
 
 
 class Judge:
-    def __init__(self, guesser: Guesser, subsets: Subsets, step: Pair, threshold: LogRatio) -> None:
+    def __init__(self, guesser: Guesser, subsets: Subsets, step: Pair, threshold: LogRatio, blur: LogRatio) -> None:
+        """`blur` is an error of each pair that no trials remove, such as that of a rounded metric."""
+        self._blur = blur
         self._guesser = guesser
         self._subsets = subsets
         self._step = step
@@ -48,15 +54,23 @@ class Judge:
         moved_from = {group: self._moved_from(group, pair, savings) for group, pair in pairs.items()}
         explained = [self._subsets.sources_of(group.hunks) & hunks for group, hunks in moved_from.items()]
         spare = [saving for saving in savings if not any(saving.hunks <= hunks for hunks in explained)]
+        matches = self._matches({group: pair for group, pair in pairs.items() if not moved_from[group]}, spare)
         return {
             group: Ruling(
                 pair,
                 moved_from[group],
-                self._matched_by(group, pair, [] if moved_from[group] else spare),
+                matches.get(group, frozenset()),
+                self._doubted_by(pair, [] if moved_from[group] else spare),
                 self._same_cause(group, pair, standing),
             )
             for group, pair in pairs.items()
         }
+
+    def costs_in_the_step(self, seen: Pair) -> bool:
+        """The first condition, for hunks that have been seen to cost only beside a culprit."""
+        partner = Group(seen, seen, saves=False)
+        pair = self._pair_without(partner, frozenset())
+        return pair is not None and self._moves(partner, pair)
 
     def _where_it_costs(self, group: Group, standing: list[Group]) -> Pair | None:
         others = hunks_of(other.stretch for other in standing) - group.hunks
@@ -76,7 +90,12 @@ class Judge:
         """Whether the pair shows the group's effect, which is to cost or to save."""
         expected = max(abs(self._guesser.estimate(group.seen).size), SETTLED * self._threshold) / 2
         sign, prior = (-1, 1 - WARY) if group.saves else (1, WARY)
-        return self._decide([pair], lambda found: found.times(sign).reaches(self._threshold, expected, prior))
+
+        def question(found: Estimate) -> bool | None:
+            """One stall of the machine can spoil a trial, so no ruling rests on one alone."""
+            return found.times(sign).reaches(self._threshold, expected, prior) if round(found.trials, 1) >= 2 else None
+
+        return decide(self._guesser, [pair], question)
 
     def _same_cause(self, group: Group, pair: Pair, standing: list[Group]) -> list[Subset]:
         """It costs only once other culprits are gone. Those that undo that, each by itself, cause the same slowdown."""
@@ -94,14 +113,26 @@ class Judge:
         """Savings that belong to the group take its cost back if they are at least as large."""
         sources = self._subsets.sources_of(group.hunks)
         own = [saving for saving in savings if saving.hunks & sources or self._needs(saving, group, pair)]
-        return hunks_of(saving.stretch for saving in own if not self._is_left_over(pair, own, 1))
+        stretches = [saving.stretch for saving in own]
+        return hunks_of(stretches) if own and not self._is_left_over([pair, *stretches], 1) else frozenset()
 
-    def _matched_by(self, group: Group, pair: Pair, savings: list[Group]) -> Subset:
-        """Any other must be equal to it. But several hunks may have a further cost or saving among them."""
-        vague = [saving for saving in savings if len(saving.hunks) > 1 or len(group.hunks) > 1]
-        matches = [saving for saving in vague if not self._is_left_over(pair, vague, 1)]
-        matches += [each for each in savings if not any(self._is_left_over(pair, [each], sign) for sign in (1, -1))]
-        return hunks_of(saving.stretch for saving in matches)
+    def _matches(self, costs: dict[Group, Pair], savings: list[Group]) -> dict[Group, Subset]:
+        """Other savings must be equal to a cost. Work can be split or joined as it moves, so sums count too."""
+        matches: dict[Group, Subset] = dict.fromkeys(costs, frozenset())
+        for costly, saving in product(_choices(list(costs)), _choices(savings)):
+            # Several hunks that cost only together may have a saving of their own among them.
+            is_vague = len(costly) == 1 and len(costly[0].hunks) > 1
+            pairs = [*(costs[group] for group in costly), *(group.stretch for group in saving)]
+            if not any(self._is_left_over(pairs, sign) for sign in ((1,) if is_vague else (1, -1))):
+                for group in costly:
+                    matches[group] |= hunks_of(each.stretch for each in saving)
+        return matches
+
+    def _doubted_by(self, pair: Pair, savings: list[Group]) -> Subset:
+        """Several hunks that save only together may take a cost back in full, and have a cost of their own besides."""
+        least = self._guesser.estimate(pair).size / _COMPARABLE
+        stretches = [each.stretch for each in savings if len(each.hunks) > 1]
+        return hunks_of(stretch for stretch in stretches if -self._guesser.estimate(stretch).size > least)
 
     def _needs(self, saving: Group, group: Group, pair: Pair) -> bool:
         if saving.hunks <= pair[0] or not group.hunks <= saving.stretch[0]:
@@ -109,16 +140,17 @@ class Judge:
         before, after = (subset - group.hunks for subset in saving.stretch)
         return not (self._subsets.works(before) and self._subsets.works_when_retried(after))
 
-    def _is_left_over(self, pair: Pair, savings: list[Group], sign: int) -> bool:
-        """Whether a cost and these savings add up to more than the threshold, in the direction of `sign`."""
-        stretches = [saving.stretch for saving in savings]
+    def _is_left_over(self, pairs: list[Pair], sign: int) -> bool:
+        """Whether costs and savings add up to more than the threshold, in the direction of `sign`."""
+        least = self._threshold + len(pairs) * self._blur
+        expected = least + (SETTLED - 1) * self._threshold
+        return decide(
+            self._guesser,
+            pairs,
+            lambda _: nearest_zero(self._guesser, pairs).times(sign).reaches(least, expected, WARY),
+        )
 
-        def question(found: Estimate) -> bool | None:
-            rest = nearest_zero(self._guesser, found, [(stretch, pair) for stretch in stretches])
-            return rest.times(sign).reaches(self._threshold, SETTLED * self._threshold, WARY)
 
-        return self._decide([pair, *stretches], question)
-
-    def _decide(self, pairs: list[Pair], question: Callable[[Estimate], bool | None]) -> bool:
-        """One stall of the machine can spoil a trial, so no ruling rests on one alone."""
-        return decide(self._guesser, pairs, lambda found: question(found) if round(found.trials, 1) >= 2 else None)
+def _choices(groups: list[Group]) -> list[tuple[Group, ...]]:
+    """Each by itself, each two, and all of them."""
+    return [chosen for count in sorted({1, 2, max(1, len(groups))}) for chosen in combinations(groups, count)]

@@ -135,16 +135,20 @@ class Halving:
                 self._hinted.add(part)
                 self._add_parts(list(part))
 
-    def look_inside(self, chance: float) -> bool:
+    def look_inside(self, risk: float, is_thorough: bool) -> bool:
         """A stretch that adds up to nothing may hold a cost and a saving. Cut one so as to part as many pairs of its
-        hunks as possible. False once each has had this share of its pairs parted, or cannot be cut further.
+        hunks as possible. False once two such hunks would be left together with no more than this probability.
+
+        Unless it is thorough, it trusts the priors, and gives up on a large stretch whose cut does not build.
         """
         for low, high in self.stretches:
             parted = self.share_parted((low, high))
-            if parted < chance and (low, high) not in self._uncuttable:
+            # Priors average 1. Both hunks would have to run, which is the less likely the less they weigh.
+            weight = 1 if is_thorough else min(1, weight_of(high - low, self._priors) / len(high - low))
+            if (1 - parted) * weight**2 > risk and (low, high) not in self._uncuttable:
                 blocks = [block & (high - low) for block in self._blocks]
                 halves = [unit for block in blocks for unit in self._subsets.half(low, block, self._priors) & block]
-                if middle := self._subsets.between(low, high, self._priors, preferred=halves):
+                if middle := self._subsets.parting(low, high, halves, is_thorough):
                     self._add_parts([low, middle, high])
                 if self.share_parted((low, high)) == parted:
                     self._uncuttable.add((low, high))

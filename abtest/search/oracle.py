@@ -9,7 +9,7 @@ from typing import Protocol
 from abtest.model import Effect, Subset
 from abtest.result import Purpose
 from abtest.stats.comparison import LogRatio
-from abtest.stats.cost_model import Estimate
+from abtest.stats.cost_model import UNKNOWN, Estimate
 
 # The change from one working subset to a larger one.
 Pair = tuple[Subset, Subset]
@@ -64,22 +64,18 @@ def decide(guesser: Guesser, pairs: Sequence[Pair], question: Callable[[Estimate
     return answer
 
 
-def nearest_zero(guesser: Guesser, total: Estimate, stand_ins: Iterable[tuple[Pair, Pair]]) -> Estimate:
-    """Of a sum in which each first pair stands in for the second, though it was measured among other hunks.
+def nearest_zero(guesser: Guesser, pairs: Sequence[Pair]) -> Estimate:
+    """The sum of changes that were measured among different hunks, where the same seconds are another percentage.
 
-    If costs multiply, that makes no difference. If they add, the same seconds are another percentage there. Anything
-    between the two is allowed for.
+    Costs may multiply or add. Of the sums that these two and anything between them give, it is the one nearest zero.
     """
-    if_they_add = total.size
-    for pair, other in stand_ins:
-        size = guesser.estimate(pair).size
-        levels = guesser.sign * guesser.estimate((_cheaper(guesser, other), _cheaper(guesser, pair))).size
-        if_they_add += math.copysign(math.log1p(math.expm1(abs(size)) * math.exp(levels)), size) - size
-    return replace(total, size=median([total.size, 0, if_they_add]))
-
-
-def _cheaper(guesser: Guesser, pair: Pair) -> Subset:
-    return pair[0] if guesser.sign * guesser.estimate(pair).size > 0 else pair[1]
+    levels = {end: guesser.estimate((pairs[0][0], end)) for pair in pairs for end in pair}
+    if not all(level.trials for level in levels.values()):
+        return UNKNOWN
+    costs = {end: math.exp(guesser.sign * level.size) for end, level in levels.items()}
+    if_they_add = guesser.sign * sum(costs[after] - costs[before] for before, after in pairs)
+    if_they_multiply = guesser.estimate(*pairs)
+    return replace(if_they_multiply, size=median([if_they_multiply.size, 0, if_they_add]))
 
 
 def hunks_of(pairs: Iterable[Pair]) -> Subset:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from abtest.model import Effect, Subset
 from abtest.search.confirming import ComesApart, Confirmation, Culprit
@@ -10,11 +11,9 @@ from abtest.search.halving import Group, Halving
 from abtest.search.oracle import Broke, Oracle, Pair, hunks_of, nearest_zero
 from abtest.search.subsets import Subsets, Weights
 from abtest.stats.comparison import LogRatio
-from abtest.stats.cost_model import LIKELY
+from abtest.stats.cost_model import LIKELY, WARY
 from abtest.stats.stopping import SETTLED, is_settled
 
-# Beside a culprit, the other hunks are cut until a saving would have been parted from a cost with this probability.
-_CHANCE_TO_PART = 0.9
 _NOTHING: Subset = frozenset()
 
 
@@ -28,6 +27,7 @@ class Brief:
     priors: Weights
     seeks_hidden: bool = False  # costs count even where savings hide them
     may_have_saved: bool = True  # False if a profile shows that no function has become faster
+    blur: LogRatio = 0  # the error of any pair that comes from a rounded metric, or from builds that do not repeat
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Conclusion:
     moved: list[tuple[Subset, Subset]]  # hunks that cost, and those that no longer do that work
     redundant: Subset  # culprits of which some cause the slowdown without the others
     balanced: bool  # the culprits and the remainder add up to the step
+    would_see: LogRatio | None  # a further cost of this size, beside one saving; None if the search was cut short
+    chance: float  # of seeing that
 
 
 class StepSearch:
@@ -51,7 +53,7 @@ class StepSearch:
         self._oracle = oracle
         self._subsets = subsets
         self._halving = Halving(oracle, subsets, brief.step, brief.threshold, brief.priors)
-        self._judge = Judge(oracle, subsets, brief.step, brief.threshold)
+        self._judge = Judge(oracle, subsets, brief.step, brief.threshold, brief.blur)
         self._groups: list[Group] = []
         self._judged: list[Group] = []
         self._rulings: dict[Group, Ruling] = {}
@@ -81,12 +83,12 @@ class StepSearch:
             self._halving.look_at(_NOTHING if group.saves else self._subsets.sources_of(group.hunks))
         self._is_exhausted, before = not group, self._rulings.keys()
         self._rulings, self._judged = self._judge.rulings(self._groups), list(self._groups)
-        chance = LIKELY if brief.seeks_hidden else _CHANCE_TO_PART if costs and brief.may_have_saved else 0
+        risk = 1 - LIKELY if brief.seeks_hidden else WARY if costs and brief.may_have_saved else 1
         return bool(
             self._confirm_one()
             or group
             or self._rulings.keys() - before
-            or self._halving.look_inside(chance)
+            or self._halving.look_inside(risk, is_thorough=brief.seeks_hidden)
             or self._measure_remainder()
             or self._measure_balance()
         )
@@ -96,7 +98,7 @@ class StepSearch:
 
     def _is_accused(self, group: Group) -> bool:
         ruling = self._rulings[group]
-        return not ruling.moved_from and (self.brief.seeks_hidden or not ruling.matched_by)
+        return not ruling.moved_from and (self.brief.seeks_hidden or not (ruling.matched_by or ruling.doubted_by))
 
     def _may_be_taken_back(self, group: Group) -> bool:
         """By a saving that has not been found and judged."""
@@ -115,7 +117,9 @@ class StepSearch:
             may_remain = self.brief.effect and not self._oracle.estimate(rest).reaches(self.brief.threshold, math.inf)
             confirmation = Confirmation(self._oracle, self._subsets, self._rulings[group].costs_in)
             try:
-                self._confirmed[group] = confirmation.culprit(self.brief.threshold, [rest] if may_remain else [])
+                self._confirmed[group] = confirmation.culprit(
+                    self.brief.threshold, [rest] if may_remain else [], self._judge.costs_in_the_step
+                )
             except ComesApart as apart:
                 self._confirmed[group] = None
                 if group.hunks not in self._came_apart:
@@ -131,7 +135,7 @@ class StepSearch:
         return {group: culprit for group in accused if (culprit := self._confirmed.get(group))}
 
     def _is_hidden(self, group: Group) -> bool:
-        return self.brief.effect is None or bool(self._rulings[group].matched_by)
+        return self.brief.effect is None or bool(self._rulings[group].matched_by or self._rulings[group].doubted_by)
 
     def _remainder(self, may_build: bool) -> list[Pair]:
         """The step without its culprits if that works, or else the stretches between them."""
@@ -153,18 +157,16 @@ class StepSearch:
         The costs of redundant culprits overlap, so there is a further sum for each that may stand for all of them.
         """
         step, threshold, redundant = self.brief.step, self.brief.threshold, self._redundant()
-        found = {culprit: group for group, culprit in self._blamed().items() if not self._is_hidden(group)}
+        found = [culprit for group, culprit in self._blamed().items() if not self._is_hidden(group)]
         independent = [culprit for culprit in found if not culprit.blamed <= redundant]
         answers = {}
-        for culprits in (
-            [list(found), *([*independent, each] for each in found if each not in independent)] if found else []
-        ):
+        for culprits in [found, *([*independent, each] for each in found if each not in independent)] if found else []:
             parts = [*remainder, *(culprit.pair for culprit in culprits)]
             pairs = (step, *((high, low) for low, high in parts))
-            stand_ins = [(culprit.pair[::-1], found[culprit].stretch) for culprit in culprits]
-            gap = nearest_zero(self._oracle, self._oracle.estimate(*pairs), stand_ins)
-            expected = max(SETTLED * threshold, self._oracle.estimate(step).size / 2)
-            answers[pairs] = gap.unsigned.reaches(threshold, expected)
+            gap = nearest_zero(self._oracle, pairs)
+            least = threshold + len(pairs) * self.brief.blur
+            expected = max(SETTLED * least, self._oracle.estimate(step).size / 2)
+            answers[pairs] = gap.unsigned.reaches(least, expected)
         return answers
 
     def _measure_balance(self) -> bool:
@@ -178,7 +180,9 @@ class StepSearch:
         blamed = {group.hunks: self._rulings[group].same_cause for group in self._blamed()}
         return _NOTHING.union(*(hunks | other for hunks in blamed for other in blamed[hunks] if other in blamed))
 
+    @cached_property
     def conclusion(self) -> Conclusion:
+        """It is drawn once, after `run` has ended in any way, so that later trials of the scenario do not alter it."""
         blamed, rulings = self._blamed(), self._rulings
         pairs, remainder = self._remainder(may_build=False), self.brief.effect
         if remainder and pairs != [self.brief.step]:
@@ -191,6 +195,7 @@ class StepSearch:
             if self._is_exhausted and self._oracle.estimate(stretch).reaches(self.brief.threshold, math.inf):
                 thin = stretch
         cancelled = [group for group in rulings if not self._is_accused(group)]
+        suspects = suspects.union(*(g.hunks | rulings[g].doubted_by for g in cancelled if rulings[g].doubted_by))
         named = _NOTHING.union(*(culprit.blamed for culprit in blamed.values()))
         if not (
             suspects - named
@@ -212,14 +217,9 @@ class StepSearch:
             [(group.hunks, rulings[group].moved_from) for group in rulings if rulings[group].moved_from],
             self._redundant(),
             balanced,
+            max(self.brief.threshold, self._halving.largest_unseen()) if self._is_exhausted else None,
+            min(map(self._halving.share_parted, self._halving.stretches), default=1) if self._is_exhausted else 0,
         )
-
-    def would_see(self) -> tuple[LogRatio | None, float]:
-        """How large a further cost would have shown beside one saving, and with what probability."""
-        if not self._is_exhausted:
-            return None, 0
-        chance = min(map(self._halving.share_parted, self._halving.stretches), default=1)
-        return max(self.brief.threshold, self._halving.largest_unseen()), chance
 
 
 def narrowed(oracle: Oracle, subsets: Subsets, step: Pair, least: LogRatio) -> Culprit | None:

@@ -3,7 +3,7 @@
 import random
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from itertools import chain, combinations, islice
+from itertools import combinations, islice
 
 from abtest.hunk_ids import HunkId
 from abtest.model import Relations, Subset
@@ -144,18 +144,25 @@ class Subsets:
             gone |= more
         return subset - gone
 
-    def between(
-        self, low: Subset, high: Subset, weights: Weights | None = None, preferred: Sequence[HunkId] = ()
-    ) -> Subset | None:
-        """A working subset strictly between two that work: one with `preferred`, or else one near the middle."""
+    def between(self, low: Subset, high: Subset, weights: Weights | None = None) -> Subset | None:
+        """A working subset strictly between two that work, as near the middle by weight as can be had."""
         if high - low in self._inseparable:
             return None
-        first = [self.plus(low, preferred, high), self.minus(high, preferred, low)] if preferred else []
-        candidates = chain(first, self._candidates(low, high, weights or {}, is_new=bool(preferred)))
+        candidates = self._candidates(low, high, weights or {})
         found = next((subset for subset in candidates if low < subset < high and self.works(subset)), None)
         if found is None:
             self._inseparable.add(high - low)
         return found
+
+    def parting(self, low: Subset, high: Subset, hunks: Sequence[HunkId], is_worth_many_builds: bool) -> Subset | None:
+        """A working subset strictly between two, which parts as many as possible of these hunks from the rest."""
+        for subset in (self.plus(low, hunks, high), self.minus(high, hunks, low)):
+            if low < subset < high and self.works(subset):
+                return subset
+        if not (is_worth_many_builds or self.can_try_every_split(high - low)):
+            return None
+        subset = self.largest(low.union(hunks), low)
+        return subset if subset != low else self.between(low, high)
 
     def comes_apart(self, low: Subset, high: Subset) -> bool:
         """For hunks that are to be blamed as one: every split is tried three times."""
@@ -190,11 +197,11 @@ class Subsets:
         """Where hunks only need each other, the unions and intersections of these work too."""
         return [subset for subset, works in self.known.items() if works]
 
-    def _candidates(self, low: Subset, high: Subset, weights: Weights, is_new: bool) -> Iterator[Subset]:
+    def _candidates(self, low: Subset, high: Subset, weights: Weights) -> Iterator[Subset]:
         free, whole = self.ordered(high - low), weight_of(high - low, weights)
-        if not is_new:  # those that are built come first. Each side must have at least half the weight of a half
-            likely = sorted((low | (each & high) for each in self._working()), key=lambda each: each not in self.known)
-            yield from (each for each in likely if abs(2 * weight_of(each - low, weights) - whole) <= whole / 2)
+        # Those that are built come first. Each side must have at least half the weight of a half.
+        likely = sorted((low | (each & high) for each in self._working()), key=lambda each: each not in self.known)
+        yield from (each for each in likely if abs(2 * weight_of(each - low, weights) - whole) <= whole / 2)
         commits = [own for commit in self.commits if (own := commit & high - low)]
         for count in islice(_from_the_middle(0, len(commits)), _TRIES):
             yield low.union(*commits[:count])

@@ -1,4 +1,4 @@
-"""The one model behind every guess. A wrong guess costs time: verdicts and confirmations have trials of their own.
+"""The one model behind every guess. Verdicts and confirmations do not use it: they have intervals of their own.
 
 For each arm of each trial, log cost = the trial's level + the build's level + noise. The noise has one variance that
 more rounds remove, and one that they do not, such as the layout's. All builds share both. So every trial serves every
@@ -111,7 +111,7 @@ class CostModel:
             walls = trial.values["wall"]
             seconds = {d: [trial.timeout] if arm in trial.timed_out else walls[arm] for d, arm in arms.items()}
             self._add({digest: np.array([np.median(row)]) for digest, row in seconds.items() if row}, by_mean=False)
-        elif not trial.timed_out and self._metric.name in trial.values:
+        elif arms and not trial.timed_out and self._metric.name in trial.values:
             costs = costs_in(trial, self._metric, list(arms.values()))
             if trial.is_long:
                 costs = costs[:, costs.shape[1] // 2 :]

@@ -119,25 +119,31 @@ def test_waits_for_a_busy_core_are_taken_off_wall_times_for_all_arms_or_none(pro
 LATECOMER = """
 import os, time
 from abtest.agent.shell import command
+from abtest.agent.system import processes
+
+waited = 0
 
 def waitid(*arguments, wait=os.waitid):
-    ended = wait(*arguments)
-    until = time.monotonic() + 0.5
-    while ended and time.monotonic() < until:
-        os.sched_yield()
-    return ended
+    global waited
+    wait(*arguments)
+    time.sleep(0.2)
+    waited += 0.2
 
-os.waitid = waitid
-run = command.execute("true", dict(os.environ), timeout=60)
-print(run["wall"], run["wall"] - run["queued"])
+def scheduled(pid, truly=processes.scheduled):
+    running, queued = truly(pid)
+    return running, queued + (waited if pid == os.getpid() else 0)
+
+os.waitid, processes.scheduled = waitid, scheduled
+for _ in range(5):
+    run = command.execute("sleep 0.01", dict(os.environ), timeout=60)
+    print(run["wall"] - run["queued"])
 """
 
 
-def test_the_agents_own_wait_for_a_busy_core_is_not_part_of_a_run(busy_core):
-    """The agent sees the run end half a second late, and has had the core for at most a quarter of that."""
-    printed = subprocess.check_output(["taskset", "-c", busy_core, sys.executable, "-c", LATECOMER])
-    wall, without_waits = map(float, printed.split())
-    assert wall > 0.5 and without_waits < wall / 2
+def test_the_agents_own_wait_for_a_busy_core_is_not_part_of_a_run():
+    """The agent sees each run end 0.2 s late, and the kernel is made to say that it was waiting for the core."""
+    printed = subprocess.check_output([sys.executable, "-c", LATECOMER])
+    assert 0.005 < min(map(float, printed.split())) < 0.1
 
 
 DAWDLER = """

@@ -140,3 +140,12 @@ TAKEN_BACK = [
         moves=[(12, 23), (10, 21)],
     ),
 ]
+# Two findings share one cost, and are confirmed in subsets that never ran beside the base.
+COUNTED_TWICE = world(
+    12,
+    [(20.8, [4, 5]), (5.6, [10])],
+    adds=True,
+    offsets=0.3,
+    quirks=Quirks(noise=0),
+    needs=[(4, 10), (10, 3), (3, 10), (10, 4), (10, 6), (6, 10), (10, 8)],
+)

@@ -32,7 +32,7 @@ def test_the_end_of_the_budget_leaves_suspects_that_hold_the_culprit():
     bisection, attempt = searches.bisected(searches.Plant([(30, 1)], budget=14), 0)
     (step,) = bisection.searched.values()
     (culprit,) = step.hunks.faults
-    assert not attempt.right and culprit <= step.search.conclusion().suspects < set(step.hunks.hunks)
+    assert not attempt.right and culprit <= step.search.conclusion.suspects < set(step.hunks.hunks)
 
 
 @pytest.mark.parametrize("first", [60, 80, 100])
@@ -45,6 +45,11 @@ def test_random_worlds(first):
 @pytest.mark.parametrize("world", hard_worlds.MASKED)
 def test_a_cost_that_an_unblamed_hunk_masks_is_no_finding(world):
     assert judge.INNOCENT not in audit.of_world(world, 0).rulings
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_findings_that_overlap_are_not_passed_off_as_the_sum(seed):
+    assert judge.FALSE_SUM not in audit.of_world(hard_worlds.COUNTED_TWICE, seed).rulings
 
 
 def test_the_judge_catches_wrong_reports():
@@ -89,4 +94,4 @@ def test_a_look_inside_that_the_budget_cuts_short_promises_nothing(monkeypatch):
     monkeypatch.setattr(Halving, "_set_aside", out_of_budget)
     bisection, _ = searches.bisected(searches.Plant([(10, 1), (-10, 1)], find="hidden"), 0)
     (step,) = bisection.searched.values()
-    assert step.search.would_see() == (None, 0)
+    assert (step.search.conclusion.would_see, step.search.conclusion.chance) == (None, 0)

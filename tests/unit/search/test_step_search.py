@@ -53,12 +53,12 @@ class Exact:
     def confirm(self, pairs, least, beside):
         return [self.effect([pair]) if self.estimate(pair).size >= least else None for pair in pairs]
 
-    def concluded(self, seeks_hidden=False):
+    def concluded(self, seeks_hidden=False, blur=0):
         effect = self.effect([self.step])
-        brief = Brief(self.step, effect if effect.verdict == "slower" else None, THRESHOLD, {}, seeks_hidden)
+        brief = Brief(self.step, effect if effect.verdict == "slower" else None, THRESHOLD, {}, seeks_hidden, blur=blur)
         search = StepSearch(self, self.subsets, brief)
         search.run()
-        return search.conclusion()
+        return search.conclusion
 
 
 def blamed(culprits):
@@ -92,8 +92,23 @@ def test_no_guess_can_blame_a_hunk():
         (lambda has: 100 + 20 * has(2) - 20 * has(5) + 5 * has(7), [[7]]),
         (lambda has: 100 + 20 * has(2) - 12 * has(5), [[2]]),
         (lambda has: 100 + 9 * (has(2) or has(7)), [[2], [7]]),
+        (lambda has: 100 + 20 * has(1) - 10 * has(3) - 10 * has(5) + 5 * has(7), [[7]]),
+        (lambda has: 100 + 10 * has(1) + 10 * has(3) - 20 * has(5) + 5 * has(7), [[7]]),
+        (lambda has: 100 + 10 * has(8) * has(1) * (not has(5)) + 10 * has(8) * has(6), [[8]]),
+        (lambda has: 100 + 20 * has(1) - 12 * has(4) + 8 * has(7), [[1], [7]]),
     ],
-    ids=["two costs", "only together", "switched off", "moved", "taken back in part", "either is enough"],
+    ids=[
+        "two costs",
+        "only together",
+        "switched off",
+        "moved",
+        "taken back in part",
+        "either is enough",
+        "moved from two hunks",
+        "moved into two hunks",
+        "a partner that is switched off",
+        "a saving between two costs",
+    ],
 )
 def test_what_the_definition_makes_of_each_case(cost, culprits):
     conclusion = Exact(8, cost).concluded()
@@ -132,3 +147,13 @@ def test_findings_may_add_or_multiply(both, balanced):
     costs = {(False, False): 100, (True, False): 110, (False, True): 120, (True, True): both}
     conclusion = Exact(4, lambda has: costs[has(1), has(3)]).concluded()
     assert (blamed(conclusion.culprits), conclusion.balanced) == ([[1], [3]], balanced)
+
+
+def test_the_rounding_of_a_metric_does_not_make_moved_work_a_culprit():
+    oracle = Exact(8, lambda has: 3 * round((100 + 10 * has(1) - 10 * has(4) + 30 * has(7)) / 3))
+    assert blamed(oracle.concluded(blur=0.03).culprits) == [[7]]
+
+
+def test_a_saving_that_does_not_come_apart_from_other_hunks_leaves_a_cost_in_doubt():
+    oracle = Exact(8, lambda has: 100 + 12 * has(7) - 12 * has(5) + 8 * has(6), builds=lambda has: has(5) == has(6))
+    assert (oracle.concluded().culprits, numbers(oracle.concluded().suspects)) == ([], [5, 6, 7])
