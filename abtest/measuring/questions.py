@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
-from statistics import fmean
 
 from abtest.measuring import twins
 from abtest.measuring.context import Context
@@ -11,9 +9,9 @@ from abtest.measuring.sampler import MOST_TOGETHER, Manner, Sampler
 from abtest.measuring.tally import Side, Tally
 from abtest.measuring.twins import Twins
 from abtest.model import IDENTICAL, Build, Effect, Metric, Scenario, Trial
-from abtest.stats import diagnostics, outlook
-from abtest.stats.comparison import Comparison, percent
-from abtest.stats.stopping import ENOUGH_TRIALS, too_coarse, with_regard_to_seeds
+from abtest.stats import diagnostics
+from abtest.stats.comparison import Comparison
+from abtest.stats.stopping import with_regard_to_seeds
 
 _MOST_BUILDS = 10  # in one trial
 
@@ -38,7 +36,7 @@ class Questions:
         self._sampler = sampler
         self._alpha = context.alpha_per_interval
         self._asked: dict[tuple[str, str], Question] = {}
-        self._padding: dict[str, Tally] = {}  # each build, unpadded against padded
+        self.padding: dict[str, Tally] = {}  # each build, unpadded against padded
         self._twins: Twins | None = None  # sought when the first trial is due
         self._effects: dict[tuple[Question, str], Effect] = {}  # each is kept until its metric's next trial
         self._turn = self._trials_seen = 0
@@ -50,7 +48,7 @@ class Questions:
         if (before.digest, after.digest) not in self._asked:
             self._asked[before.digest, after.digest] = Question(before, after, scenario)
         for build in (before, after):
-            self._padding.setdefault(build.digest, Tally([(Side.of(build, padded=False), Side.of(build))], scenario))
+            self.padding.setdefault(build.digest, Tally([(Side.of(build, padded=False), Side.of(build))], scenario))
 
     def about(self, before: Build, after: Build) -> Question:
         return self._asked[before.digest, after.digest]
@@ -143,7 +141,7 @@ class Questions:
 
     def _tallies(self) -> list[Tally]:
         differing = [question for question in self.all() if not question.identical]
-        return [*(tally for q in differing for tally in (q.across, q.as_built)), *self._padding.values()]
+        return [*(tally for q in differing for tally in (q.across, q.as_built)), *self.padding.values()]
 
     def _allow_for(self, twins: Twins) -> None:
         """After some trials."""
@@ -162,28 +160,3 @@ class Questions:
         self._sampler.forget_trials()
         for tally in self._tallies():
             tally.clear()
-
-    def final(self, question: Question, metric: Metric, for_status: bool = False) -> Effect:
-        """With about how much longer it would take, if it is unanswered."""
-        effect = self.effect(question, metric)
-        undecided = for_status and not self._goal.decided(effect)
-        if (
-            not effect.trials
-            or too_coarse(effect)
-            or not (undecided or effect.verdict in ("inconclusive", "not-slower"))
-        ):
-            return effect
-        more = outlook.of(effect, question.comparison(metric).spread(), self._goal.threshold, undecided)
-        recent = islice(
-            (trial for trial in reversed(self._sampler.trials) if metric.name in trial.values), ENOUGH_TRIALS
-        )
-        seconds = fmean(trial.seconds for trial in recent)
-        fewest, likely, most = (trials and trials * seconds for trials in (more.fewest, more.likely, more.most))
-        return replace(effect, more_seconds=likely, more_seconds_range=(fewest, most) if fewest else None)
-
-    def layout_figures(self, metric: Metric) -> tuple[float | None, float | None]:
-        """The spread that layout causes, and what padding does to a build's level."""
-        padding = [tally.by_metric[metric.name] for tally in self._padding.values()]
-        unpadded = [question.as_built.by_metric[metric.name] for question in self.all()]
-        level = [value for comparison in padding for value in comparison.typical]
-        return diagnostics.layout_spread(padding, unpadded), percent(fmean(level)) if level else None

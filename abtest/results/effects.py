@@ -2,15 +2,19 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
+from statistics import fmean
 
 from abtest.measuring.context import Context
+from abtest.measuring.questions import Question
 from abtest.measuring.scenario import ScenarioMeasurement
-from abtest.model import UNMEASURED, Build, Metric
+from abtest.model import UNMEASURED, Build, Effect, Metric
 from abtest.planning import trees
 from abtest.result import Layouts, Rival, Ruling, ScenarioResult, Step
 from abtest.results import gaps, horizon
+from abtest.stats import diagnostics, outlook
 from abtest.stats.comparison import percent
-from abtest.stats.stopping import status
+from abtest.stats.stopping import ENOUGH_TRIALS, status, too_coarse
 from abtest.status import Status
 
 _CLAIM_STATUS = {
@@ -22,9 +26,9 @@ _CLAIM_STATUS = {
 
 
 def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> ScenarioResult:
-    steps, questions, variants, sampler = measured.steps, measured.questions, measured.variants, measured.sampler
+    steps, variants, sampler = measured.steps, measured.variants, measured.sampler
     claim, threshold, layouts = measured.goals.claim, context.plan.threshold, context.layouts
-    overall = questions.final(steps.overall, metric, for_status=claim is None or claim.gain is None)
+    overall = final(measured, steps.overall, metric, for_status=claim is None or claim.gain is None)
     result = ScenarioResult(
         measured.scenario.name,
         metric,
@@ -32,7 +36,7 @@ def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> Scena
         int(status(overall, threshold)),
         patches=_patches(context, measured, metric),
         rivals=_rivals(context, measured, metric),
-        layouts=Layouts(layouts.varied(), layouts.fixed, *questions.layout_figures(metric)),
+        layouts=Layouts(layouts.varied(), layouts.fixed, *_layout_figures(measured, metric)),
         base_size=_size(variants.base),
         method="together" if any(trial.together for trial in sampler.trials) else "alternating",
         ends=[variants.base.digest, variants.tip.digest],
@@ -51,6 +55,29 @@ def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> Scena
     return gaps.applied_to(result, context.plan, measured)
 
 
+def final(measured: ScenarioMeasurement, question: Question, metric: Metric, for_status: bool = False) -> Effect:
+    """With about how much longer it would take, if it is unanswered."""
+    effect, goal = measured.questions.effect(question, metric), measured.context.goal
+    undecided = for_status and not goal.decided(effect)
+    if not effect.trials or too_coarse(effect) or not (undecided or effect.verdict in ("inconclusive", "not-slower")):
+        return effect
+    more = outlook.of(effect, question.comparison(metric).spread(), goal.threshold, undecided)
+    recent = islice(
+        (trial for trial in reversed(measured.sampler.trials) if metric.name in trial.values), ENOUGH_TRIALS
+    )
+    seconds = fmean(trial.seconds for trial in recent)
+    fewest, likely, most = (trials and trials * seconds for trials in (more.fewest, more.likely, more.most))
+    return replace(effect, more_seconds=likely, more_seconds_range=(fewest, most) if fewest else None)
+
+
+def _layout_figures(measured: ScenarioMeasurement, metric: Metric) -> tuple[float | None, float | None]:
+    """The spread that layout causes, and what padding does to a build's level."""
+    padding = [tally.by_metric[metric.name] for tally in measured.questions.padding.values()]
+    unpadded = [question.as_built.by_metric[metric.name] for question in measured.questions.all()]
+    level = [value for comparison in padding for value in comparison.typical]
+    return diagnostics.layout_spread(padding, unpadded), percent(fmean(level)) if level else None
+
+
 def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) -> list[Step]:
     questions, variants = measured.questions, measured.variants
     by_end = {last: (first, question) for (first, last), question in measured.steps.by_span().items()}
@@ -64,8 +91,8 @@ def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) ->
         number = patch.number
         if number in by_end:
             (first, question), build = by_end[number], variants.points[number]
-            step = questions.final(question, metric)
-            cumulative = questions.final(questions.about(variants.base, build), metric)
+            step = final(measured, question, metric)
+            cumulative = final(measured, questions.about(variants.base, build), metric)
             by_trial = [round(percent(value), 3) for value in question.comparison(metric).typical]
             row = Step(number, patch.title, step, cumulative, first, _size(build), by_trial=by_trial)
         else:
@@ -73,7 +100,7 @@ def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) ->
                 number, patch.title, UNMEASURED, UNMEASURED, number - 1, note=variants.broken.get(number, "not built")
             )
         if number in variants.alone:
-            row = replace(row, alone=questions.final(questions.about(variants.base, variants.alone[number]), metric))
+            row = replace(row, alone=final(measured, questions.about(variants.base, variants.alone[number]), metric))
         before = patches[row.since - 1].commit if row.since else plan.variants.base
         rows.append(replace(row, commit=patch.commit, since_commit=patch.commit and before))
     return rows
@@ -85,8 +112,8 @@ def _rivals(context: Context, measured: ScenarioMeasurement, metric: Metric) -> 
     for (name, _), build in zip(
         context.plan.variants.rivals, variants.rivals, strict=False
     ):  # none if only the ends were built
-        against_base = questions.final(questions.about(variants.base, build), metric)
-        against_series = questions.final(questions.about(variants.tip, build), metric)
+        against_base = final(measured, questions.about(variants.base, build), metric)
+        against_series = final(measured, questions.about(variants.tip, build), metric)
         rivals.append(Rival(name, against_base, against_series, _size(build)))
     return rivals
 

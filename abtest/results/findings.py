@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Literal
 
 from abtest.hunk_ids import patch_of
-from abtest.measuring.bisection import Bisection, SearchedStep
+from abtest.measuring.bisection import Bisection
+from abtest.measuring.searched_step import SearchedStep
 from abtest.model import UNMEASURED, Metric, Notice
 from abtest.result import Finding, LookInside, MachineEffect, MovedWork, Probe, Remainder
 from abtest.search.confirming import Culprit
@@ -25,11 +26,11 @@ def findings(bisection: Bisection, metric: Metric, write: WritePatch) -> list[Fi
     for number, (step, culprit) in enumerate(bisection.culprits(), 1):
         if step.target.metric == metric:
             # A need may in turn be written on top of a blamed partner.
-            under = step.subsets.minus(culprit.whole, culprit.blamed, frozenset(), guessing=False)
+            under = step.subsets.needs.minus(culprit.whole, culprit.blamed, frozenset(), guessing=False)
             tree = step.hunks.tree
             patch_file = write(f"culprit-{number}.patch", tree(under), tree(culprit.whole))
             needs_file = write(f"needs-{number}.patch", tree(frozenset()), tree(under)) if under else None
-            rows = [MachineEffect(*row) for row in bisection.elsewhere[culprit.pair].items()]
+            rows = [MachineEffect(*row) for row in step.elsewhere[culprit].items()]
             found.append(replace(_finding(step, culprit), patch_file=patch_file, needs_file=needs_file, machines=rows))
     return found
 

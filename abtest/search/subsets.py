@@ -1,20 +1,20 @@
 """Find subsets that build and run, when hunks depend on each other in ways only partly known."""
 
 import random
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, islice
 
 from abtest.hunk_ids import HunkId
 from abtest.model import Relations, Subset
+from abtest.search.needs import Needs
 from abtest.search.oracle import Tester
 
 # Up to this many hunks, every split is tried: 62 of them. Only then may they be called inseparable.
 _EXHAUSTIVE = 6
 # And up to this many, 254 splits, unless their identifiers already say that they belong together.
 _EXHAUSTIVE_IF_UNRELATED = 8
-# One way of finding a working subset is given up after so many builds. A name that more hunks than this mention is
-# no help in finding one.
+# One way of finding a working subset is given up after so many builds.
 _TRIES = 12
 
 # How likely each hunk is thought to be a culprit, against the others. One that is not listed weighs 1.
@@ -50,23 +50,15 @@ class Subsets:
         """`commits` are the hunks of each, in order. They are likelier to build whole, so they are halved first."""
         self.commits = commits
         self.place = {unit: index for index, unit in enumerate(units)}
-        self.required = relations.required
         self._moved_from = relations.moved_from
         self.inert = relations.inert
-        self.guessed = defaultdict(set, {unit: set(needs) for unit, needs in relations.guessed.items()})
-        self.mentioned_by = defaultdict(set)
-        for unit, names in relations.mentions.items():
-            for name in names:
-                self.mentioned_by[name].add(unit)
+        self.needs = Needs(relations)
         self.oracle = oracle
         self.rng = rng
         self.known: dict[Subset, bool] = dict.fromkeys(working, True)
         self.retries: Counter[Subset] = Counter()
         self.flaky = False
         self._inseparable: set[Subset] = set()  # no split of these has worked
-        self.lessons = 0
-        # By a failed subset: absent hunks that its error hints at.
-        self.missed: dict[Subset, set[HunkId]] = defaultdict(set)
 
     def ordered(self, units: Iterable[HunkId]) -> list[HunkId]:
         return sorted(units, key=self.place.__getitem__)
@@ -78,14 +70,11 @@ class Subsets:
     def prepare(self, subsets: Sequence[Subset]) -> None:
         """Build them side by side, since they will be asked about."""
         unknown = [subset for subset in dict.fromkeys(subsets) if subset not in self.known]
-        self.oracle.prepare([subset for subset in unknown if self._can_be_spliced(subset)])
-
-    def _can_be_spliced(self, subset: Subset) -> bool:
-        return all(self.required.get(unit, frozenset()) <= subset for unit in subset)
+        self.oracle.prepare([subset for subset in unknown if self.needs.can_be_spliced(subset)])
 
     def works(self, subset: Subset) -> bool:
         if subset not in self.known:
-            if not self._can_be_spliced(subset):
+            if not self.needs.can_be_spliced(subset):
                 return False
             self._record(subset, self.oracle.failure(subset))
         return self.known[subset]
@@ -104,45 +93,9 @@ class Subsets:
     def _record(self, subset: Subset, names: frozenset[str] | None) -> None:
         self.known[subset] = names is None
         if names is None:
-            for unit in subset:
-                self.guessed[unit] &= subset
+            self.needs.note_success(subset)
         else:
-            self._learn(subset, names)
-
-    def _learn(self, subset: Subset, names: frozenset[str]) -> None:
-        """Hunks that speak of a name in the error probably need the absent hunks that do too."""
-        for name in sorted(names):
-            units = self.mentioned_by.get(name, set())
-            if len(units) > _TRIES:
-                continue
-            self.missed[subset] |= units - subset
-            for unit in units & subset:
-                self.lessons += not units - subset <= self.guessed[unit]
-                self.guessed[unit] |= units - subset
-
-    def _needs(self, unit: HunkId, guessing: bool) -> set[HunkId]:
-        return {*self.required.get(unit, ()), *(self.guessed[unit] if guessing else ())}
-
-    def plus(self, subset: Subset, added: Iterable[HunkId], within: Subset, guessing: bool = True) -> Subset:
-        """With `added` and all that they need."""
-        return subset | self._brought(subset, added, within, guessing)
-
-    def _brought(self, present: Set[HunkId], added: Iterable[HunkId], within: Subset, guessing: bool = True) -> Subset:
-        """What is new of that. Its cost does not grow with what is present."""
-        new, waiting = set(), list(added)
-        while waiting:
-            unit = waiting.pop()
-            if unit not in new and unit not in present and unit in within:
-                new.add(unit)
-                waiting += self._needs(unit, guessing)
-        return frozenset(new)
-
-    def minus(self, subset: Subset, removed: Iterable[HunkId], keep: Subset, guessing: bool = True) -> Subset:
-        """Without `removed` and all that need them."""
-        gone = set(removed)
-        while more := {unit for unit in subset - gone - keep if self._needs(unit, guessing) & gone}:
-            gone |= more
-        return subset - gone
+            self.needs.note_failure(subset, names)
 
     def between(self, low: Subset, high: Subset, weights: Weights | None = None) -> Subset | None:
         """A working subset strictly between two that work, as near the middle by weight as can be had."""
@@ -156,7 +109,7 @@ class Subsets:
 
     def parting(self, low: Subset, high: Subset, hunks: Sequence[HunkId], is_worth_many_builds: bool) -> Subset | None:
         """A working subset strictly between two, which parts as many as possible of these hunks from the rest."""
-        for subset in (self.plus(low, hunks, high), self.minus(high, hunks, low)):
+        for subset in (self.needs.plus(low, hunks, high), self.needs.minus(high, hunks, low)):
             if low < subset < high and self.works(subset):
                 return subset
         if not (is_worth_many_builds or self.can_try_every_split(high - low)):
@@ -182,7 +135,7 @@ class Subsets:
         share, grown, weight = weight_of(high - low, weights) / parts, set(low), 0.0
         cuts: list[Subset] = []
         for group in groups if parts > 2 else []:
-            new = self._brought(grown, group, high)
+            new = self.needs.brought(grown, group, high)
             grown |= new
             weight += weight_of(new, weights)
             if weight >= share * (len(cuts) + 1) and new and grown != high:
@@ -206,21 +159,21 @@ class Subsets:
         for count in islice(_from_the_middle(0, len(commits)), _TRIES):
             yield low.union(*commits[:count])
         for _ in range(_TRIES):
-            lessons = self.lessons
+            lessons = self.needs.lessons
             yield self.half(low, high - low, weights)
-            if self.lessons == lessons:
+            if self.needs.lessons == lessons:
                 break
         # The failures name nothing. A small group breaks few dependencies, and still makes progress.
         for attempt in range(2, _TRIES + 2):
             size = max(1, len(free) // (attempt + 1))
             start = self.rng.randrange(len(free) - size + 1)
             group = free[start : start + size]
-            yield self.minus(high, group, low) if attempt % 2 else self.plus(low, group, high)
+            yield self.needs.minus(high, group, low) if attempt % 2 else self.needs.plus(low, group, high)
         some = self.ordered(self.rng.sample(free, min(_TRIES, len(free))))
         for guessing in (True, False):
             for unit in some:
-                yield self.plus(low, [unit], high, guessing)
-                yield self.minus(high, [unit], low, guessing)
+                yield self.needs.plus(low, [unit], high, guessing)
+                yield self.needs.minus(high, [unit], low, guessing)
         for unit in some:
             yield low.union(free[: free.index(unit)])
         if self.can_try_every_split(high - low):
@@ -231,7 +184,7 @@ class Subsets:
             return True
         if len(group) > _EXHAUSTIVE_IF_UNRELATED:
             return False
-        return any(self.plus(frozenset(), [unit], group) != group for unit in group)
+        return any(self.needs.plus(frozenset(), [unit], group) != group for unit in group)
 
     def splits(self, low: Subset, high: Subset) -> Iterator[Subset]:
         """Every subset strictly between two."""
@@ -246,7 +199,7 @@ class Subsets:
         """`low` with the first or the heaviest of these hunks, and with those among them that they need."""
         half, weight, middle, high = set(low), 0.0, weight_of(hunks, weights) / 2, low | hunks
         for unit in self._heaviest_first(hunks, weights):
-            new = self._brought(half, [unit], high)
+            new = self.needs.brought(half, [unit], high)
             grown, after = new | half, weight + weight_of(new, weights)
             # It ends as near the middle as it can. A hunk that has half the weight of a half is tried alone.
             if grown != high and (after - middle < middle - weight or not weight):
@@ -258,17 +211,17 @@ class Subsets:
     def smallest(self, keep: Subset, working: Subset) -> Subset:
         """A working subset of `working` that holds `keep` and as little else as can be found."""
         # Guesses pile up in a large patch, where the errors alone lead to a far smaller set.
-        grown = self.plus(frozenset(), keep, working | keep, guessing=False)
+        grown = self.needs.plus(frozenset(), keep, working | keep, guessing=False)
         for _ in range(2 * _TRIES):
             if not self.works(grown):
-                grown = self.plus(grown, self.missed[grown], working, guessing=False)
+                grown = self.needs.plus(grown, self.needs.missed[grown], working, guessing=False)
         return self._towards(self._towards(working, grown), keep)
 
     def without_false_needs(self, keep: Subset, working: Subset) -> Subset:
         """Each hunk of the result beyond `keep` has been shown more than once to be needed."""
         nothing: Subset = frozenset()
-        smaller = [self.plus(nothing, keep, working, guessing=False)]
-        smaller += [self.minus(working, [need], keep, guessing=False) for need in self.ordered(working - keep)]
+        smaller = [self.needs.plus(nothing, keep, working, guessing=False)]
+        smaller += [self.needs.minus(working, [need], keep, guessing=False) for need in self.ordered(working - keep)]
         for subset in smaller:
             if subset != working and self.works_when_retried(subset):
                 return self.without_false_needs(keep, self.smallest(keep, subset))
@@ -284,28 +237,28 @@ class Subsets:
         shrinking = goal <= current
         # What the text itself requires is not worth a build.
         if shrinking:
-            goal = self.plus(frozenset(), goal, everything, guessing=False)
+            goal = self.needs.plus(frozenset(), goal, everything, guessing=False)
         else:
-            goal = self.minus(goal, self.place.keys() - goal, current, guessing=False)
+            goal = self.needs.minus(goal, self.place.keys() - goal, current, guessing=False)
         if self.known.get(goal):
             return goal
         limit = len(self.known) + _TRIES * (1 + len(everything).bit_length() / 2)
 
         def moved(group: list[HunkId], guessing: bool) -> Subset:
             if shrinking:
-                return self.minus(current, group, goal, guessing)
-            return self.plus(current, group, goal, guessing)
+                return self.needs.minus(current, group, goal, guessing)
+            return self.needs.plus(current, group, goal, guessing)
 
         def doubtful() -> Subset:
             if shrinking:
-                return self.plus(frozenset(), goal, current) - goal
-            return goal - self.minus(goal, self.place.keys() - goal, current)
+                return self.needs.plus(frozenset(), goal, current) - goal
+            return goal - self.needs.minus(goal, self.place.keys() - goal, current)
 
         for _ in range(_TRIES):  # all but what is guessed to be in the way, for as long as failures teach more
-            lessons, candidate = self.lessons, goal ^ doubtful()
+            lessons, candidate = self.needs.lessons, goal ^ doubtful()
             if self.works(candidate):
                 current = candidate
-            if current == candidate or self.lessons == lessons:
+            if current == candidate or self.needs.lessons == lessons:
                 break
         if shrinking:
             nearest = current.intersection(*(subset for subset in self._working() if subset >= goal))

@@ -10,6 +10,7 @@ import numpy as np
 from abtest.execution.jobs import TrialJob
 from abtest.measuring import scheduler
 from abtest.model import WALL, Asking, Effect, Metric, Scenario, Trial
+from abtest.results.effects import final
 from abtest.stats import geometric_mean
 from benchmarks.simulation.machine import Machine, Program
 
@@ -70,7 +71,7 @@ def outlook_holds(seed: int) -> bool | None:
     """Whether the time that is still needed lies in the range that was given. None if it was settled at once."""
     programs = {"base": Program(), "tip": Program(random.Random(seed).uniform(-2, 4))}
     measurement = Machine(seed, programs.__getitem__, offsets=1).measured(list(programs), budget=12)
-    effect, spent = measurement.questions.final(measurement.steps.overall, WALL, for_status=True), measurement.spent
+    effect, spent = final(measurement, measurement.steps.overall, WALL, for_status=True), measurement.spent
     if not (measurement.out_of_budget and effect.more_seconds_range):
         return None
     scheduler.run([measurement], spent + 3600)
