@@ -12,7 +12,7 @@ from abtest.model import Metric
 from abtest.stats import claims, failures
 from abtest.stats.comparison import MIN_TRIALS, log_ratio
 from abtest.stats.cost_model import MOST_TRIALS, UNKNOWN, WARY, Estimate
-from abtest.stats.stopping import status
+from abtest.stats.stopping import ENOUGH_TRIALS, status
 from abtest.status import Status
 
 # Fewer benchmarks than this are no suite, and are simply measured together. No more than this get special attention.
@@ -51,7 +51,8 @@ class Goals:
     def open_cells(self) -> list[Cell]:
         unsettled = self._unsettled()
         # So that a cell which cannot be settled does not starve the others, its turn ends at half of all their trials.
-        most_trials = max(MOST_TRIALS, sum(len(question.comparison(metric)) for question, metric in unsettled) / 2)
+        so_far = sum(len(question.comparison(metric)) for question, metric in unsettled)
+        most_trials = max(2 * ENOUGH_TRIALS, so_far / 2)
         cells = [self._cell(question, metric, most_trials) for question, metric in unsettled]
         slowest = self._slowest() if cells else None
         self.left_unsettled = 0
@@ -97,7 +98,9 @@ class Goals:
         if guess is UNKNOWN and question is self._steps.overall and metric.name in self._first_looks:
             guess = Estimate(self._first_looks[metric.name], self._error_of_a_first_look, self._benchmarks - 1, 0)
         seems_to_move = guess.unsigned.reaches(log_ratio(self._plan.threshold), prior=1 - WARY)
-        return Cell(question, metric, trials, guess, bool(seems_to_move) and trials < most_trials)
+        # A gain that is shown waits only for enough runs to pass, as all others do.
+        is_shown = self._questions.effect(question, metric).verdict == "faster"
+        return Cell(question, metric, trials, guess, bool(seems_to_move) and not is_shown and trials < most_trials)
 
     def _slowest(self) -> Metric | None:
         """The largest slowdown that has decided the exit status, if that is reason enough to leave the others."""

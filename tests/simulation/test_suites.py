@@ -30,6 +30,11 @@ def test_the_larger_of_two_is_not_left_unsettled(seed):
     assert larger == "slower" and smaller in ("slower", "inconclusive") and "slower" not in others
 
 
+def test_a_large_gain_does_not_starve_the_other_benchmarks():
+    gain, *others = suites.measured(1, [-89] + [0] * 11, budget=10).effects
+    assert gain.verdict == "faster" and min(effect.trials for effect in others) >= 5
+
+
 def test_a_pass_waits_for_every_benchmark():
     effects = suites.measured(1, [0] * 50, budget=1e6, threshold=5).effects
     assert all(effect.high < 5 and effect.runs >= 60 for effect in effects)
