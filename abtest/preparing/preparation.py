@@ -24,7 +24,7 @@ def prepared(context: Context) -> Plan:
             problem = f"With the tip's version under both: {error.cause.splitlines()[0]}"
         else:
             if any(scenario.traits.uses_changes for scenario in common.scenarios):
-                text = f"Every arm has the series' version of {files}, so that all run the same benchmark."
+                text = f"Every build has the series' version of {files}, so that all run the same benchmark."
                 return _with(common, Notice("same_benchmarks", f"{text} {_OPT_OUT}"))
             # Nothing else of the series is used. So these files may well be the program, and are measured as they are.
             text = f"the ends ran different benchmark code. The series changes {files}, and nothing else that runs."

@@ -110,7 +110,7 @@ def fenced(text: str) -> str:
 
 def _diff(diff: str) -> str:
     lines = diff.removesuffix("\n").split("\n")
-    shown = [line[:200] for line in lines[:_MOST_DIFF_LINES]] + ["..."] * (len(lines) > _MOST_DIFF_LINES)
+    shown = lines if len(lines) <= _MOST_DIFF_LINES else [*lines[:_MOST_DIFF_LINES], "..."]
     code = _code("\n".join(shown), "diff")
     return (
         code if len(lines) < _FOLDED_FROM else f"<details><summary>{len(lines)} lines</summary>\n\n{code}\n\n</details>"

@@ -42,7 +42,8 @@ def answer(result: ScenarioResult, threshold: float, is_in_the_headline: bool = 
     if claim := result.claim:
         if not is_in_the_headline:
             sentences.append(f'The claim "{claim.text}" is {claim.verdict}.')
-        sentences.append(f"To confirm the claim, the whole interval must lie below {claim.needed:+.1f}%.")
+        reason = ", which is four fifths of the claimed gain" if claim.needed < 0 else ""
+        sentences.append(f"To confirm the claim, the whole interval must lie below {claim.needed:+.1f}%{reason}.")
     if not is_in_the_headline:
         sentences.append(_overall(effect, threshold))
     if result.status in (Status.ERROR, Status.UNDECIDED) and effect.failures[1] > effect.failures[0]:
@@ -106,10 +107,10 @@ def remarks(scenario: ScenarioResult) -> Iterator[str]:
 
 def how_to_read(result: Result) -> Iterator[str]:
     for scenario in [scenario for scenario in result.scenarios if scenario.overall.trials][:1]:
-        how = "at once on" if scenario.method == "together" else "in turn on"
+        how = "side by side on" if scenario.method == "together" else "in turn on"
         cpus = f"core{'s' * (len(scenario.cpus) > 1)} {','.join(map(str, scenario.cpus))}"
         cpus += _kind_of_cores(scenario.cpus, result.conditions.host["core_kinds"])
-        yield f"{_direction(result)} {_confidence(result)} Builds ran {how} {cpus}."
+        yield f"{_direction(result)} {_confidence(result)} The builds were measured {how} {cpus}."
         yield from _horizon(result)
         if scenario.lanes > 1:
             yield f"Trials ran side by side in {scenario.lanes} lanes, which share their host's caches and memory."
@@ -195,7 +196,7 @@ def company(finding: Finding) -> list[tuple[str, list[Hunk]]]:
 def remainder(left: Remainder, scenario: ScenarioResult) -> Iterator[str]:
     after_findings = any(finding.patch <= left.patch for finding in scenario.findings)
     if left.effect.basis != "identical" and (after_findings or not left.suspects):
-        yield f"What no blamed hunk explains of {span(scenario.step_with(left.patch))}: {judged(left.effect)}."
+        yield f"The effect of {span(scenario.step_with(left.patch))} without any blamed hunks: {judged(left.effect)}."
     if left.cancelling:
         yield f"These cost and save alike, and so explain nothing: {', '.join(map(place, left.cancelling[:6]))}."
     if not left.balanced:

@@ -66,7 +66,8 @@ def about_the_end(measured: Measured, experiment: str, budget: float, unused_tri
         yield Notice("trials_not_reused", f"{text} They are kept, and `abtest report --format csv` shows them.")
     if any(scenario.out_of_budget for scenario in measured.scenarios):
         yield Notice(
-            "budget", f"The budget ended first. `abtest resume {experiment} --budget {2 * budget:g}s` doubles it."
+            "budget",
+            f"Time ran out before all was measured. `abtest resume {experiment} --budget {2 * budget:g}s` goes on.",
         )
 
 
@@ -180,8 +181,8 @@ def _of_effects(result: ScenarioResult, threshold: float) -> Iterator[Notice]:
         text = "one arm has more slow runs than the other, so the mean and the typical run differ. Both are shown."
         yield Notice("changed_tail", text)
     if overall.runs and overall.high < threshold and not well_sampled(overall):
-        text = f"{overall.runs} runs an arm can miss one slow run in {overall.runs // 3 + 1}; {WANTED_RUNS} are wanted."
-        yield Notice("few_runs", f"{text} Raise --budget.")
+        text = f"with {overall.runs} runs of each build, one slow run in {overall.runs // 3 + 1} could go unseen."
+        yield Notice("few_runs", f"{text} Raise --budget to get {WANTED_RUNS} runs.")
     if overall.few_seeds and overall.high < threshold:
         text = f"it reads ABTEST_SEED, and {overall.trials} seeds are too few for a pass; {SEEDS} are wanted."
         yield Notice("few_seeds", f"{text} Raise --budget.")
