@@ -8,6 +8,7 @@ from abtest.model import Effect, Subset
 from abtest.search.oracle import Oracle, Pair, decide
 from abtest.search.subsets import Subsets
 from abtest.stats.comparison import LogRatio
+from abtest.stats.cost_model import MOST_TRIALS, WARY, Estimate
 
 _NOTHING: Subset = frozenset()
 
@@ -100,7 +101,15 @@ class Confirmation:
         # On top of hunks that save or cost, the same seconds were another percentage.
         context = self._oracle.estimate((self._floor, self._pair[0])).size
         expected = self._oracle.estimate(self._pair).size * math.exp(-abs(context))
-        return decide(self._oracle, [(whole - group, whole)], lambda found: found.reaches(expected / 2, expected))
+
+        def question(found: Estimate) -> bool | None:
+            """The search for a partner does not go back on an answer, so it is wary of both."""
+            if found.reaches(expected / 2, expected, WARY):
+                return True
+            is_ruled_out = found.reaches(expected / 2, expected, 1 - WARY) is False
+            return False if is_ruled_out or found.trials >= MOST_TRIALS else None
+
+        return decide(self._oracle, [(whole - group, whole)], question)
 
     def _has_lost_its_effect(self, whole: Subset) -> bool:
         """The suspect's effect may itself have been overrated, so the difference between the two is measured."""
