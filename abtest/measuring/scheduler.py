@@ -40,9 +40,10 @@ def _next_trial(scenario: ScenarioMeasurement, cells: list[Cell]) -> tuple[list[
     is_first_look = first.trials < MIN_TRIALS and (scenario.goals.is_a_suite or scenario.is_history)
     if not (asking and scenario.scenario.is_selective):
         return behind, Manner(as_built=not is_first_look)
-    peers = dict.fromkeys(cell.metric.benchmark for cell in behind if cell.is_promising == first.is_promising)
+    # A few benchmarks are simply measured together.
+    peers = [cell for cell in behind if cell.is_promising == first.is_promising or not scenario.goals.is_a_suite]
     room = max(1, int(_LONGEST_RUN / max(asking.seconds, _LONGEST_RUN / _MOST_IN_A_TRIAL)))
-    benchmarks = set(list(peers)[:room])
+    benchmarks = set(list(dict.fromkeys(cell.metric.benchmark for cell in peers))[:room])
     chosen = [cell for cell in behind if cell.metric.benchmark in benchmarks]
     return chosen, Manner(
         metrics=scenario.scenario.only(cell.metric for cell in chosen).metrics,

@@ -35,6 +35,11 @@ def test_a_large_gain_does_not_starve_the_other_benchmarks():
     assert gain.verdict == "faster" and min(effect.trials for effect in others) >= 5
 
 
+def test_a_few_benchmarks_are_measured_together():
+    effects = suites.measured(1, [900, 0, 0, 0], budget=5).effects
+    assert len({effect.trials for effect in effects}) == 1 and effects[0].trials > 2
+
+
 def test_a_pass_waits_for_every_benchmark():
     effects = suites.measured(1, [0] * 50, budget=1e6, threshold=5).effects
     assert all(effect.high < 5 and effect.runs >= 60 for effect in effects)
