@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
-from statistics import median
+from statistics import fmean, median
 
 from abtest.errors import Untestable
 from abtest.execution.executor import run
@@ -16,7 +16,7 @@ from abtest.measuring.tally import Side, Tally
 from abtest.model import CPU, Arm, Build, Clues, Metric, Scenario, Trial
 from abtest.stats import diagnostics
 from abtest.stats.comparison import FEW_TRIALS, MIN_RUNS, NEGLIGIBLE, LogRatio, log_ratio
-from abtest.stats.cost_model import CostModel, Estimate
+from abtest.stats.cost_model import CostModel
 from abtest.stats.rounds import LARGE, RoundsRule
 from abtest.stats.stopping import ENOUGH_TRIALS, SLOW_SCENARIO, WANTED_RUNS
 
@@ -217,7 +217,7 @@ class Sampler:
         between = [2 * model.between for model in models if model.between is not None]
         setups = [trial.overhead / len(trial.builds) for trial in self.trials[-ENOUGH_TRIALS:]]
         measured = [tally.by_metric[metric.name] for tally in wanted if tally.sides[0].padded for metric in metrics]
-        size = manner.sought or min((Estimate.of(each).size for each in measured if each), default=0)
+        size = manner.sought or min((fmean(each.typical) for each in measured if each), default=0)
         return RoundsRule(
             arms,
             seconds=0 if manner.is_brief else seconds / max(FEW_TRIALS, ENOUGH_TRIALS - len(self.trials)),

@@ -27,7 +27,6 @@ class ScenarioMeasurement:
     def __init__(self, context: Context, scenario: Scenario) -> None:
         self.context = context
         self.scenario = scenario
-        self.is_history = context.plan.variants.is_history
         self.budget = Budget()
         self.sampler = Sampler(context, scenario, self.budget)
         self.variants = BuiltVariants(context.plan.variants, context.builds)

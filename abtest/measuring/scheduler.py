@@ -37,7 +37,9 @@ def _next_trial(scenario: ScenarioMeasurement, cells: list[Cell]) -> tuple[list[
     cells = sorted(cells, key=lambda cell: (not cell.is_promising, cell.trials, -abs(cell.guess.size)))
     first, asking = cells[0], scenario.scenario.asking
     behind = [cell for cell in cells if cell.trials <= first.trials]
-    is_first_look = first.trials < MIN_TRIALS and (scenario.goals.is_a_suite or scenario.is_history)
+    is_first_look = first.trials < MIN_TRIALS and (
+        scenario.goals.is_a_suite or scenario.context.plan.variants.is_history
+    )
     if not (asking and scenario.scenario.is_selective):
         return behind, Manner(as_built=not is_first_look)
     # A few benchmarks are simply measured together.

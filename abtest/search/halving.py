@@ -1,8 +1,8 @@
 """Which subset is tried next. This file finds the hunks that change the cost; it blames none.
 
 A step is kept as a chain of stretches, each from one working subset to a larger one, so their effects add up to the
-step's. Any part of a stretch that is likely to cost or to save is cut in two, the narrowest first, until it does not
-come apart. That group of hunks then gets a stretch of its own, and the search goes on in the others.
+step's. Any part of a stretch that is likely to cost or to save is cut in two, the largest effect first, until it does
+not come apart. That group of hunks then gets a stretch of its own, and the search goes on in the others.
 """
 
 import math
@@ -61,7 +61,7 @@ class Halving:
         return None
 
     def _leads(self) -> list[tuple[Pair, bool, int]]:
-        """The parts that may cost or save, narrowest first. Each comes with whether that is likely, and its sign."""
+        """The parts that may cost or save, in order of rank. Each comes with whether that is likely, and its sign."""
         leads = []
         for part in dict.fromkeys([*self._parts, *self.stretches]):
             size = self._guesser.estimate(part).size
@@ -73,6 +73,7 @@ class Halving:
         return sorted(leads, key=self._rank)
 
     def _rank(self, lead: tuple[Pair, bool, int]) -> tuple[bool, bool, LogRatio]:
+        """Parts come before whole stretches. Among them the unmeasured come first, and then the largest effects."""
         part, _, sign = lead
         estimate = self._guesser.estimate(part)
         return part in self.stretches, bool(estimate.trials), -sign * estimate.size

@@ -76,7 +76,9 @@ class StepSearch:
     def _advance(self) -> bool:
         """All guesses are made anew each time, so later trials put an earlier mistake right."""
         brief, self._is_exhausted = self.brief, False
-        costs = [self._cost(group) for group in self._rulings] + [SETTLED * brief.threshold] * brief.seeks_hidden
+        costs = [self._cost(group) for group in self._rulings]
+        if brief.seeks_hidden:
+            costs.append(SETTLED * brief.threshold)
         self._halving.saving_sought = min(costs, default=math.inf)
         if group := self._halving.find():
             self._groups.append(group)
@@ -106,7 +108,7 @@ class StepSearch:
             return False
         gains = [self._oracle.estimate(stretch).times(-1) for stretch in self._halving.stretches]
         is_unjudged = any(other.saves for other in self._groups if other not in self._judged)
-        is_unexplored = not self._is_exhausted and any(gain.reaches(self.brief.threshold, math.inf) for gain in gains)
+        is_unexplored = not self._is_exhausted and any(gain.reaches(self.brief.threshold) for gain in gains)
         return is_unjudged or is_unexplored or any(gain.size >= self._cost(group) / 2 for gain in gains)
 
     def _confirm_one(self) -> bool:
@@ -114,7 +116,7 @@ class StepSearch:
             if group in self._confirmed or self._may_be_taken_back(group):
                 continue
             rest = self.brief.step[0], group.stretch[0]
-            may_remain = self.brief.effect and not self._oracle.estimate(rest).reaches(self.brief.threshold, math.inf)
+            may_remain = self.brief.effect and not self._oracle.estimate(rest).reaches(self.brief.threshold)
             confirmation = Confirmation(self._oracle, self._subsets, self._rulings[group].costs_in)
             try:
                 self._confirmed[group] = confirmation.culprit(
@@ -192,7 +194,7 @@ class StepSearch:
         thin = None
         for stretch in self._halving.stretches:
             suspects |= self._halving.suspects(stretch)
-            if self._is_exhausted and self._oracle.estimate(stretch).reaches(self.brief.threshold, math.inf):
+            if self._is_exhausted and self._oracle.estimate(stretch).reaches(self.brief.threshold):
                 thin = stretch
         cancelled = [group for group in rulings if not self._is_accused(group)]
         suspects = suspects.union(*(g.hunks | rulings[g].doubted_by for g in cancelled if rulings[g].doubted_by))

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abtest.model import Metric, Trial
-from abtest.stats.comparison import Comparison, LogRatio, costs_in, robust_mean
+from abtest.stats.comparison import LogRatio, costs_in, robust_mean
 
 # A statement is likely enough to act on once it has this probability.
 LIKELY = 0.99
@@ -35,13 +35,6 @@ class Estimate:
     error: LogRatio = 0
     degrees_of_freedom: int = MOST_TRIALS  # unless the error is itself estimated from fewer
     trials: float = math.inf  # of just one pair, that would have taught as much
-
-    @classmethod
-    def of(cls, comparison: Comparison) -> "Estimate":
-        """For a pair whose trials cannot be pooled with the others, such as two builds of one tree."""
-        if not (count := len(comparison)):
-            return UNKNOWN
-        return cls(sum(comparison.typical) / count, comparison.spread() / math.sqrt(count), count - 1, count)
 
     def margin(self, prior: float = 0.5) -> LogRatio:
         """A statement with this prior probability is likely enough once its opposite lies so far from the estimate.
