@@ -103,8 +103,7 @@ def profile(taken: Profile) -> Iterator[Table]:
         for c in taken.counters
         if c.before or c.after
     ]
-    # An explanation's table says the same better. Results that were stored without one have only these.
-    for subject, rows in (("function", [] if taken.explanation else functions), ("counter, per run", counters)):
+    for subject, rows in (("function, share of samples", functions), ("counter, per run", counters)):
         if rows:
             yield Table([subject, "before", "after", "change"], rows, right=[1, 2, 3])
 

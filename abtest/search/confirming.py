@@ -87,7 +87,7 @@ class Confirmation:
             if whole >= context or not self._has_lost_its_effect(whole):
                 return whole, partners
             if not subsets.can_try_every_split(chosen - self._floor):  # too many hunks are to blame for it to help
-                return context, partners
+                return context, [*partners, context - whole]
             # Invariant: the suspect has its effect in `high`, and not in `low`.
             low, high = whole, context | chosen
             while middle := subsets.between(low, high):

@@ -56,7 +56,6 @@ class Attempts:
             tree.redo_the_change()
         return {
             **manifests.of(self.area, files, tree.links, self.keys["fetch"]),
-            "is_copy": self.keys["is_copy"],
             "omitted": {path: digest[:16] for path, digest in contents.items() if path not in files},
             "missed": sorted(tree.ever_read.intersection(self.inputs["absent"])),
         }

@@ -73,6 +73,8 @@ class Workspace:
         listing = {**empty, **fetched, **listing_of(inputs["sources"])}
         manifest = self._built(keys, inputs, listing) if inputs["build"] else self._as_it_is(keys, inputs, listing)
         self.area.write("builds", keys["build"], manifest)
+        if keys["is_copy"]:  # most are made for one trial, so `abtest gc` drops them first, unless they are used again
+            os.utime(os.path.join(self.area.root, "builds", keys["build"] + ".json"), (0, 0))
         return _record(keys["build"], manifest)
 
     def _built(self, keys: BuildKeys, inputs: BuildInputs, listing: FileList) -> dict[str, Any]:
@@ -102,7 +104,6 @@ class Workspace:
             remove(self.area.build)
         return {
             **manifests.of(self.area, files, "no links", keys["fetch"]),
-            "is_copy": keys["is_copy"],
             "omitted": {path: entry.blob[:16] for path, entry in listing.items() if path not in files},
             "missed": [],
         }

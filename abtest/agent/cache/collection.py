@@ -45,8 +45,7 @@ def _items(area: Area) -> Iterator[_Item]:
             needs |= {record, os.path.join(area.root, "deps", manifest["fetch"])}
             needs |= _blobs(area, area.load(record) or {})
         newest = max(newest, os.path.getmtime(path))
-        # Copies of a build go first: most were made for one trial.
-        yield _Item(0 if manifest.get("is_copy") else os.path.getmtime(path), needs)
+        yield _Item(os.path.getmtime(path), needs)
     for path in _found(area, "workspaces/*/state.json"):
         home = os.path.dirname(path)
         links = filter(None, map(area.load, glob.glob(glob.escape(home) + "/links/*.json")))

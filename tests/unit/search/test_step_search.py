@@ -157,3 +157,9 @@ def test_the_rounding_of_a_metric_does_not_make_moved_work_a_culprit():
 def test_a_saving_that_does_not_come_apart_from_other_hunks_leaves_a_cost_in_doubt():
     oracle = Exact(8, lambda has: 100 + 12 * has(7) - 12 * has(5) + 8 * has(6), builds=lambda has: has(5) == has(6))
     assert (oracle.concluded().culprits, numbers(oracle.concluded().suspects)) == ([], [5, 6, 7])
+
+
+def test_hunks_that_a_cost_rests_on_are_not_said_to_be_needed_to_build():
+    oracle = Exact(24, lambda has: 100 + 10 * all(map(has, range(1, 25, 2))))
+    culprits = oracle.concluded().culprits
+    assert culprits and [numbers(culprit.needs) for culprit in culprits] == [[]] * len(culprits)
