@@ -6,6 +6,7 @@ Each function takes the command's options as keywords, and returns what its JSON
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, ParamSpec
 
 from abtest.errors import AbtestError
@@ -14,17 +15,18 @@ from abtest.planning.request import Request
 if TYPE_CHECKING:
     from abtest.result import Result
 
-__all__ = ["AbtestError", "bisect", "compare", "history", "profile", "verify"]
+__all__ = ["AbtestError", "bisect", "compare", "history", "profile", "review", "verify"]
 
 _Options = ParamSpec("_Options")
 
 
 def _command(name: str, request: Callable[_Options, Request]) -> Callable[_Options, "Result"]:
     def run(*series: _Options.args, **options: _Options.kwargs) -> "Result":
-        from abtest.commands import measure  # here, so that `abtest --help` need not wait for scipy
+        from abtest.commands import measure, review  # here, so that `abtest --help` need not wait for scipy
 
         asked = request(*series, **options)
-        return measure.run(name, asked, lambda event: asked.progress(event.text))
+        work = review.run if name == "review" else partial(measure.run, name)
+        return work(asked, lambda event: asked.progress(event.text))
 
     run.__name__ = run.__qualname__ = name
     run.__doc__ = f"`abtest {name}`. Raises AbtestError when nothing can be judged."
@@ -35,4 +37,5 @@ compare = _command("compare", Request)
 bisect = _command("bisect", Request)
 verify = _command("verify", Request)
 profile = _command("profile", Request)
+review = _command("review", Request)
 history = _command("history", Request)

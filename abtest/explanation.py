@@ -13,6 +13,7 @@ Cause = Literal[
     "system",
     "waiting",
     "placement",
+    "plan",
     "unexplained",
 ]
 BeforeAndAfter = tuple[float, float]

@@ -12,6 +12,7 @@ Verdict = Literal["slower", "faster", "same", "not-slower", "inconclusive"]
 Subset = frozenset[HunkId]
 Span = tuple[int, int]  # the number of patches applied before a step, and after it
 Direction = Literal["lower", "higher"]
+Origin = Literal["config", "bundled", "test", "derived"]
 Harness = Literal[
     "google-benchmark",
     "pytest-benchmark",
@@ -130,6 +131,37 @@ class Traits:
     reads_seed: bool = False
     uses_changes: bool = True  # it opens a file that differs between the ends
     surroundings: str = ""  # a digest of the variables and of the outside files that it used
+    unused_binaries: tuple[str, ...] = ()  # they differ between the ends, but it opens none, so none is relinked
+
+
+@dataclass(frozen=True)
+class Exercised:
+    """Which of the series' hunks of code a scenario runs."""
+
+    ran: list[HunkId]
+    not_run: list[HunkId]
+    unknown: list[HunkId]
+    share: float | None  # of a run's time that is spent in changed functions, from 0 to 1
+
+    @property
+    def is_nothing(self) -> bool:
+        return bool(self.not_run) and not (self.ran or self.unknown)
+
+
+@dataclass(frozen=True)
+class QueryPlans:
+    """What a scenario's `plan` prints at the two ends of the series, where that differs."""
+
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class WorkloadFile:
+    """A workload, written out so that it can be read, run and attached."""
+
+    name: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -154,6 +186,18 @@ class Scenario:
     may_get_more_cores: bool = False  # `cores` was not given
     traits: Traits = Traits()
     gaps: tuple[Notice, ...] = ()  # what it cannot measure, each of which rules out a pass
+    plan: str | None = None  # a command that prints how the program means to do the work
+    plans: QueryPlans | None = None
+    exercised: Exercised | None = None
+    workloads: str | None = None  # a command that lists the workloads which this scenario can run, by its `params`
+    family: str | None = None  # of such a workload: that scenario's name
+    origin: Origin | None = None  # in a review
+    file: WorkloadFile | None = None
+
+    @property
+    def stage(self) -> str:
+        """The workloads of one family have their cores and their template in common, under this name."""
+        return self.family or self.name
 
     @property
     def is_selective(self) -> bool:

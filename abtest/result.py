@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from abtest.explanation import Explanation
 from abtest.hunk_ids import HunkId
-from abtest.model import Effect, Hunk, Metric, Notice, labelled
+from abtest.model import Effect, Exercised, Hunk, Metric, Notice, Origin, QueryPlans, labelled
 
 Purpose = Literal["halve", "weigh", "confirm", "remainder"]
 
@@ -193,6 +193,11 @@ class ScenarioResult:
     lanes: int = 1  # on one host, at most
     horizon: Horizon | None = None
     gaps: list[Notice] = field(default_factory=list)  # what could not be measured; each rules out a pass
+    exercised: Exercised | None = None
+    plan: QueryPlans | None = None
+    origin: Origin | None = None  # this and the next two are a review's
+    repeat: str | None = None  # a command that measures it again
+    file: str | None = None  # where it is written out
 
     @property
     def label(self) -> str:
@@ -257,6 +262,16 @@ class Replay:
 
 
 @dataclass(frozen=True)
+class Reviewed:
+    """How far a review has looked."""
+
+    considered: int  # workloads
+    reaching: int  # those of them that were seen to run changed code
+    unknown: list[HunkId]  # it cannot be told whether any workload runs these
+    unmeasured: list[HunkId]  # some workload runs these, but none that was measured
+
+
+@dataclass(frozen=True)
 class Result:
     id: str
     command: str
@@ -269,6 +284,9 @@ class Result:
     replay: Replay | None = None
     format: int = 1
     geometric_mean: GeometricMean | None = None
+    changed_code: list[Hunk] = field(default_factory=list)  # the hunks that `exercised` can name, without their text
+    uncovered: list[HunkId] | None = None  # of a review: the hunks of code that no workload ran
+    review: Reviewed | None = None
 
 
 @dataclass(frozen=True)

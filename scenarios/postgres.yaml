@@ -1,4 +1,5 @@
 # PostgreSQL 15 and later. docs/postgres.md says what can be set.
+fits: [src/backend/postmaster/postmaster.c]
 image: postgres
 build: |
   set -e
@@ -13,6 +14,8 @@ build: |
   fi
   rm -rf installed
   make -s -j"$ABTEST_JOBS" install
+  # A module that does not build matters only to a workload that needs it, and that workload then fails.
+  make -s -k -j"$ABTEST_JOBS" -C contrib install || true
   for module in $CONTRIB; do
     case $module in */*) ;; *) module=contrib/$module ;; esac
     make -s -j"$ABTEST_JOBS" -C "$module" install
@@ -29,6 +32,7 @@ params:
 scripts:
   .sql: pgbench
   .psql: psql
+  .pgsql: workload
 
 scenarios:
   pgbench:
@@ -38,6 +42,7 @@ scenarios:
     run: exec sh "$ABTEST_FILES/postgres/pg.sh" turns
     resident: true
     cores: 1  # a client and its backend take turns, and are timed best on one core
+    plan: sh "$ABTEST_FILES/postgres/pg.sh" plan
     teardown: sh "$ABTEST_FILES/postgres/pg.sh" stop
     params:
       script: ""
@@ -57,12 +62,40 @@ scenarios:
     extends: pgbench
     setup: sh "$ABTEST_FILES/postgres/pg.sh" start
     run: set -- psql; . "$ABTEST_FILES/postgres/pg.sh"
+    plan: sh "$ABTEST_FILES/postgres/pg.sh" plan psql
     params: {query: ""}
     metric:
       name: last number
       better: lower
       # Not part of a name, a time of day, or psql's "(1 row)".
       regex: '(?<![\w.:(-])(-?\d++(?:\.\d++)?+(?:e[-+]?\d++)?+)(?![:)]| rows?\))'
+
+  workload:
+    description: one of the workloads that `abtest review` chooses from; or --scenario my.pgsql
+    extends: pgbench
+    template: sh "$ABTEST_FILES/postgres/pg.sh" create-for-workloads
+    reuse_template: true  # it is an empty cluster
+    setup: sh "$ABTEST_FILES/postgres/pg.sh" start
+    run: exec sh "$ABTEST_FILES/postgres/pg.sh" workload
+    resident: true
+    plan: sh "$ABTEST_FILES/postgres/pg.sh" workload-plan
+    workloads: sh "$ABTEST_FILES/postgres/pg.sh" answer
+    tests: [src/test/regress/sql, src/test/regress/data, contrib/*/sql, contrib/*/data, src/pl/plpgsql/src/sql]
+    timeout: 20
+    compare_output: false
+    params:
+      workload: ""
+      rows: ""
+      width: ""
+      nulls: ""
+      length: ""
+      escapes: ""
+      distinct: ""
+      partitions: ""
+      items: ""
+      statements: ""
+      sql: ""
+    metric: {name: time, regex: '^time = ([\d.]+) ms', unit: ms, better: lower, exact: false}
 
   wal_insert:
     description: insert 100 rows a transaction into a table of one int4

@@ -85,6 +85,10 @@ class CannotMove(Refusal):
         self.reason = reason
 
 
+class CannotTrace(Refusal):
+    """That needs Linux 5.3, and the right to use ptrace."""
+
+
 class AgentRequest(Generic[Reply]):
     pass
 
@@ -300,6 +304,12 @@ class ScenarioSpec(TypedDict):
     wanted: list[Observation]
 
 
+class Watched(TypedDict):
+    other: str | None  # the build whose differences are watched; with None, every function is
+    functions: list[str]  # further ones, by their names in the source
+    lines: dict[str, list[int]]  # by Python file
+
+
 @dataclass(frozen=True)
 class OpenTrial(AgentRequest[None]):
     arms: list[ArmSpec]
@@ -313,6 +323,14 @@ class OpenTrial(AgentRequest[None]):
     confined: bool = False  # other lanes are timing, so even the set-up keeps to `cpus`
     traced: bool = False
     trap_unlike: str | None = None  # a build: in the first arm, each function that differs from it crashes
+    coverage: Watched | None = None  # it takes one arm, and `traced`
+
+
+@dataclass(frozen=True)
+class SwitchWorkload(AgentRequest[None]):
+    """Give all arms these variables, and start a resident `run` anew. The servers of `setup` stay."""
+
+    variables: dict[str, str]
 
 
 class WarmedUp(TypedDict):
@@ -344,6 +362,7 @@ class Inspected(TypedDict):
     uses_changes: bool
     other_servers: list[str]
     surroundings: str
+    unused_binaries: list[str]
 
 
 class InspectedRun(TypedDict):
@@ -412,6 +431,53 @@ class TrialClosed(TypedDict):
 @dataclass(frozen=True)
 class CloseTrial(AgentRequest[TrialClosed]):
     pass
+
+
+# Coverage
+
+
+class ChangedCode(TypedDict):
+    """The fields are those of `coverage.ChangedCode`."""
+
+    functions: list[tuple[str, str, str, list[str]]]
+    unchanged: list[str]
+    sources: list[str]
+
+
+@dataclass(frozen=True)
+class FindChangedCode(AgentRequest[ChangedCode]):
+    own: str
+    other: str
+
+
+class Observed(TypedDict):
+    """The fields are those of `coverage.Observed`."""
+
+    entered: list[str]
+    reached: list[str]
+    python: list[str]
+    samples: dict[str, int]
+    python_share: float
+    runs: int
+
+
+@dataclass(frozen=True)
+class Observe(AgentRequest[Observed]):
+    """Run the arm of a trial with `coverage` once, and again until these seconds are over."""
+
+    seconds: float
+
+
+class FilesUsed(TypedDict):
+    """The fields are those of `coverage.FilesUsed`."""
+
+    unwatched: list[str]
+    imported: list[str]
+
+
+@dataclass(frozen=True)
+class CloseCoverage(AgentRequest[Optional[FilesUsed]]):
+    """It closes the trial. The reply is None if some process could not be traced."""
 
 
 # Profiles, of the two arms of an open trial

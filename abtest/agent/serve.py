@@ -21,6 +21,7 @@ from .building.surroundings import Surroundings
 from .building.workspace import Workspace
 from .cache import collection
 from .cache.area import Area
+from .coverage.recorder import Recorder
 from .layout import differences
 from .profiling import clues, sampled_rounds
 from .profiling.counted_runs import WorkCounter
@@ -101,7 +102,7 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
     def would_traps_tell(request: protocol.WouldTrapsTell) -> bool:
         return traps.would_tell(stage.artifacts(request.first), stage.artifacts(request.second), area.blobs)
 
-    work_counter = WorkCounter(stage)
+    work_counter, recorder = WorkCounter(stage), Recorder(stage)
     return {
         protocol.DescribeHost: lambda request: host.describe(),
         protocol.MeasureIdleness: lambda request: host.idle_shares(request.seconds),
@@ -122,7 +123,11 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         protocol.HaveSameCode: have_same_code,
         protocol.IsFetched: lambda request: workspace.fetched(request.key),
         protocol.Fetch: lambda request: workspace.fetch(request.key, request.inputs),
-        protocol.OpenTrial: stage.open,
+        protocol.OpenTrial: recorder.open,
+        protocol.SwitchWorkload: lambda request: stage.switch(request.variables),
+        protocol.FindChangedCode: recorder.changed_code,
+        protocol.Observe: recorder.observe,
+        protocol.CloseCoverage: lambda request: recorder.close(),
         protocol.WarmUp: lambda request: stage.warm_up(request.arm),
         protocol.Inspect: partial(inspection.inspect, stage),
         protocol.WouldTrapsTell: would_traps_tell,

@@ -23,6 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _command = partial(app.command, cls=GroupedHelp)
+_NOT_IN_A_REVIEW = ("vs", "alone", "gate", "sweep")
 
 
 def _show_version(asked: bool) -> None:
@@ -57,13 +58,27 @@ def _request(options: dict[str, Any]) -> Request:
 
 
 def _where(options: dict[str, Any]) -> Request:
-    return _request({name: options[name] for name in CLUSTER})
+    return _request({name: options.get(name) for name in (*CLUSTER, "time")})
 
 
 def _stored(options: dict[str, Any]) -> Any:
     from abtest.experiments import lookup
 
     return lookup.find(options["id"], Path(options["repo"] or "."))
+
+
+@_command()
+@taking(*(name for name in EXPERIMENT if name not in _NOT_IN_A_REVIEW), "optional_claim", "time", "no_explain")
+def review(**options: Any) -> None:
+    """Find the workloads that a patch affects, and judge it.
+
+    The exit status is 1 if one is slower, and 3 if some changed code was not run or has no verdict.
+    """
+    progress.first_words("reading the series")
+    from abtest.commands.review import run
+
+    options["claim"] = options.pop("optional_claim")
+    sys.exit(deliver(options, lambda listener: run(_request(options), listener)).status)
 
 
 @_command()
@@ -144,7 +159,7 @@ def explain(**options: Any) -> None:
 
 
 @_command()
-@taking("id", "repo", "budget", "threshold", *CLUSTER, *REPORT)
+@taking("id", "repo", "budget", "time", "threshold", *CLUSTER, *REPORT)
 def resume(**options: Any) -> None:
     """Continue an interrupted or undecided experiment.
 

@@ -99,6 +99,14 @@ _OPTIONS: dict[str, Declaration] = {
         kind=str,
         default=...,
     ),
+    "optional_claim": _option(
+        headings.STOPPING, "TEXT", 'Also check this claim against the best case, such as "5% faster".', "--claim"
+    ),
+    "time": _option(
+        headings.STOPPING,
+        "TIME",
+        "End the whole command after this long, builds included. Default for review: 10m once both ends are built.",
+    ),
     "threshold": _option(headings.STOPPING, "PCT", "The smallest change that matters, in percent. Default: 1."),
     "precision": _option(
         headings.STOPPING, "PCT", "Keep measuring until each change is known to within this many percent."
@@ -126,6 +134,7 @@ _OPTIONS: dict[str, Declaration] = {
     "explain": _flag(
         headings.SEARCH, "--explain", "Also say why the blamed hunks, or else the series, changed the speed."
     ),
+    "no_explain": _flag(headings.SEARCH, "--no-explain", "Name the slow hunks, but do not profile them."),
     "profile": _flag(headings.SEARCH, "--profile", "Like --explain, and also show the processor's counters."),
     # Where to run.
     "runner": _option(

@@ -135,7 +135,9 @@ def _builds_of(job: Any) -> list[Build]:
             return [job.build, job.other]
         case jobs.DiscoveryJob():
             return [job.build]
-        case jobs.CluesJob():
+        case jobs.CoverageJob():
+            return [job.build, job.other] if job.other else [job.build]
+        case jobs.CluesJob() | jobs.FirstLookJob():
             return [job.before, job.after]
         case jobs.ProfileJob():
             return list(job.builds)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from abtest.cluster import access
+from abtest.execution.time_limit import TimeLimit
 from abtest.experiments import executors, experiment, lookup, running
 from abtest.planning.request import Request
 from abtest.preparing import preparation
@@ -17,7 +18,9 @@ def run(stored: Stored, where: Request, listener: Listener) -> Result:
         experiment.reopened(stored.id, plan, access.of(where, plan.cluster)) as reopened,
         executors.opened(reopened, listener) as found,
     ):
-        result = running.explained(replace(reopened, plan=preparation.prepared(found.first.context)), found, result)
+        result = running.explained(
+            replace(reopened, plan=preparation.prepared(found.first.context, reopened.repo)), found, result, TimeLimit()
+        )
     if not any(s.explanation or any(finding.explanation for finding in s.findings) for s in result.scenarios):
         running.require_profiles(result)
     return result

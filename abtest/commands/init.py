@@ -29,7 +29,7 @@ def write(request: Request, listener: Listener, tries: bool = True) -> str:
         partial(tried, origin=origin, image=request.image, listener=listener), tries and bool(origin.find("HEAD"))
     )
     tracked = origin.git.text("ls-files", "-z") or origin.git.text("ls-files", "-z", "--others", "--exclude-standard")
-    checkout = Checkout(origin.top, tracked.split("\0")[:-1], trier.printed_by)
+    checkout = Checkout(tracked.split("\0")[:-1], partial(_read, origin.top), trier.printed_by)
     seen = None if request.run or request.build else trier.best(project_types.with_benchmarks(checkout))
     if seen is None:
         draft = _as_requested(project_types.plain(checkout), request)
@@ -39,6 +39,10 @@ def write(request: Request, listener: Listener, tries: bool = True) -> str:
     text = config_text.render(seen.draft, request.image, seen.failing if seen.working else ())
     path.write_text(text, encoding="utf-8", errors="replace")
     return "\n".join([f"Wrote {path}.", *_account(seen, trier.obstacle)])
+
+
+def _read(top: Path, name: str) -> bytes:
+    return (top / name).read_bytes() if (top / name).is_file() else b""
 
 
 class _Trier:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from abtest.cluster import access
+from abtest.commands.review import limit_of
 from abtest.errors import AbtestError
 from abtest.experiments import experiment, lookup
 from abtest.experiments.running import carry_out
@@ -23,7 +24,8 @@ def run(
     """A trial says nothing of the threshold, so each that is asked for again serves under another."""
     quantities.check_percent("threshold", threshold)
     has_ended = stored.result and stored.result["status"] not in (Status.ERROR, Status.INTERRUPTED)
-    if has_ended and not stored.error and budget is None and threshold is None:
+    is_cut_short = stored.result and any(notice["code"] == "time" for notice in stored.result["warnings"])
+    if has_ended and not (stored.error or is_cut_short) and budget is None and threshold is None:
         return lookup.result_of(stored)
     plan = lookup.plan_of(stored)
     if budget is not None:
@@ -47,7 +49,7 @@ def run(
             "`abtest export` it, and `abtest replay` that with --cluster.",
         )
     with experiment.reopened(stored.id, plan, cluster) as reopened:
-        result = carry_out(reopened, listener)
+        result = carry_out(reopened, listener, limit=limit_of(where))
         if stored.result:
             result = replace(result, warnings=[*result.warnings, *_changes(lookup.result_of(stored), result)])
             reopened.store.set_result(stored.id, asdict(result))

@@ -7,6 +7,7 @@ be sent to another process.
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from abtest.coverage import ChangedCode, FilesUsed, Observed, Watched
 from abtest.errors import TimedOut, Untestable
 from abtest.evidence import Evidence
 from abtest.harnesses.reading import Reading
@@ -14,6 +15,7 @@ from abtest.model import Arm, Build, Clues, Effect, Harness, Metric, Scenario, T
 from abtest.stats.rounds import RoundsRule
 
 JobResult = TypeVar("JobResult")
+_OUTPUT_KEPT = 100_000  # characters of a failure's
 
 
 class Job(Generic[JobResult]):
@@ -31,6 +33,11 @@ class Failure:
     log: str = ""
     seconds: float = 0
     timed_out: bool = False
+
+    @classmethod
+    def of(cls, error: Untestable, seconds: float = 0) -> "Failure":
+        output, timed_out = error.output[-_OUTPUT_KEPT:], isinstance(error, TimedOut)
+        return cls(error.phase, error.problem, output, error.build, error.log, seconds, timed_out)
 
     def error(self) -> Untestable:
         kind = TimedOut if self.timed_out else Untestable
@@ -148,6 +155,7 @@ class Inspection:
     uses_changes: bool = True  # binaries too
     other_servers: list[str] = field(default_factory=list)  # that it connects to, and has not started
     surroundings: str = ""  # a digest of the variables and of the outside files that it used
+    unused_binaries: list[str] = field(default_factory=list)  # of those that differ between the ends
 
 
 @dataclass(frozen=True)
@@ -174,6 +182,49 @@ class DiscoveryJob(Job[Benchmarks | Failure]):
     cpus: tuple[int, ...]
     build: Build
     harness: Harness | None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    changed: ChangedCode
+    observed: list[Observed | Failure]  # by workload
+    used: FilesUsed | None  # None if some process could not be traced
+
+
+@dataclass(frozen=True)
+class CoverageJob(Job[Coverage | Failure]):
+    """Which of the code that differs from `other` does each workload run? With no `other`, which functions at all?"""
+
+    scenario: Scenario
+    cpus: tuple[int, ...]
+    build: Build
+    other: Build | None
+    watched: Watched
+    workloads: tuple[dict[str, str], ...]  # each has values for the scenario's parameters. They share one set-up
+    seconds: float = 0  # for which each is repeated
+
+
+@dataclass(frozen=True)
+class FirstLook:
+    size: float  # the log ratio of the two builds' costs
+    error: float  # its standard error, within one layout
+    seconds: float  # of one run
+
+
+@dataclass(frozen=True)
+class FirstLooks:
+    by_workload: list[FirstLook | Failure]
+
+
+@dataclass(frozen=True)
+class FirstLookJob(Job[FirstLooks | Failure]):
+    """Time each workload briefly on two builds, to choose among them. No verdict rests on it."""
+
+    scenario: Scenario
+    cpus: tuple[int, ...]
+    before: Build
+    after: Build
+    workloads: tuple[dict[str, str], ...]
 
 
 @dataclass(frozen=True)

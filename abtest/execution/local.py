@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from abtest.agent import protocol
-from abtest.errors import NO_ROOM, AbtestError, DiskFull, TimedOut, Untestable
+from abtest.errors import NO_ROOM, AbtestError, DiskFull, Untestable
 from abtest.evidence import Evidence
 from abtest.execution import jobs
 from abtest.execution.building import toolchain
@@ -17,7 +17,7 @@ from abtest.execution.building.builder import Builder
 from abtest.execution.building.sources import Library, Sources
 from abtest.execution.executor import Executor, Project
 from abtest.execution.jobs import Failure, Job, JobResult, TrialJob
-from abtest.execution.running import clues, inspections, profiles
+from abtest.execution.running import clues, inspections, profiles, workloads
 from abtest.execution.running.trials import Trials
 from abtest.model import Arm, Trial
 from abtest.progress import Listener
@@ -25,8 +25,6 @@ from abtest.runners import local
 from abtest.runners.session import Runner, Use
 from abtest.series.git.lfs import Contents
 from abtest.series.git.private import Private
-
-_OUTPUT_KEPT = 100_000  # characters of a failure's
 
 
 @contextmanager
@@ -73,6 +71,8 @@ class LocalExecutor:
             jobs.TwinJob: self._twins,
             jobs.DiscoveryJob: self.trials.discover,
             jobs.InspectionJob: partial(inspections.inspect, self.trials),
+            jobs.CoverageJob: partial(workloads.coverage, self.trials),
+            jobs.FirstLookJob: partial(workloads.first_looks, self.trials),
             jobs.CluesJob: partial(clues.gather, self.trials, self.session),
             jobs.ProfileJob: self._profile,
         }
@@ -95,10 +95,7 @@ class LocalExecutor:
         except Untestable as error:
             if NO_ROOM.search(error.output):
                 raise DiskFull(error.cause) from None
-            output, seconds = error.output[-_OUTPUT_KEPT:], time.monotonic() - start
-            return Failure(
-                error.phase, error.problem, output, error.build, error.log, seconds, isinstance(error, TimedOut)
-            )
+            return Failure.of(error, time.monotonic() - start)
 
     def _site(self, job: jobs.SiteJob) -> jobs.Site:
         runner, tools = self.runner, self.toolchain

@@ -32,8 +32,13 @@ class Seen:
 
 
 def tried(draft: Draft, origin: Origin, image: str | None, listener: Listener) -> Seen:
-    """The build stays in the cache, where the first comparison finds it."""
-    with _opened(draft, origin, image, listener) as (executor, chosen, tree):
+    """At HEAD. The build stays in the cache, where the first comparison finds it."""
+    with tempfile.TemporaryDirectory() as folder, closing(Private(Path(folder, "trees"), origin)) as repo:
+        return tried_on(draft, repo, repo.tree_of(origin.commit("HEAD")), image, listener)
+
+
+def tried_on(draft: Draft, repo: Private, tree: str, image: str | None, listener: Listener) -> Seen:
+    with _opened(draft, repo, tree, image, listener) as (executor, chosen):
         built = run(executor, BuildJob(tree, "HEAD"))
         if isinstance(built, Failure):
             return Seen(draft, built.error())
@@ -54,16 +59,13 @@ def tried(draft: Draft, origin: Origin, image: str | None, listener: Listener) -
 
 @contextmanager
 def _opened(
-    draft: Draft, origin: Origin, image: str | None, listener: Listener
-) -> Iterator[tuple[Executor, suite.Suite, str]]:
-    with tempfile.TemporaryDirectory() as folder, closing(Private(Path(folder, "trees"), origin)) as repo:
-        config = Path(folder, suite.CONFIG)
+    draft: Draft, repo: Private, tree: str, image: str | None, listener: Listener
+) -> Iterator[tuple[Executor, suite.Suite]]:
+    with tempfile.TemporaryDirectory() as folder:
+        config, top = Path(folder, suite.CONFIG), repo.origin.top
         config.write_text(config_text.render(draft, None), encoding="utf-8", errors="replace")
-        chosen, tree = (
-            suite.resolve(Request(config=config, image=image), origin.top),
-            repo.tree_of(origin.commit("HEAD")),
-        )
-        project = Project(chosen.recipe, tree, repo.snapshot({}), str(origin.top), str(places.cache() / "init-logs"))
+        chosen = suite.resolve(Request(config=config, image=image), top)
+        project = Project(chosen.recipe, tree, repo.snapshot({}), str(top), str(places.cache() / "init-logs"))
         project = replace(project, experiment=secrets.token_hex(4), absent=tuple(repo.absent_submodules(tree)))
         with turn("abtest init", listener), local.opened(project, repo, listener) as executor:
-            yield executor, chosen, tree
+            yield executor, chosen

@@ -14,11 +14,12 @@ from abtest.execution.running import cores
 from abtest.experiments.experiment import Experiment
 from abtest.measuring.context import Context
 from abtest.model import Notice
+from abtest.planning.plan import Plan
 from abtest.progress import Listener, TrialStarted
 from abtest.runners.machine_lock import turn
 
 _SECONDS_TO_FIND_IDLE_CORES = 0.08
-_CORES_FOR_THREADS = 4  # at most
+CORES_FOR_THREADS = 4  # at most
 THIS_HOST = ""
 _MOVED = Notice("trials_not_reused", "The experiment began without a cluster. Its trials from then do not count.")
 
@@ -60,15 +61,18 @@ def opened(
 
 
 def _project(experiment: Experiment) -> Project:
-    plan, logs = experiment.plan, str(experiment.store.folder_of(experiment.id))
-    widest = max(scenario.cores for scenario in plan.scenarios)
+    return project_of(experiment.plan, experiment.id, str(experiment.store.folder_of(experiment.id)))
+
+
+def project_of(plan: Plan, name: str, logs: str) -> Project:
+    widest = max((scenario.cores for scenario in plan.stages), default=1)
     project = Project(plan.recipe, plan.first_start or plan.variants.start, plan.files, plan.repo, logs)
     return replace(
         project,
         lanes=plan.lanes,
         lane_cores=widest,
         cpus=plan.cpus,
-        experiment=experiment.id,
+        experiment=name,
         absent=plan.absent,
         untracked=plan.variants.untracked,
     )
@@ -95,7 +99,7 @@ def _here(experiment: Experiment, open_executor: OpenExecutor, listener: Listene
 def _wide_cpus(given: tuple[int, ...], site: Site) -> tuple[int, ...]:
     """They do not depend on the load of the moment, so that a resumed experiment gets the same."""
     all_idle = dict.fromkeys(dict(site.idleness), 1.0)
-    return tuple(cores.choose(_CORES_FOR_THREADS, given, all_idle, site.host["siblings"], site.host["core_kinds"]))
+    return tuple(cores.choose(CORES_FOR_THREADS, given, all_idle, site.host["siblings"], site.host["core_kinds"]))
 
 
 def _cpus(experiment: Experiment, site: Site) -> dict[str, tuple[int, ...]]:
@@ -103,9 +107,9 @@ def _cpus(experiment: Experiment, site: Site) -> dict[str, tuple[int, ...]]:
     plan, store, idleness = experiment.plan, experiment.store, dict(site.idleness)
     now = asdict(conditions.of(plan, site))
     siblings, kinds = site.host["siblings"], site.host["core_kinds"]
-    cpus = {s.name: cores.choose(s.cores, plan.cpus, idleness, siblings, kinds) for s in plan.scenarios}
+    cpus = {s.stage: cores.choose(s.cores, plan.cpus, idleness, siblings, kinds) for s in plan.stages}
     if site.lanes:  # each trial gets those of its own lane in their place
-        cpus = {s.name: list(site.lanes[0][: s.cores]) for s in plan.scenarios}
+        cpus = {s.stage: list(site.lanes[0][: s.cores]) for s in plan.stages}
     (stored,) = store.experiments(prefix=experiment.id)
     if stored.conditions:
         conditions.refuse_changes(stored.conditions, now)
@@ -125,7 +129,7 @@ def _in_a_cluster(experiment: Experiment, access: Access, listener: Listener) ->
     (stored,) = store.experiments(prefix=experiment.id)
     earlier = (stored.conditions or {}).get("kinds", {})
     about = Opening(experiment.id, _project(experiment), plan.image_files)
-    cpus = {scenario.name: tuple(range(scenario.cores)) for scenario in plan.scenarios}  # only their number counts
+    cpus = {scenario.stage: tuple(range(scenario.cores)) for scenario in plan.stages}  # only their number counts
     with opening.opened(access, about, experiment.repo, list(earlier), listener) as cluster:
         stations = {}
         for kind, executor in cluster.executors.items():
@@ -136,7 +140,7 @@ def _in_a_cluster(experiment: Experiment, access: Access, listener: Listener) ->
             context = Context.of(
                 plan, journal, _naming(kind, listener) if len(cluster.executors) > 1 else listener, cpus
             )
-            context = replace(context, has_lanes=cluster.has_lanes(kind), wide_cpus=tuple(range(_CORES_FOR_THREADS)))
+            context = replace(context, has_lanes=cluster.has_lanes(kind), wide_cpus=tuple(range(CORES_FOR_THREADS)))
             stations[kind] = MachineClass(context, journal, site)
         began_here = stored.conditions["began_here"] if earlier else bool(stored.conditions)
         found = MachineClasses(

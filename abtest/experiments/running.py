@@ -5,17 +5,25 @@ from dataclasses import asdict, replace
 from abtest.errors import AbtestError
 from abtest.execution import conditions
 from abtest.execution.executor import OpenExecutor
+from abtest.execution.time_limit import OutOfTime, TimeLimit
 from abtest.experiments import executors, histories
 from abtest.experiments.executors import THIS_HOST, MachineClasses
 from abtest.experiments.experiment import Experiment
+from abtest.measuring import twins
+from abtest.measuring.context import Context
 from abtest.measuring.driver import Driver
+from abtest.measuring.variants import built_ends
+from abtest.model import Notice
 from abtest.planning.plan import Plan
 from abtest.planning.splitter import Splitter
-from abtest.preparing import preparation
+from abtest.preparing import coverage, preparation
 from abtest.progress import Listener
 from abtest.result import Result
-from abtest.results import assembly, explanations, machines
+from abtest.results import assembly, explanations, machines, reviews
+from abtest.reviewing import selection
 from abtest.status import Status
+
+_REVIEW_SECONDS, _EXPLAINING_A_REVIEW = 600, 120
 
 
 class Interrupted(KeyboardInterrupt):
@@ -23,19 +31,24 @@ class Interrupted(KeyboardInterrupt):
         self.result = result
 
 
-def carry_out(experiment: Experiment, listener: Listener, open_executor: OpenExecutor | None = None) -> Result:
-    store = experiment.store
+def carry_out(
+    experiment: Experiment,
+    listener: Listener,
+    open_executor: OpenExecutor | None = None,
+    limit: TimeLimit | None = None,
+) -> Result:
+    store, limit = experiment.store, limit or TimeLimit()
     store.set_error(experiment.id, None)
     try:
         with executors.opened(experiment, listener, open_executor) as found:
-            plan = preparation.prepared(found.first.context)
+            plan, limit = _prepared(experiment, found.first.context, limit)
             store.set_plan(experiment.id, asdict(plan))
-            result = _measured(experiment, plan, found)
+            result = _measured(experiment, plan, found, limit)
             store.set_result(experiment.id, asdict(result))
             if result.status == Status.INTERRUPTED:
                 raise Interrupted(result)
-            if plan.explain or plan.profile:
-                result = explained(replace(experiment, plan=plan), found, result)
+            if (plan.explain or plan.profile) and not limit.is_reached:
+                result = explained(replace(experiment, plan=plan), found, result, limit)
         if plan.command == "profile":
             require_profiles(result)
     except AbtestError as error:
@@ -44,28 +57,59 @@ def carry_out(experiment: Experiment, listener: Listener, open_executor: OpenExe
     return result
 
 
-def _measured(experiment: Experiment, plan: Plan, found: MachineClasses) -> Result:
+def _prepared(experiment: Experiment, context: Context, limit: TimeLimit) -> tuple[Plan, TimeLimit]:
+    """A review with no limit of its own gets one here, once the two ends are built."""
+    repo = experiment.repo
+    try:
+        with limit.enforced():
+            plan = preparation.prepared(context, repo)
+            if plan.review is None or plan.review.reviewed:
+                return plan, limit
+            context = replace(context, plan=plan)
+            if (code := coverage.code_of(repo, plan)) is None:
+                raise AbtestError(
+                    "This series is too large for a review.", "Review a part of it, or use `abtest bisect`."
+                )
+            twins.build_first(context, built_ends(context)[0])
+        limit = limit.unless_set(_REVIEW_SECONDS)
+        with limit.enforced():
+            return selection.with_workloads(context, code, limit), limit
+    except OutOfTime:
+        raise AbtestError(
+            "The time ended before anything was measured.",
+            f"Finished builds are kept. `abtest resume {experiment.id}` goes on.",
+        ) from None
+
+
+def _measured(experiment: Experiment, plan: Plan, found: MachineClasses, limit: TimeLimit) -> Result:
     store, repo, classes = experiment.store, experiment.repo, found.by_kind
-    earlier = histories.earlier_trials(store, experiment.id, plan)
+    earlier, folder = histories.earlier_trials(store, experiment.id, plan), store.folder_of(experiment.id)
     contexts = {
         kind: replace(each.context, plan=plan, earlier_trials=earlier, machine_classes=len(classes))
         for kind, each in classes.items()
     }
     results = {}
-    for kind, measured in Driver(contexts, Splitter(repo, plan.variants), found.stop).measure().items():
+    by_class = Driver(contexts, Splitter(repo, plan.variants), found.stop).measure(limit)
+    for kind, measured in by_class.items():
         unused = 0 if plan.is_parallel else classes[kind].journal.unused_trials()  # lanes begin more than are needed
-        there = conditions.of(plan, classes[kind].site)
-        setting = assembly.Setting(experiment.id, store.folder_of(experiment.id), repo, there, unused)
+        setting = assembly.Setting(experiment.id, folder, repo, conditions.of(plan, classes[kind].site), unused)
         results[kind] = assembly.result(contexts[kind], measured, setting)
-    return results.get(THIS_HOST) or machines.joined(results, list(found.notices()))
+    is_one = THIS_HOST in results or not plan.scenarios
+    result = next(iter(results.values())) if is_one else machines.joined(results, list(found.notices()))
+    return reviews.completed(result, plan, folder / "workloads") if plan.review else result
 
 
-def explained(experiment: Experiment, found: MachineClasses, result: Result) -> Result:
+def explained(experiment: Experiment, found: MachineClasses, result: Result, limit: TimeLimit) -> Result:
     """And stored so."""
-    contexts = {kind: replace(station.context, plan=experiment.plan) for kind, station in found.by_kind.items()}
+    plan = replace(experiment.plan, budget=_EXPLAINING_A_REVIEW) if experiment.plan.review else experiment.plan
+    contexts = {kind: replace(station.context, plan=plan) for kind, station in found.by_kind.items()}
     split, folder = Splitter(experiment.repo, experiment.plan.variants), experiment.store.folder_of(experiment.id)
     try:
-        result = explanations.added_to(result, contexts, experiment.repo, split, folder)
+        with limit.enforced():
+            result = explanations.added_to(result, contexts, experiment.repo, split, folder)
+    except OutOfTime:
+        text = f"The time ended before the slowdown was explained. `abtest explain {experiment.id}` does that."
+        result = replace(result, warnings=[*result.warnings, Notice("no_profile", text)])
     except KeyboardInterrupt:
         raise Interrupted(replace(result, status=int(Status.INTERRUPTED))) from None
     experiment.store.set_result(experiment.id, asdict(result))

@@ -31,7 +31,7 @@ class Context:
         return cls(plan, executor, Builds(executor), LayoutPolicy(plan.recipe.layouts), listener, cpus)
 
     def cpus_of(self, scenario: Scenario) -> tuple[int, ...]:
-        return self.wide_cpus if scenario.traits.uses_threads else self.cpus[scenario.name]
+        return self.wide_cpus if scenario.traits.uses_threads else self.cpus[scenario.stage]
 
     @property
     def alpha_per_interval(self) -> float:

@@ -11,6 +11,7 @@ from functools import partial
 from typing import TypeVar
 
 from abtest.errors import AbtestError, SeriesFails
+from abtest.execution.time_limit import OutOfTime, TimeLimit
 from abtest.measuring import scheduler
 from abtest.measuring.budget import SEARCH_SHARE
 from abtest.measuring.context import Context
@@ -27,6 +28,7 @@ class Measured:
 
     scenarios: list[ScenarioMeasurement]
     interrupted: bool
+    out_of_time: bool = False
 
 
 class Driver:
@@ -42,12 +44,15 @@ class Driver:
         # Each of the two tasks of a class that does not search may take so many seconds.
         self._side_budget = (1 - SEARCH_SHARE) * plan.budget
 
-    def measure(self) -> dict[str, Measured]:
+    def measure(self, limit: TimeLimit | None = None) -> dict[str, Measured]:
         self._on_each_class(self._build_ends)
         try:
-            leaders = self._leaders()
-            self._on_each_class(partial(self._measure, leaders))
-            self._on_each_class(self._measure_the_findings_of_others)
+            with (limit or TimeLimit()).enforced():
+                leaders = self._leaders()
+                self._on_each_class(partial(self._measure, leaders))
+                self._on_each_class(self._measure_the_findings_of_others)
+        except OutOfTime:
+            return {name: Measured(each, False, out_of_time=True) for name, each in self._scenarios.items()}
         except KeyboardInterrupt:
             return {name: Measured(scenarios, interrupted=True) for name, scenarios in self._scenarios.items()}
         return {name: Measured(scenarios, interrupted=False) for name, scenarios in self._scenarios.items()}
@@ -88,7 +93,7 @@ class Driver:
         scheduler.run(scenarios, self._plan.budget if own else self._side_budget)
         for scenario in scenarios:
             scenario.finish()
-        if scenarios[0].error and all(scenario.error for scenario in scenarios):
+        if scenarios and scenarios[0].error and all(scenario.error for scenario in scenarios):
             raise scenarios[0].error
 
     def _measure_the_findings_of_others(self, name: str) -> None:

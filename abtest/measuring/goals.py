@@ -41,7 +41,8 @@ class Goals:
         # Most benchmarks have not moved, and half of normal values lie within two thirds of their deviation.
         self._error_of_a_first_look = 1.5 * median([abs(size) for size in self._first_looks.values()] or [0])
         self.is_a_suite = self._scenario.is_selective and self._benchmarks >= FEW_BENCHMARKS
-        self.claim = claims.parse(self._plan.claim) if self._plan.claim else None
+        claim = self._plan.claim_on(self._scenario)
+        self.claim = claims.parse(claim) if claim else None
         self.left_unsettled = 0  # benchmarks that were last left so
 
     def is_claimed(self, metric: Metric) -> bool:

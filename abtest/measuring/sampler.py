@@ -263,7 +263,8 @@ class Sampler:
     def _submit(self, job: TrialJob) -> Flight:
         builds = [arm.build for arm in job.arms]
         paths = self._layouts.varying(builds)
-        job = replace(job, padded=tuple(paths))
+        used = [path for path in paths if path not in self.scenario.traits.unused_binaries]
+        job = replace(job, padded=tuple(used or paths))
         return Flight(job, self._executor.submit(job))
 
     def _finished(self, flight: Flight, share_of_time: float = 1) -> Trial:

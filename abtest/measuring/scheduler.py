@@ -7,10 +7,13 @@ have had the fewest trials. Each cell has its own confidence sequence, so choosi
 import math
 from collections.abc import Sequence
 
+from abtest.hunk_ids import HunkId
 from abtest.measuring.goals import FEW_BENCHMARKS, Cell
 from abtest.measuring.sampler import Manner
 from abtest.measuring.scenario import ScenarioMeasurement
+from abtest.model import Effect
 from abtest.stats.comparison import MIN_TRIALS
+from abtest.stats.stopping import ENOUGH_TRIALS
 
 # A trial has at most so many benchmarks, and one run of them all takes about these seconds at most.
 _MOST_IN_A_TRIAL, _LONGEST_RUN = 100, 10
@@ -28,8 +31,30 @@ def run(scenarios: Sequence[ScenarioMeasurement], budget: float, turns: float = 
         left = budget - sum(other.spent for other in scenarios)
         if not scenario.take_turn(left / len(waiting), _next_trial):
             waiting.remove(scenario)
+        finders = [each for each in scenarios if each.bisection and each.bisection.found]
+        if finders and scenario.context.plan.policy.rests_on_a_finding:
+            waiting = [each for each in waiting if each in finders or _may_add_to(finders, each)]
         turns -= 1
     return bool(waiting)
+
+
+def _may_add_to(finders: list[ScenarioMeasurement], scenario: ScenarioMeasurement) -> bool:
+    """Once a hunk is blamed, another slowdown is searched only if it is larger, or if other code runs in it."""
+    worst = _worst_effect(scenario)
+    if worst.verdict != "slower":
+        return worst.trials < ENOUGH_TRIALS or scenario.goals.claim is not None
+    own, explained = _hunks_run_by(scenario), set().union(*map(_hunks_run_by, finders))
+    return not own or not own <= explained or worst.percent > max(_worst_effect(each).percent for each in finders)
+
+
+def _worst_effect(scenario: ScenarioMeasurement) -> Effect:
+    effects = scenario.questions.effects(scenario.steps.overall)
+    return max(effects, key=lambda effect: (effect.verdict == "slower", effect.percent))
+
+
+def _hunks_run_by(scenario: ScenarioMeasurement) -> set[HunkId]:
+    seen = scenario.scenario.exercised
+    return {*seen.ran, *seen.unknown} if seen else set()
 
 
 def _next_trial(scenario: ScenarioMeasurement, cells: list[Cell]) -> tuple[list[Cell], Manner]:

@@ -15,6 +15,12 @@ from abtest.stats.comparison import MIN_TRIALS, NEGLIGIBLE, Comparison, LogRatio
 from abtest.stats.stopping import ENOUGH_TRIALS
 
 
+def build_first(context: Context, base: Build) -> None:
+    """The base's twin takes about as long as the base, and is kept with it."""
+    if context.plan.recipe.build:
+        context.builds.get_all([context.builds.job_for_copy(base, 1)])
+
+
 def find(context: Context, scenario: Scenario, ends: Sequence[Build]) -> "Twins":
     """Build each end again, and keep the twins that differ in a file that the scenario uses."""
     builds, recipe = context.builds, context.plan.recipe

@@ -93,6 +93,9 @@ class ScenarioSettings(_Strict):
     check: Text | None = None
     compare_output: bool = True
     teardown: Text | None = None
+    plan: Text | None = None
+    workloads: Text | None = None
+    tests: Paths = []
     timeout: Annotated[float, BeforeValidator(seconds, json_schema_input_type=float | str)] = 60
     cores: Annotated[int, Field(ge=1)] = 1
     params: dict[Name, Scalar | list[Scalar]] = {}
@@ -110,6 +113,7 @@ class ContainerSettings(_Strict):
 
 class Settings(_Strict):
     extends: str | None = None
+    fits: Paths = []  # a bundled suite is for the checkouts that have all of these
     image: str | None = None
     build: Text | None = None
     artifacts: Paths = []

@@ -5,11 +5,12 @@ import random
 import re
 import shlex
 from dataclasses import MISSING, dataclass, fields, replace
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Literal
 
 from abtest.errors import AbtestError
-from abtest.model import Notice, Recipe, Scenario
+from abtest.model import Hunk, Notice, Recipe, Scenario
 from abtest.planning import (
     benchmark_code,
     dependencies,
@@ -25,6 +26,7 @@ from abtest.planning import (
 from abtest.planning.benchmark_code import BenchmarkChange
 from abtest.planning.policy import Policy
 from abtest.planning.request import Request, address_of, several
+from abtest.planning.review import Review
 from abtest.planning.variants import Variants
 from abtest.result import Result
 from abtest.series.git.lfs import Contents
@@ -67,6 +69,8 @@ class Plan:
     ] = ()  # files that Git LFS has not fetched; with a slash, submodules that are not checked out
     benchmark_change: BenchmarkChange | None = None  # until it is known whether the tip's benchmarks can go under all
     first_start: str | None = None  # the base's tree before that was decided, by which builds are known
+    changed_code: tuple[Hunk, ...] = ()  # those that `Scenario.exercised` can name, without their text
+    review: Review | None = None
 
     @property
     def gaps(self) -> list[Notice]:
@@ -83,6 +87,14 @@ class Plan:
         return policy.of(self.command, len(self.variants.patches), self.gate, wants_every_figure)
 
     @property
+    def stages(self) -> tuple[Scenario, ...]:
+        """The scenarios, and the families of workloads that a review may add to them."""
+        return (*self.scenarios, *(self.review.families if self.review else ()))
+
+    def claim_on(self, scenario: Scenario) -> str | None:
+        return self.claim if self.review is None or scenario.name == self.review.likely_best else None
+
+    @property
     def is_parallel(self) -> bool:
         return self.lanes != 1 or self.cluster is not None
 
@@ -93,6 +105,14 @@ class Plan:
 
 
 def make(command: str, request: Request, repo: Private) -> Plan:
+    check(request)
+    chosen = suite.resolve(request, repo.origin.top)
+    notices: list[Notice] = []
+    found = variants.gather(repo, request, notices, is_halved=command in ("bisect", "history"))
+    return put_together(command, request, repo, chosen, found, notices)
+
+
+def check(request: Request) -> None:
     quantities.check_percent("threshold", request.threshold)
     quantities.check_percent("precision", request.precision)
     if request.find not in ("slower", "faster", "both", "hidden"):
@@ -104,14 +124,25 @@ def make(command: str, request: Request, repo: Private) -> Plan:
             f"--name {request.name!r} cannot name an experiment.",
             "Use one word, such as crc-v2. With only 0-9 and a-f it would look like an id.",
         )
+    if request.budget is not None:
+        quantities.budget(request.budget)
+
+
+def put_together(
+    command: str, request: Request, repo: Private, chosen: suite.Suite, found: Variants, about_the_series: list[Notice]
+) -> Plan:
     budget = quantities.budget(("60m" if command == "bisect" else "10m") if request.budget is None else request.budget)
-    chosen = suite.resolve(request, repo.origin.top)
-    if command == "verify":
+    has_a_claim = command == "verify" or (command == "review" and request.claim is not None)
+    if has_a_claim:
         claim = claims.parse(request.claim or "")
-        for metric in (metric for scenario in chosen.scenarios for metric in scenario.metrics if not metric.format):
+        for metric in (
+            metric
+            for scenario in chosen.scenarios + chosen.families
+            for metric in scenario.metrics
+            if not metric.format
+        ):
             claim.bar(metric, request.threshold)
-    notices = sweeps.about_repeats(request)
-    found = variants.gather(repo, request, notices, is_halved=command in ("bisect", "history"))
+    notices = [*sweeps.about_repeats(request), *about_the_series]
     if from_tip := [*chosen.bench_from_tip, *several(request.bench_from_tip)]:
         found = variants.with_files_from_the_tip(repo, found, from_tip)
     files, contents = repo.snapshot(chosen.files, scripts.for_the_shell), Contents(repo)
@@ -124,13 +155,18 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         fetches_anew=dependencies.differ_among(repo, chosen.recipe, found),
     )
     seed = random.randrange(10**6) if request.seed is None else request.seed
+    again = replace(request, series=found.pinned or request.series, name=None, base=found.base[:12], seed=seed)
+    review = None
+    if command == "review":
+        bisect = replace(again, scenario=(), run=None, claim=None, time=None, budget=None, no_explain=False)
+        review = Review(chosen.families, _command_line("bisect", bisect), files, chosen.drafted)
     return Plan(
         command,
         str(repo.origin.top),
         found,
         recipe,
         chosen.scenarios,
-        files,
+        _with_tests(repo, files, found.trees[-1], chosen.tests),
         request.threshold,
         request.precision,
         budget,
@@ -140,21 +176,29 @@ def make(command: str, request: Request, repo: Private) -> Plan:
         request.gate,
         request.profile or command == "profile",
         "both" if command == "history" else request.find,
-        request.claim if command == "verify" else None,
+        request.claim if has_a_claim else None,
         tuple(notices),
-        _command_line(
-            command, replace(request, series=found.pinned or request.series, name=None, base=found.base[:12], seed=seed)
-        ),
+        _command_line(command, again),
         _image_files(Path(chosen.recipe.image or ""), repo),
-        until=request.until,
-        explain=request.explain,
+        until="found" if review else request.until,
+        explain=not request.no_explain if review else request.explain,
         name=request.name,
         lanes=quantities.lanes(request.lanes),
-        tools=tools.used(repo.entries(found.trees[-1]), chosen.recipe, chosen.scenarios),
+        tools=tools.used(repo.entries(found.trees[-1]), chosen.recipe, chosen.scenarios + chosen.families),
         absent=(*sorted(contents.absent), *repo.absent_submodules(found.start)),
         benchmark_change=benchmark_code.change_in(repo, found, chosen.scenarios) if request.same_benchmarks else None,
         first_start=found.start,
+        review=review,
     )
+
+
+def _with_tests(repo: Private, files: str, tip: str, patterns: list[str]) -> str:
+    """The series' own version of them goes under every build."""
+    entries = repo.entries(tip).items() if patterns else ()
+    tests = {
+        f"project/{path}": entry for path, entry in entries if any(fnmatch(path, f"{each}/*") for each in patterns)
+    }
+    return repo.edited(files, tests) if tests else files
 
 
 def _about_what_is_not_here(contents: Contents, found: variants.Variants) -> list[Notice]:

@@ -16,15 +16,18 @@ class Policy:
     expects_cancelling: bool  # where no step has moved, two patches within one may still cancel
     lists_every_patch: bool  # even those that were never built
     leaves_suites_from: float  # a suite of so many benchmarks is left unsettled once one of them is slower
+    rests_on_a_finding: bool  # once a hunk is blamed, scenarios that show no change get only a few trials
 
 
 def of(command: str, patches: int, gate: bool, wants_every_figure: bool) -> Policy:
-    locates, searches = command in ("bisect", "history"), command == "bisect"
+    locates, searches = command in ("bisect", "history", "review"), command in ("bisect", "review")
+    is_brief = command == "review"  # it has minutes for several workloads, so it builds as little as it can
     return Policy(
         locates,
         searches,
-        halves=locates and patches > _LONG,
-        expects_cancelling=searches and not gate,
+        halves=locates and patches > (1 if is_brief else _LONG),
+        expects_cancelling=searches and not gate and not is_brief,
         lists_every_patch=command != "history",
         leaves_suites_from=float("inf") if wants_every_figure else 1 if gate or searches else _LARGE_SUITE,
+        rests_on_a_finding=is_brief,
     )

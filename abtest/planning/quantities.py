@@ -17,11 +17,11 @@ def seconds(text: object) -> float:
     return sum(float(number) * _UNITS[unit or "s"] for number, unit in parts)
 
 
-def budget(text: object) -> float:
+def budget(text: object, option: str = "budget") -> float:
     try:
         return seconds(text)
     except ValueError as error:
-        raise AbtestError(f"--budget: {error}.") from None
+        raise AbtestError(f"--{option}: {error}.") from None
 
 
 def size(text: str) -> int:

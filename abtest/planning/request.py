@@ -55,6 +55,8 @@ class Request:
     find: Literal["slower", "faster", "both", "hidden"] = "slower"
     until: Literal["decided", "found"] = "decided"
     claim: str | None = None
+    time: str | float | None = None
+    no_explain: bool = False
     name: str | None = None
     progress: Progress = _silent
 

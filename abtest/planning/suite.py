@@ -2,7 +2,8 @@
 
 import glob
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,40 @@ class Suite:
     scenarios: tuple[Scenario, ...]
     files: dict[str, Path]  # by their path below ABTEST_FILES
     bench_from_tip: list[str]
+    tests: list[str]  # patterns for files of the series, which the scenarios find below ABTEST_FILES
+    families: tuple[Scenario, ...] = ()  # for a review: the scenarios that have `workloads`
+    drafted: dict[str, Any] | None = None  # for a review: the config that abtest has added
 
 
-def resolve(request: Request, top: Path) -> Suite:
+@dataclass(frozen=True)
+class Reviewing:
+    """A review needs no scenario to be named."""
+
+    paths: Collection[str]  # of the base's files
+    drafted: dict[str, Any] | None = None  # a config for the project's own benchmarks and tests
+
+
+def has_config(request: Request, top: Path) -> bool:
+    return bool(request.config) or (top / CONFIG).exists()
+
+
+def fitting(has_file: Callable[[str], bool]) -> str | None:
+    """The bundled suite that is meant for this checkout."""
+    loaded = {suite: config.load(path) for suite, path in config.suites().items()}
+    return next(
+        (suite for suite, settings in loaded.items() if settings.fits and all(map(has_file, settings.fits))), None
+    )
+
+
+def resolve(request: Request, top: Path, reviewing: Reviewing | None = None) -> Suite:
     names = list(dict.fromkeys(several(request.scenario)))
     path = Path(request.config) if request.config else top / CONFIG
-    has_config = bool(request.config) or path.exists()
-    own = config.load(path) if has_config else Settings()
-    parent = own.extends or (None if has_config or request.run else _suite_for(names))
+    is_configured = has_config(request, top)
+    own = config.load(path) if is_configured else Settings()
+    parent = own.extends
+    if not (is_configured or request.run):
+        has_file = reviewing.paths.__contains__ if reviewing else lambda name: (top / name).exists()
+        parent = _suite_for(names, fitting(has_file)) or (fitting(has_file) if reviewing else None)
     settings, files = own, _files(own, path.parent)
     if parent:
         suites = config.suites()
@@ -39,21 +66,30 @@ def resolve(request: Request, top: Path) -> Suite:
         inherited = config.load(suites[parent])
         settings = Settings.model_validate(_merged(_given(inherited), _given(own)))
         files = {**_files(inherited, suites[parent].parent), **files}
+    drafted = reviewing.drafted if reviewing else None
+    by_default = [name for name, found in own.scenarios.items() if not found.workloads]
+    if drafted:
+        if request.build is not None:
+            settings, request = settings.model_copy(update={"build": request.build}), replace(request, build=None)
+        settings = Settings.model_validate(joined(_given(settings), drafted))
+        by_default += [name for name, found in drafted["scenarios"].items() if "workloads" not in found]
     if request.run is not None:
         if names:
             raise AbtestError("--run and --scenario both say what to run.", "Give one of them.")
         chosen = {"run": ScenarioSettings(run=request.run)}
     else:
-        chosen = {name: _find(name, settings, request, files) for name in names or own.scenarios}
+        chosen = {name: _find(name, settings, request, files) for name in names or by_default}
     if request.setup_script and set(names) <= set(settings.scenarios):
         raise AbtestError("--setup-script goes with a script given as --scenario.", "Else put `setup` in the config.")
-    if not chosen:
+    families = {name: found for name, found in settings.scenarios.items() if reviewing and found.workloads}
+    if not (chosen or reviewing):
         raise AbtestError(
-            f"There is no scenario to run: {path} {'names none' if has_config else 'does not exist'}.",
+            f"There is no scenario to run: {path} {'names none' if is_configured else 'does not exist'}.",
             "Write one with `abtest init`, give --build and --run, or pick from `abtest scenarios` with --scenario.",
         )
     scenarios = tuple(each for name, found in chosen.items() for each in _scenarios(name, found, settings, request))
-    known = {name for scenario in scenarios for name in scenario.params}
+    of_families = tuple(_scenarios(name, found, settings, request)[0] for name, found in families.items())
+    known = {name for scenario in scenarios + of_families for name in scenario.params}
     for name in sorted(request.set.keys() & request.sweep.keys()):
         raise AbtestError(f"{name} is given to both --set and --sweep.", "Drop one of them.")
     for name in sorted({*request.set, *request.sweep} - known):
@@ -61,7 +97,25 @@ def resolve(request: Request, top: Path) -> Suite:
             f"--{'set' if name in request.set else 'sweep'} {name}: no such parameter.{nearest(name, known)}",
             f"Parameters: {', '.join(sorted(known)) or 'none'}.",
         )
-    return Suite(_recipe(settings, request, path.parent), scenarios, files, settings.bench_from_tip)
+    tests = [
+        pattern for name, found in (chosen | families).items() for pattern in _inherited(name, found, settings).tests
+    ]
+    recipe = _recipe(settings, request, path.parent)
+    return Suite(recipe, scenarios, files, settings.bench_from_tip, tests, of_families, drafted)
+
+
+def joined(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """One config that builds what both do, and has the scenarios of both. Where they disagree, the first counts."""
+    both: dict[str, Any] = _merged(second, first)
+    for key in ("build", "fetch"):
+        lines = list(dict.fromkeys(filter(None, (first.get(key), second.get(key)))))
+        both[key] = " && ".join(f"(\n{line}\n)" for line in lines) if len(lines) > 1 else next(iter(lines), None)
+    used = [each for each in (first, second) if each.get("build") or each.get("scenarios")]
+    both["locks"] = list(dict.fromkeys(name for each in used for name in each.get("locks", ())))
+    both["incremental"] = all(each.get("incremental") for each in used if each.get("build"))
+    lists = [each.get("artifacts", []) for each in used]  # an empty one stands for the whole tree
+    both["artifacts"] = list(dict.fromkeys(name for names in lists for name in names)) if all(lists) else []
+    return both
 
 
 def catalogue(request: Request) -> list[tuple[str, str, str, dict[str, str | list[str]]]]:
@@ -79,9 +133,9 @@ def catalogue(request: Request) -> list[tuple[str, str, str, dict[str, str | lis
     ]
 
 
-def _suite_for(names: list[str]) -> str | None:
+def _suite_for(names: list[str], preferred: str | None) -> str | None:
     loaded = {suite: config.load(path) for suite, path in config.suites().items()}
-    for suite, settings in loaded.items():
+    for suite, settings in sorted(loaded.items(), key=lambda item: item[0] != preferred):
         if any(name in settings.scenarios or Path(name).suffix.lower() in settings.scripts for name in names):
             return suite
     for name in names:
@@ -102,8 +156,9 @@ def _given(settings: Settings | ScenarioSettings) -> dict[str, Any]:
     """As it was written, so that it can be merged and validated again."""
     given = settings.model_dump(exclude_unset=True)
     for scenario in given.get("scenarios", {"": given}).values():
-        if "run" in scenario:  # `resident` speaks of one command, and does not pass to another that replaces it
+        if "run" in scenario:  # `resident` and `plan` speak of one command, and do not pass to another that replaces it
             scenario.setdefault("resident", False)
+            scenario.setdefault("plan", None)
         if "metric" in scenario:
             scenario["metric"] = [
                 metric if metric.keys() & {"regex", "format"} else metric["name"] for metric in scenario["metric"]
@@ -163,7 +218,7 @@ def _find(name: str, settings: Settings, request: Request, files: dict[str, Path
     return ScenarioSettings(run=line("script"), setup=line("setup") if setup else None, params=params)
 
 
-def _scenarios(name: str, found: ScenarioSettings, settings: Settings, request: Request) -> list[Scenario]:
+def _inherited(name: str, found: ScenarioSettings, settings: Settings) -> ScenarioSettings:
     seen = [name]
     while parent := found.extends:
         if parent not in settings.scenarios or parent in seen:
@@ -172,6 +227,11 @@ def _scenarios(name: str, found: ScenarioSettings, settings: Settings, request: 
         seen.append(parent)
         given = {key: value for key, value in _given(found).items() if key != "extends"}
         found = ScenarioSettings.model_validate(_merged(_given(settings.scenarios[parent]), given))
+    return found
+
+
+def _scenarios(name: str, found: ScenarioSettings, settings: Settings, request: Request) -> list[Scenario]:
+    found = _inherited(name, found, settings)
     if not found.run:
         raise AbtestError(f"The scenario {name!r} has no `run`.", "Add the command to measure.")
     params = {**settings.params, **found.params}
@@ -184,7 +244,7 @@ def _scenarios(name: str, found: ScenarioSettings, settings: Settings, request: 
         raise AbtestError(
             f"The scenario {name!r} is resident, so its metric cannot come from a file.", "Print it in each answer."
         )
-    commands = found.model_dump(include={"template", "setup", "prepare", "check", "teardown"})
+    commands = found.model_dump(include={"template", "setup", "prepare", "check", "teardown", "plan", "workloads"})
     commands.update(reuse_template=found.reuse_template, compare_output=found.compare_output, resident=found.resident)
     commands.update(may_get_more_cores="cores" not in found.model_fields_set)
     return sweeps.expanded(Scenario(name, run, metrics, **commands, timeout=found.timeout, cores=found.cores), params)

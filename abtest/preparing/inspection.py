@@ -18,7 +18,7 @@ def inspected(context: Context, scenario: Scenario) -> Scenario:
     """Raises AbtestError if the scenario does not measure each arm's own code, or if a part of it crashes."""
     base, tip = built_ends(context)
     context.listener(Preparing(f"{scenario.name}: tracing one run at each end of the series"))
-    cpus = context.wide_cpus if scenario.may_get_more_cores else context.cpus[scenario.name]
+    cpus = context.wide_cpus if scenario.may_get_more_cores else context.cpus[scenario.stage]
     found = _of_both(context, [InspectionJob(scenario, cpus, base, tip), InspectionJob(scenario, cpus, tip, base)])
     if base.digest == tip.digest and not all(each.is_traced for each in found):
         _require_a_run(context, scenario, base)
@@ -32,6 +32,7 @@ def inspected(context: Context, scenario: Scenario) -> Scenario:
         reads_seed=any(each.reads_seed for each in found) or any("ABTEST_SEED" in (line or "") for line in commands),
         uses_changes=base.digest != tip.digest and any(each.uses_changes for each in found),
         surroundings=" ".join(each.surroundings for each in found),
+        unused_binaries=tuple(sorted(set(found[0].unused_binaries).intersection(found[1].unused_binaries))),
     )
     printed = found[0].units or _units_of_an_untraced_run(context, scenario, base)
     metrics = tuple(_as_printed(metric, printed.get(metric.name)) for metric in scenario.metrics)

@@ -3,15 +3,34 @@
 from dataclasses import replace
 
 from abtest.errors import AbtestError
+from abtest.measuring import query_plans
 from abtest.measuring.context import Context
+from abtest.measuring.variants import built_ends
 from abtest.model import Notice, Scenario
 from abtest.planning.plan import Plan
-from abtest.preparing import discovery, inspection
+from abtest.preparing import coverage, discovery, inspection
+from abtest.series.git.private import Private
 
 _OPT_OUT = "If that is code under test, give --no-same-benchmarks."
 
 
-def prepared(context: Context) -> Plan:
+def prepared(context: Context, repo: Private) -> Plan:
+    new = {scenario.name for scenario in context.plan.scenarios if scenario.traits.is_traced is None}
+    plan = _with_the_same_benchmarks(context)
+    if not new:  # the experiment is being resumed or replayed
+        return plan
+    context, code, scenarios = replace(context, plan=plan), coverage.code_of(repo, plan), []
+    for scenario in plan.scenarios:
+        if scenario.name in new:
+            seen = coverage.exercised(context, code, scenario) if code else None
+            scenario = replace(
+                scenario, exercised=seen, plans=query_plans.differing(context, scenario, *built_ends(context))
+            )
+        scenarios.append(scenario)
+    return replace(plan, scenarios=tuple(scenarios), changed_code=code.places() if code else ())
+
+
+def _with_the_same_benchmarks(context: Context) -> Plan:
     """Where the series changes benchmark code, every variant gets the tip's version of it, if that works."""
     change, plan = context.plan.benchmark_change, replace(context.plan, benchmark_change=None)
     if change is None:

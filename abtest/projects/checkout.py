@@ -1,4 +1,4 @@
-"""A project's files, as `init` reads them."""
+"""A project's files, as `init` and `review` read them."""
 
 import posixpath
 import re
@@ -13,9 +13,14 @@ _CODE = re.compile(r"\.(c|cc|cpp|cxx|h|hh|hpp|rs|go)$")
 
 
 class Checkout:
-    def __init__(self, top: Path, paths: Sequence[str], printed_by: Callable[[Draft], str | None]) -> None:
-        """`printed_by` builds a draft, and gives what its first scenario prints. None if either fails."""
-        self.top = top
+    def __init__(
+        self, paths: Sequence[str], read: Callable[[str], bytes], printed_by: Callable[[Draft], str | None]
+    ) -> None:
+        """`read` gives nothing for what is no file.
+
+        `printed_by` builds a draft, and gives what its first scenario prints. None if either fails.
+        """
+        self._read = read
         self.printed_by = printed_by
         self.paths = set(paths)
         self._own = [path for path in paths if not _FOREIGN.search(path)]
@@ -26,8 +31,8 @@ class Checkout:
         return [path for path in self._own if re.fullmatch(pattern, posixpath.basename(path))]
 
     def text(self, *paths: str) -> str:
-        files = (self.top / path for path in paths)
-        return "\n".join(file.read_text(encoding="utf-8-sig", errors="replace") for file in files if file.is_file())
+        texts = (self._read(path).decode("utf-8-sig", errors="replace") for path in paths)
+        return "\n".join(filter(None, texts)).replace("\r\n", "\n")
 
     def data_of(self, code: Iterable[str], folder: str = "") -> list[str]:
         """The files and folders that this code names, from the top or from `folder`."""

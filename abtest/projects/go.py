@@ -10,19 +10,13 @@ from abtest.projects.checkout import Checkout, within
 from abtest.projects.draft import MOST_SCENARIOS, Draft, Proposal
 
 _PROGRAM = "abtest.test"
-_CACHE = 'export GOCACHE="$ABTEST_CACHE/go"'
+CACHE = 'export GOCACHE="$ABTEST_CACHE/go"'
 
 
 def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
-    modules = {posixpath.dirname(path) for path in checkout.named(r"go\.mod")}
-    counts: Counter[str] = Counter()
-    for path in checkout.named(r".*_test\.go"):
-        folder = posixpath.dirname(path)
-        around = [module for module in modules if not module or f"{folder}/".startswith(f"{module}/")]
-        if max(around, key=len, default=None) in _own_modules(checkout):
-            counts[folder] += len(re.findall(r"(?m)^func Benchmark\w*\(\w+ \*testing\.B\)", checkout.text(path)))
-    packages = sorted(folder for folder, count in counts.most_common(MOST_SCENARIOS) if count)
-    build, artifacts, scenarios = ["set -e", _CACHE], [], []
+    counts = functions_by_package(checkout, r"Benchmark\w*\(\w+ \*testing\.B\)")
+    packages = sorted(folder for folder, _ in counts.most_common(MOST_SCENARIOS))
+    build, artifacts, scenarios = ["set -e", CACHE], [], []
     for folder in packages:
         program = posixpath.join(folder, _PROGRAM)
         tests = [path for path in checkout.named(r".*_test\.go") if posixpath.dirname(path) == folder]
@@ -31,6 +25,18 @@ def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
         scenarios.append(Proposal(folder or "main", within(folder, f"./{_PROGRAM}"), "go"))
     if scenarios:
         yield _draft(checkout, "\n".join(build), tuple(scenarios), tuple(dict.fromkeys(artifacts)))
+
+
+def functions_by_package(checkout: Checkout, signature: str) -> Counter[str]:
+    """How many the tests in each folder have."""
+    modules = {posixpath.dirname(path) for path in checkout.named(r"go\.mod")}
+    counts: Counter[str] = Counter()
+    for path in checkout.named(r".*_test\.go"):
+        folder = posixpath.dirname(path)
+        around = [module for module in modules if not module or f"{folder}/".startswith(f"{module}/")]
+        if max(around, key=len, default=None) in _own_modules(checkout):
+            counts[folder] += len(re.findall(f"(?m)^func {signature}", checkout.text(path)))
+    return +counts
 
 
 def _own_modules(checkout: Checkout) -> list[str]:
@@ -43,7 +49,7 @@ def _own_modules(checkout: Checkout) -> list[str]:
 
 
 def plain(checkout: Checkout) -> Draft | None:
-    return _draft(checkout, f"{_CACHE} && go build -o bin/ ./...") if "go.mod" in checkout.paths else None
+    return _draft(checkout, f"{CACHE} && go build -o bin/ ./...") if "go.mod" in checkout.paths else None
 
 
 def _draft(

@@ -18,13 +18,17 @@ _LOCKS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def with_benchmarks(checkout: Checkout) -> Iterator[Draft]:
-    """With the packages that are at hand; with fetched ones; and installed, as some projects have to be."""
     scenarios, code = _scenarios(checkout)
-    if not scenarios:
-        return
+    packages = [package for scenario in scenarios for package in _PACKAGES[scenario.metric]]
+    return ways_to_run(checkout, scenarios, code, packages) if scenarios else iter(())
+
+
+def ways_to_run(
+    checkout: Checkout, scenarios: tuple[Proposal, ...], code: list[str], packages: list[str]
+) -> Iterator[Draft]:
+    """With the packages that are at hand; with fetched ones; and installed, as some projects have to be."""
     as_it_is = Draft("Python", "python", _extensions(checkout), scenarios)
-    needed = [*requirements.of(checkout, [*code, *checkout.named(r"conftest\.py")])]
-    needed += [package for scenario in scenarios for package in _PACKAGES[scenario.metric]]
+    needed = [*requirements.of(checkout, [*code, *checkout.named(r"conftest\.py")]), *packages]
     backend = re.search(r"maturin|scikit.build|mesonpy|meson-python", checkout.text("pyproject.toml"))
     if not backend:
         yield as_it_is

@@ -22,18 +22,20 @@ def render(result: Result, lines: int = 30) -> str:
 
 
 def _blocks(result: Result) -> Iterator[str]:
+    yield from (text.cases(result), text.what_ran(result) if result.review else "")
     for finding in [finding for scenario in suite.worst_first(result.scenarios) for finding in scenario.findings][:1]:
         yield "\n".join(wrapped(caveat.text) for caveat in finding.caveats)
         yield text.diff(finding.hunks[0], _DIFF_LINES)
         yield wrapped(finding.explanation.text, "Why: ", "") if finding.explanation else ""
-    first, *others = result.scenarios
-    if others:
+    first = next(iter(result.scenarios), None)
+    if len(result.scenarios) > 1:
         overview, rest = suite.overview(result, _ROWS)
         yield f"{table_of_names(overview)}\n{wrapped(rest)}".rstrip()
         yield "\n".join(map(wrapped, list(suite.flips(result))[:1]))
-    elif not first.error:
+    elif first and not first.error:
         yield from map(table_of_names, machines.table(first.machines, first.metric))
         yield table(tables.steps(first))
         yield wrapped(first.explanation.text, "Why: ", "") if first.explanation else ""
+    yield "" if result.review else text.what_ran(result)
     yield clipped(dict(sentences.facts(result))["Host"])
     yield command(shlex.split(result.conditions.repeat))

@@ -63,7 +63,7 @@ def _what(row: Listed) -> str:
 
 
 def _scenarios(plan: Any) -> str:
-    first, *others = plan["scenarios"]
+    first, *others = plan["scenarios"] or [{"name": ""}]
     return str(first["name"]) + f" and {len(others)} more" * bool(others)
 
 
@@ -75,6 +75,8 @@ def _end(row: Listed) -> str:
     scenarios = row.result["scenarios"]
     for scenario in (scenario for scenario in scenarios if scenario["status"] == Status.ERROR):
         return f"error in {scenario['name']}"
+    if not scenarios:
+        return "nothing measured"
     effects = [scenario["overall"] for scenario in scenarios]
     worst = max(effects, key=lambda effect: (effect["verdict"] == "slower", effect["percent"]))
     summary = f"{signed(worst['percent'])}% {worst['verdict']}"

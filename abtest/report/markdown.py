@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from abtest.explanation import Explanation
 from abtest.model import Hunk
-from abtest.report import explanations, machines, notes, opening, sentences, suite, tables, words
+from abtest.report import coverage, explanations, machines, notes, opening, sentences, suite, tables, words
 from abtest.report.tables import Table
 from abtest.result import Result, ScenarioResult
 
@@ -18,6 +18,8 @@ _FOLDED_FROM, _MOST_DIFF_LINES = 25, 150
 def render(result: Result) -> str:
     first, *rest = map(_text, opening.lines(result))
     blocks = ["  \n".join([f"**{first}**", *rest])]
+    blocks.append("\n".join(f"- {name}: {_text(text)}" for name, text in coverage.cases(result)))
+    blocks += [f"{_text(text)} {_places(hunks[:20])}".rstrip() for text, hunks in coverage.what_ran(result)]
     if len(result.scenarios) > 1:
         longest_row = max(len(_text(name)) for name in suite.names(result).values()) + _ROW_WITHOUT_ITS_NAME
         overview, more = suite.overview(result, max(1, _ROOM // 2 // longest_row))
@@ -48,6 +50,8 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
     yield "\n".join(f"- {name}: {_text(text)}" for name, text in tables.legend(scenario))
     yield from map(_table, tables.placement(scenario))
     yield from map(_text, sentences.remarks(scenario))
+    for title, plan in coverage.plans(scenario):
+        yield from (title, _code(plan))
     for finding in scenario.findings:
         yield f"**{_text(sentences.charge(finding))}**"
         for hunk in finding.hunks:
@@ -60,7 +64,7 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
         yield from map(_text, sentences.remainder(remainder, scenario))
         yield from map(_table, tables.spread(remainder))
         yield _places(remainder.suspects[:20])
-    if result.command == "bisect" and not scenario.findings:
+    if result.command in ("bisect", "review") and not scenario.findings:
         yield sentences.no_culprit(scenario)
     for look in scenario.hidden:
         yield from map(_text, sentences.look_inside(look))

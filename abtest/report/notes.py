@@ -13,7 +13,7 @@ _MOST_OF_A_KIND = 3
 def merged(result: Result) -> Iterator[str]:
     labels = {scenario.label for scenario in result.scenarios}
     by_code: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))  # then by text: its scenarios
-    for notice in result.warnings:
+    for notice in (each for each in result.warnings if each.code != "not_exercised"):  # the headline says that
         label, _, text = notice.text.partition(": ")
         by_code[notice.code][text if label in labels else notice.text] += [label] * (label in labels)
     for texts in by_code.values():

@@ -1,13 +1,15 @@
 """A report's headline of three sentences: who, how much, and how sure."""
 
 from abtest.model import NO_HIGH, Effect
-from abtest.report import machines, sentences, suite, words
+from abtest.report import coverage, machines, sentences, suite, words
 from abtest.report.words import change, counted
 from abtest.result import Finding, Result, ScenarioResult, Step
 from abtest.status import Status, rank
 
 
 def lines(result: Result) -> list[str]:
+    if (unexercised := coverage.headline(result)) and not any(each.gaps for each in result.scenarios):
+        return unexercised
     worst = _deciding(result)
     name = suite.names(result)[id(worst)] if len(result.scenarios) > 1 else ""
     if worst.error:
@@ -42,6 +44,8 @@ def lines(result: Result) -> list[str]:
             who = f"No pass: {first_sentence}."
         else:
             how_sure = f"But {first_sentence}."
+    if result.uncovered and result.status != Status.SLOWER:
+        how_sure = f"But no workload ran {counted(len(result.uncovered), 'hunk')} of the changed code."
     return [who, how_much, how_sure]
 
 
@@ -51,6 +55,7 @@ def rest_of_the_answer(result: Result, scenario: ScenarioResult) -> str:
         len(result.scenarios) == 1
         and len(scenario.machines) <= 1
         and not scenario.gaps
+        and not coverage.is_unexercised(result)
         and scenario.status != Status.ERROR
     )
     return sentences.answer(scenario, result.conditions.threshold, is_in_the_headline)
@@ -96,16 +101,19 @@ def _counted(scenarios: list[ScenarioResult]) -> str:
 
 def _deciding(result: Result) -> ScenarioResult:
     """Of those that decide the exit status, the worst; one with a finding first."""
-    return min(
-        suite.worst_first(result.scenarios), key=lambda s: (s.status != Status.ERROR, not s.findings, rank(s.status))
-    )
+    scenarios = suite.worst_first(result.scenarios)
+    if result.review:  # a workload that it has found and that fails decides nothing, and a claim can
+        scenarios = [each for each in scenarios if each.status != Status.ERROR or each.origin == "config"] or scenarios
+        if all(each.status != Status.SLOWER for each in scenarios):
+            scenarios = [each for each in scenarios if each.claim] or scenarios
+    return min(scenarios, key=lambda s: (s.status != Status.ERROR, not s.findings, rank(s.status)))
 
 
 def _of_finding(result: Result, scenario: ScenarioResult, finding: Finding, name: str) -> list[str]:
     others = len(finding.hunks) - 1
     who = words.place(finding.hunks[0]) + f" with {counted(others, 'more hunk')}" * bool(others)
     verdict = "Slower" if finding.effect.percent > 0 else "Faster"
-    more = sum(len(each.findings) for each in result.scenarios) - 1
+    more = sum(len(each.findings) for each in suite.in_detail(result)) - 1
     sure = f"Confirmed on {finding.effect.trials} fresh trials"
     if finding.caveats:
         is_fixed = any(caveat.code == "layouts_fixed" for caveat in finding.caveats)

@@ -8,7 +8,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from abtest.model import Trial
-from abtest.report import explanations, flame_graph, machines, notes, opening, plots, sentences, suite, tables, words
+from abtest.report import (
+    coverage,
+    explanations,
+    flame_graph,
+    machines,
+    notes,
+    opening,
+    plots,
+    sentences,
+    suite,
+    tables,
+    words,
+)
 from abtest.result import Result
 
 
@@ -23,6 +35,7 @@ def render(result: Result, trials: Sequence[Trial]) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(
+        coverage=coverage,
         plots=plots,
         tables=tables,
         words=words,

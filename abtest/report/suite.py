@@ -96,7 +96,7 @@ def _table(rows: Sequence[Sequence[str]]) -> Table:
 
 def _row(scenario: ScenarioResult, name: str) -> list[str]:
     effect = scenario.overall
-    verdict = scenario.claim.verdict if scenario.claim else effect.verdict
+    verdict = scenario.claim.verdict if scenario.claim and not scenario.origin else effect.verdict
     base = words.amount(effect.before, scenario.metric)
     after = None
     if effect.before is not None and (effect.from_zero or scenario.metric.better == "higher"):
@@ -125,13 +125,21 @@ def in_detail(result: Result) -> list[ScenarioResult]:
         return result.scenarios
     failed = {scenario.label: scenario for scenario in reversed(result.scenarios) if scenario.error}
     searched = [s for s in worst_first(result.scenarios) if s.findings or s.explanation or s.profile or s.hidden]
+    if result.review and any(s.findings for s in searched):  # a hunk is shown once, where it costs most
+        by_hunks = {tuple(hunk.id for f in s.findings for hunk in f.hunks): s for s in reversed(searched)}
+        return [*(s for s in searched if any(s is each for each in by_hunks.values())), *failed.values()]
     others = [s for s in worst_first(listed(result)) if _has_more(s) and not any(s is each for each in searched)]
     return [*searched, *list(failed.values())[:_MOST_DETAILS], *others[:_MOST_DETAILS]]
 
 
 def _has_more(scenario: ScenarioResult) -> bool:
     effects = [effect for _, effect in words.named(scenario)]
-    if scenario.remainders or machines.disagreement(scenario.machines) or any(row.error for row in scenario.machines):
+    if (
+        scenario.remainders
+        or scenario.plan
+        or machines.disagreement(scenario.machines)
+        or any(row.error for row in scenario.machines)
+    ):
         return True
     if any(effect.placement or effect.mean or effect.failures[1] for effect in effects):
         return True

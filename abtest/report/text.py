@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from abtest.explanation import Explanation
 from abtest.model import Hunk
-from abtest.report import bars, explanations, machines, notes, opening, sentences, suite, tables, words
+from abtest.report import bars, coverage, explanations, machines, notes, opening, sentences, suite, tables, words
 from abtest.report.columns import WIDTH, clipped, command, folded, table, table_of_names, wrapped
 from abtest.report.words import change, counted
 from abtest.result import Diagnosis, Finding, Listing, Result, ScenarioResult
@@ -17,7 +17,7 @@ _LONGEST_HEADLINE = 5 * WIDTH  # room for any real path and function, but not fo
 
 
 def render(result: Result) -> str:
-    blocks = [opening_lines(result)]
+    blocks = [opening_lines(result), cases(result), what_ran(result)]
     if len(result.scenarios) > 1:
         overview, rest = suite.overview(result, None)
         blocks += [table_of_names(overview), wrapped(rest), *map(wrapped, list(suite.flips(result))[:_NAMES_SHOWN])]
@@ -26,12 +26,28 @@ def render(result: Result) -> str:
     blocks += map(table, tables.replay(result))
     blocks.append("\n".join(wrapped(note, "Note: ", "  ") for note in notes.merged(result)))
     blocks.append("\n".join(wrapped(value, f"{name + ':':7}") for name, value in sentences.facts(result)))
+    blocks.append(_workloads(result))
     blocks.append("Repeat with:\n" + command(shlex.split(result.conditions.repeat)))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def opening_lines(result: Result) -> str:
     return "\n".join(wrapped(clipped(line, _LONGEST_HEADLINE), indent="  ") for line in opening.lines(result))
+
+
+def cases(result: Result) -> str:
+    return "\n".join(wrapped(text, f"{name + ':':12}") for name, text in coverage.cases(result))
+
+
+def what_ran(result: Result) -> str:
+    return "\n".join(
+        line for text, hunks in coverage.what_ran(result) for line in (wrapped(text), _names(hunks)) if line
+    )
+
+
+def _workloads(result: Result) -> str:
+    files = list(dict.fromkeys(each.file for each in suite.worst_first(result.scenarios) if each.file))
+    return "\n".join(["The workloads, to read, run or attach:", *(command([path]) for path in files)]) if files else ""
 
 
 def of_scenario(result: Result, scenario: ScenarioResult) -> str:
@@ -53,6 +69,8 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
     yield "\n".join(wrapped(text, f"{name}  ") for name, text in tables.legend(scenario))
     yield from map(table, tables.placement(scenario))
     yield from map(wrapped, sentences.remarks(scenario))
+    for title, plan in coverage.plans(scenario):
+        yield "\n".join([title, *(folded("  ", line) for line in plan.split("\n"))])
     for finding in scenario.findings:
         yield from _finding(finding)
         yield from map(table_of_names, machines.table(finding.machines, scenario.metric))
@@ -60,7 +78,7 @@ def _scenario(result: Result, scenario: ScenarioResult) -> Iterator[str]:
         yield from map(wrapped, sentences.remainder(remainder, scenario))
         yield from map(table, tables.spread(remainder))
         yield _names(remainder.suspects)
-    if result.command == "bisect" and not scenario.findings:
+    if result.command in ("bisect", "review") and not scenario.findings:
         yield sentences.no_culprit(scenario)
     for look in scenario.hidden:
         yield from map(wrapped, sentences.look_inside(look))

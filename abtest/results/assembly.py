@@ -14,7 +14,7 @@ from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import UNMEASURED, Scenario, labelled
 from abtest.planning.plan import Plan
 from abtest.result import Conditions, Cost, GeometricMean, Replay, Result, ScenarioResult
-from abtest.results import effects, findings, warnings
+from abtest.results import effects, findings, unexercised, warnings
 from abtest.results.patch_files import PatchFiles
 from abtest.series.git.private import Private
 from abtest.stats import geometric_mean
@@ -38,7 +38,7 @@ def result(context: Context, measured: Measured, setting: Setting) -> Result:
     notices = [*plan.notices, *warnings.about_layouts(context.layouts.fixed)]
     for number, scenario in enumerate(measured.scenarios, 1):
         results = _of_scenario(context, scenario, setting.repo, setting.folder / str(number))
-        scenarios += [_in_its_sweep(result, scenario.scenario) for result in results]
+        scenarios += [_described(result, scenario.scenario) for result in results]
         if not scenario.error:
             notices += warnings.about_scenario(scenario, results, labels, plan, setting.id)
     notices += warnings.about_the_end(measured, setting.id, plan.budget, setting.unused_trials)
@@ -46,10 +46,11 @@ def result(context: Context, measured: Measured, setting: Setting) -> Result:
     if plan.original:
         changed = differences(asdict(plan.original.conditions), asdict(setting.conditions))
         replay = Replay(plan.original.id, plan.original.scenarios, changed)
-    return Result(
+    statuses = [scenario.status for scenario in scenarios] or [int(Status.PASSED)]
+    assembled = Result(
         setting.id,
         plan.command,
-        int(Status.INTERRUPTED) if measured.interrupted else status.worst(scenario.status for scenario in scenarios),
+        int(Status.INTERRUPTED) if measured.interrupted else status.worst(statuses),
         list(dict.fromkeys(notices)),
         setting.conditions,
         _cost(context, measured),
@@ -57,7 +58,9 @@ def result(context: Context, measured: Measured, setting: Setting) -> Result:
         labels,
         replay,
         geometric_mean=_geometric_mean(measured, plan.threshold),
+        changed_code=list(plan.changed_code),
     )
+    return unexercised.allowed_for(assembled)
 
 
 def _of_scenario(context: Context, measured: ScenarioMeasurement, repo: Private, folder: Path) -> list[ScenarioResult]:
@@ -101,9 +104,9 @@ def _with_findings(
     ]
 
 
-def _in_its_sweep(result: ScenarioResult, scenario: Scenario) -> ScenarioResult:
+def _described(result: ScenarioResult, scenario: Scenario) -> ScenarioResult:
     name = scenario.name.removesuffix(labelled("", scenario.swept))
-    return replace(result, name=name, params=scenario.swept)
+    return replace(result, name=name, params=scenario.swept, exercised=scenario.exercised, plan=scenario.plans)
 
 
 def _geometric_mean(measured: Measured, threshold: float) -> GeometricMean | None:

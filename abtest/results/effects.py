@@ -17,7 +17,7 @@ from abtest.stats.comparison import percent
 from abtest.stats.stopping import ENOUGH_TRIALS, status, too_coarse
 from abtest.status import Status
 
-_CLAIM_STATUS = {
+CLAIM_STATUS = {
     "confirmed": Status.PASSED,
     "overstated": Status.SLOWER,
     "refuted": Status.SLOWER,
@@ -27,7 +27,8 @@ _CLAIM_STATUS = {
 
 def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> ScenarioResult:
     steps, variants, sampler = measured.steps, measured.variants, measured.sampler
-    claim, threshold, layouts = measured.goals.claim, context.plan.threshold, context.layouts
+    threshold, layouts = context.plan.threshold, context.layouts
+    claim = None if context.plan.review else measured.goals.claim  # a review judges it on its best case
     overall = final(measured, steps.overall, metric, for_status=claim is None or claim.gain is None)
     result = ScenarioResult(
         measured.scenario.name,
@@ -50,7 +51,7 @@ def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> Scena
         verdict = claim.judge(overall, metric, threshold)
         result = replace(result, claim=Ruling(claim.text, verdict, claim.bar(metric, threshold)))
         if result.status != Status.ERROR:
-            result = replace(result, status=int(_CLAIM_STATUS[verdict]))
+            result = replace(result, status=int(CLAIM_STATUS[verdict]))
     result = replace(result, horizon=horizon.of(measured.scenario, sampler.trials, result.ends))
     return gaps.applied_to(result, context.plan, measured)
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from abtest.errors import AbtestError
 from abtest.evidence import Evidence
+from abtest.execution.jobs import BuildJob
 from abtest.explaining import explain, flames
 from abtest.explanation import Explanation
+from abtest.measuring import query_plans
 from abtest.measuring.context import Context
 from abtest.model import Notice
 from abtest.result import Counter, FunctionShare, Profile, Result, ScenarioResult
@@ -27,7 +29,8 @@ def added_to(result: Result, contexts: Mapping[str, Context], repo: Private, spl
     plan, scenarios = first.plan, list(result.scenarios)
     notices = [notice for notice in result.warnings if notice.code != "no_profile"]
     profiled = set()
-    for number, subject in enumerate(subjects.of(result, (plan.variants.start, plan.variants.trees[-1]), split), 1):
+    every = subjects.of(result, (plan.variants.start, plan.variants.trees[-1]), split)
+    for number, subject in enumerate(subjects.of_slowdowns(every) if plan.review else every, 1):
         scenario = scenarios[subject.scenario]
         if subject.effect.basis == "identical" and not plan.profile:
             scenarios[subject.scenario] = replace(scenario, explanation=explain.NOTHING_CHANGED)
@@ -40,6 +43,8 @@ def added_to(result: Result, contexts: Mapping[str, Context], repo: Private, spl
         hunks = [hunk for change in changes.between(repo, *subject.trees, 1) for hunk in change.hunks]
         found = explain.explanation(evidence, scenario.metric, subject.effect, hunks)
         stacks = explain.times_of(evidence, scenario.metric, subject.effect).by_names()
+        if _has_another_plan(contexts.get(scenario.machine or "", first), scenario, subject):
+            found = replace(found, cause="plan", text="The query has another plan with the series; both are shown.")
         found = replace(found, files=_write_raw(evidence, stacks, folder / f"profile-{number}"))
         scenarios[subject.scenario] = _with(scenario, subject.finding, found)
         if plan.profile and scenario.label not in profiled:
@@ -47,6 +52,15 @@ def added_to(result: Result, contexts: Mapping[str, Context], repo: Private, spl
             place = next(place for place, each in enumerate(scenarios) if each.label == scenario.label)
             scenarios[place] = replace(scenarios[place], profile=_profile(subject.label, evidence, found))
     return replace(result, scenarios=scenarios, warnings=notices)
+
+
+def _has_another_plan(context: Context, scenario: ScenarioResult, subject: subjects.Subject) -> bool:
+    """The ends of the series have. That may be the doing of other hunks than those which are to be explained."""
+    if not scenario.plan or subject.effect.verdict not in ("slower", "faster"):
+        return False
+    own = next(each for each in context.plan.scenarios if each.name == scenario.label)
+    before, after = (context.builds.get(BuildJob(tree, subject.label)) for tree in subject.trees)
+    return [before.digest, after.digest] == scenario.ends or bool(query_plans.differing(context, own, before, after))
 
 
 def _with(scenario: ScenarioResult, finding: int | None, found: Explanation) -> ScenarioResult:

@@ -1,6 +1,6 @@
 """What there is to explain in a result, and the job that gathers the evidence on each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from abtest.evidence import Evidence
@@ -39,6 +39,15 @@ def of(result: Result, ends: tuple[str, str], split: Split) -> Iterator[Subject]
         if own and not any(scenario.findings for scenario in own.values()):
             place = max(own, key=lambda place: _interest(own[place]))
             yield Subject("the series", place, None, ends, own[place].overall)
+
+
+def of_slowdowns(subjects: Iterable[Subject]) -> Iterable[Subject]:
+    """Each blamed hunk once, where it costs most. If none is blamed, the series in its worst case."""
+    slower = sorted(
+        (each for each in subjects if each.effect.verdict == "slower"), key=lambda each: each.effect.percent
+    )
+    blamed = {each.label: each for each in slower if each.finding is not None}
+    return sorted(blamed.values(), key=lambda each: -each.effect.percent) or slower[-1:]
 
 
 def evidence(context: Context, result: Result, subject: Subject) -> Evidence:

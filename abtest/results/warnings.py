@@ -61,6 +61,9 @@ def about_the_end(measured: Measured, experiment: str, budget: float, unused_tri
     if measured.interrupted:
         yield Notice("interrupted", f"Interrupted. `abtest resume {experiment}` goes on from the last trial.")
         return
+    if measured.out_of_time:
+        yield Notice("time", f"The time ended before all was measured. `abtest resume {experiment}` goes on.")
+        return
     if unused_trials:
         text = f"{unused_trials} stored trials do not count here: another release, budget or threshold planned them."
         yield Notice("trials_not_reused", f"{text} They are kept, and `abtest report --format csv` shows them.")

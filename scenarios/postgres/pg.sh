@@ -1,5 +1,6 @@
 #!/bin/sh
-# One arm's server and clients: pg.sh create|start|start-pgbench|turns|pgbench|psql|stop
+# One arm's server and clients: pg.sh create|start|start-pgbench|turns|pgbench|psql|plan|stop
+# and for the workloads of a review: pg.sh create-for-workloads|workload|workload-plan|answer
 set -eu
 
 unset PGHOSTADDR PGSERVICE PGOPTIONS PGCLIENTENCODING
@@ -48,12 +49,18 @@ is_running() {
     [ -f "$data/postmaster.pid" ] && kill -0 "$pid" 2>/dev/null && ! grep -qs '^State:.*Z' "/proc/$pid/status"
 }
 
-create() {
+require_a_script() {
     [ -n "$ABTEST_PARAM_SCRIPT$ABTEST_PARAM_BUILTIN${ABTEST_PARAM_QUERY:-}" ] || {
         echo "Nothing to run: give --scenario my.sql, or --scenario psql --set query=..."
         exit 1
     }
-    as_server "$PG_BIN/initdb" -D "$data" --username=postgres --auth=trust --no-sync --no-locale -E UTF8 >/dev/null
+}
+
+create() {
+    # Checksums are on by default from 18, which also reads through worker processes. Ends of two versions must be alike.
+    as_server "$PG_BIN/initdb" -D "$data" --username=postgres --auth=trust --no-sync --no-locale -E UTF8 \
+        --data-checksums >/dev/null
+    if grep -q io_method "$data/postgresql.conf"; then echo "io_method = sync" >>"$data/postgresql.conf"; fi
     # No waits for the disk, and no background work in an arm that should be idle.
     cat >>"$data/postgresql.conf" <<CONF
 listen_addresses = ''
@@ -66,7 +73,7 @@ max_wal_size = 8GB
 wal_init_zero = off
 jit = off
 CONF
-    printf '%s\n' "$ABTEST_PARAM_SETTINGS" | tr ';' '\n' >>"$data/postgresql.conf"
+    printf '%s\n' "$@" "$ABTEST_PARAM_SETTINGS" | tr ';' '\n' >>"$data/postgresql.conf"
     # pgbench, unlike psql, takes a byte order mark for SQL.
     for part in script setup; do
         case $part in script) name=$ABTEST_PARAM_SCRIPT ;; setup) name=$ABTEST_PARAM_SETUP ;; esac
@@ -138,8 +145,43 @@ takes_short_turns() {
         ! tr -d ' \t\r\n' <"$ABTEST_STATE/script.sql" | grep -Eq '\\|(^|[^:]):[A-Za-z_]|;.'
 }
 
+psql_run() {
+    reset
+    if [ -n "$ABTEST_PARAM_QUERY" ]; then
+        sql --command="$ABTEST_PARAM_QUERY"
+    else
+        sql --file="$ABTEST_STATE/script.sql"
+    fi
+}
+
+python() {
+    pinned "$ABTEST_CLIENT_CPUS"
+    program=$1
+    shift
+    $run python3 -E -S -B "$ABTEST_FILES/postgres/$program" "$@"
+}
+
+# Of what auto_explain has printed: each different plan once, without its estimates.
+only_plans() {
+    awk 'function finish() { if (plan != "" && !seen[plan]++) printf "%s\n", plan; plan = ""; inside = 0 }
+         inside && !/^ |^(Sub|Init)Plan|^CTE/ { finish() }
+         /\(cost=/ { inside = 1 }
+         inside { sub(/ +\(cost=.*/, ""); plan = plan $0 "\n" }
+         END { finish() }' | sed -n 1,200p
+}
+
 case $1 in
-create) create ;;
+create) require_a_script; create ;;
+create-for-workloads) create "wal_level = logical" ;;
+workload) python repeat.py ;;
+workload-plan) python repeat.py plan | only_plans ;;
+answer) python answers.py ;;
+plan)
+    export PGOPTIONS="-c session_preload_libraries=auto_explain -c auto_explain.log_min_duration=0"
+    PGOPTIONS="$PGOPTIONS -c auto_explain.log_level=warning"
+    if [ "${2:-}" = psql ]; then psql_run; else pgbench --file="$ABTEST_STATE/script.sql" --transactions=1 --random-seed=1; fi \
+        2>&1 >/dev/null | only_plans
+    ;;
 start) start ;;
 start-pgbench)
     start
@@ -161,13 +203,6 @@ turns)
     done
     ;;
 stop) stop QUIT ;;
-psql)
-    reset
-    if [ -n "$ABTEST_PARAM_QUERY" ]; then
-        sql --command="$ABTEST_PARAM_QUERY"
-    else
-        sql --file="$ABTEST_STATE/script.sql"
-    fi
-    ;;
+psql) psql_run ;;
 pgbench) pgbench_run ;;
 esac

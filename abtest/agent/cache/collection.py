@@ -17,7 +17,7 @@ class _Item(NamedTuple):
 
 def collect(area: Area, limit: int) -> tuple[int, int]:
     """Returns the bytes before and after."""
-    kinds = ("builds", "workspaces", "fetches", "deps", "blobs/*")  # records first, should this be cut short
+    kinds = ("builds", "workspaces", "fetches", "deps", "maps", "blobs/*")  # records first, should this be cut short
     paths = [path for kind in kinds for path in _found(area, kind + "/*")] + _found(area, "ccache")
     sizes = {path: _size(path) for path in paths}
     kept: set[str] = set()
@@ -50,6 +50,8 @@ def _items(area: Area) -> Iterator[_Item]:
         home = os.path.dirname(path)
         links = filter(None, map(area.load, glob.glob(glob.escape(home) + "/links/*.json")))
         yield _Item(os.path.getmtime(path), {home} | _inputs(area, links))
+    for path in _found(area, "maps/*"):
+        yield _Item(os.path.getmtime(path), {path})
     yield _Item(newest, set(_found(area, "ccache")))
 
 

@@ -12,6 +12,7 @@ from ..layout.relinker import Relinker
 from ..layout.toolchain import Linked
 from ..protocol import LayoutSpec, ScenarioSpec
 from ..shell.keeper import Keeper
+from ..tracing.breakpoints import Breakpoints
 from .artifacts import Artifacts
 from .instructions import InstructionCounter
 from .resident import Resident
@@ -31,6 +32,7 @@ class PlacedArm:
         self.counter: InstructionCounter | None = None
         self.resident: Resident | None = None
         self.sampling: Sampling | None = None
+        self.breakpoints: Breakpoints | None = None
 
     def run_line(self, scenario: ScenarioSpec) -> str:
         return self.resident.one_turn() if self.resident else scenario["commands"]["run"]

@@ -54,6 +54,7 @@ def inspect(stage: Stage, request: Inspect) -> InspectedRun:
             "uses_changes": bool(traced.own & traced.ends[0].other_content(traced.ends[1])),
             "other_servers": traced.other_servers(),
             "surroundings": traced.surroundings(),
+            "unused_binaries": traced.unused_binaries(),
         }
         return {"run": warm_up["run"], "found": found}
     finally:
@@ -105,6 +106,9 @@ class _TracedRun:
     def uses_changed_files(self) -> bool:
         """Other than binaries."""
         return bool((self.own & self.ends[0].other_content(self.ends[1])) - self.ends[0].links.keys())
+
+    def unused_binaries(self) -> list[str]:
+        return sorted((self.ends[0].other_content(self.ends[1]) & self.ends[0].links.keys()) - self.own)
 
     def other_servers(self) -> list[str]:
         """Sockets that the scenario connected to, and that none of its own processes had opened."""

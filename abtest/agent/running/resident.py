@@ -8,9 +8,11 @@ from __future__ import annotations
 import contextlib
 import os
 import select
+import signal
 import time
 from shlex import quote
 
+from ..cache.folders import remove
 from ..protocol import BETWEEN_TURNS, CommandResult
 from ..shell.keeper import Keeper
 from ..system import processes
@@ -42,6 +44,7 @@ class Resident:
         self.answered = select.poll()
         self.answered.register(self.answers, select.POLLIN)
         self.pids: list[int] = []
+        self.servers = set(keeper.processes())  # they were there before it
         self.idle_cpu = 0.0
         self.cpu_after_turn = 0.0
 
@@ -91,6 +94,15 @@ class Resident:
 
     def _cpu(self) -> float:
         return sum(map(processes.own_cpu_seconds, self.pids))
+
+    def stop(self) -> None:
+        """End the command, and leave the servers of the arm's `setup` running."""
+        of_servers = self.servers.union(*map(processes.descendants, self.servers))
+        for pid in set(self.keeper.processes()) - of_servers:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        self.close()
+        remove(os.path.dirname(self.paths[0]))
 
     def close(self) -> None:
         for end in (self.requests, self.answers):

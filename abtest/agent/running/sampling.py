@@ -15,6 +15,7 @@ from collections import Counter
 
 from ..cache import content
 from ..layout import differences, elf
+from ..protocol import CommandResult
 from ..shell.keeper import Keeper
 from ..system import processes
 
@@ -28,28 +29,29 @@ class Sampling:
 
     def __init__(self, keeper: Keeper, folder: str) -> None:
         self.keeper = keeper
+        self.last_run: CommandResult
         self.folder = os.path.realpath(folder) + "/"
         self.functions: dict[str, list[tuple[int, int, bytes]]] = {}  # by file
-        self.mappings: dict[int, list[tuple[int, int, int, str]]] = {}  # by process: start, end, offset and file
+        self.mappings: dict[int, list[processes.Mapping]] = {}  # by process
 
     def during(self, line: str, timeout: float) -> Counter[str]:
         found: Counter[str] = Counter()
         self.mappings.clear()
         self.keeper.start(line, timeout)
         while not self.keeper.is_done():
-            pids = processes.descendants(self.keeper.pid)
+            threads = [(pid, tid) for pid in self.keeper.processes() for tid in processes.threads(pid)]
             for _ in range(_SAMPLES_PER_LISTING):
                 time.sleep(random.uniform(0, _LONGEST_GAP))
-                found.update(self._sample(pid) for pid in pids if _is_running(pid))
-        self.keeper.finish()
+                found.update(self._sample(*thread) for thread in threads if _is_running(*thread))
+        self.last_run = self.keeper.finish()
         return found
 
-    def _sample(self, pid: int) -> str:
+    def _sample(self, pid: int, tid: int) -> str:
         with contextlib.suppress(OSError, ValueError, IndexError):  # it can end at any moment
             os.kill(pid, signal.SIGSTOP)
             try:
                 for _ in range(_LOOKS_UNTIL_STOPPED):
-                    registers = processes.read(f"/proc/{pid}/syscall").split()
+                    registers = processes.read(f"/proc/{pid}/task/{tid}/syscall").split()
                     if registers != ["running"]:
                         return self._function_at(pid, int(registers[-1], 16))
                     os.sched_yield()
@@ -59,7 +61,7 @@ class Sampling:
 
     def _function_at(self, pid: int, address: int) -> str:
         if not any(start <= address < end for start, end, _, _ in self.mappings.get(pid, ())):
-            self.mappings[pid] = _code_mappings(pid)
+            self.mappings[pid] = processes.code_mappings(pid)
         for start, end, offset, path in self.mappings[pid]:
             if start <= address < end and path.startswith(self.folder):
                 return self._function_in(path, address - start + offset)
@@ -72,15 +74,5 @@ class Sampling:
         return differences.function_of(name) if start <= offset < end else ""
 
 
-def _is_running(pid: int) -> bool:
-    return processes.read(f"/proc/{pid}/syscall").startswith("running")
-
-
-def _code_mappings(pid: int) -> list[tuple[int, int, int, str]]:
-    mappings = []
-    for row in processes.read(f"/proc/{pid}/maps").splitlines():
-        addresses, rights, offset, _, _, *path = row.split(maxsplit=5)
-        if "x" in rights:
-            start, end = (int(address, 16) for address in addresses.split("-"))
-            mappings.append((start, end, int(offset, 16), "".join(path)))
-    return mappings
+def _is_running(pid: int, tid: int) -> bool:
+    return processes.read(f"/proc/{pid}/task/{tid}/syscall").startswith("running")

@@ -6,7 +6,7 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import Sequence
+from typing import Callable, Sequence
 
 from ..building import environment
 from ..cache import disk
@@ -27,7 +27,7 @@ from ..protocol import (
     WarmedUp,
 )
 from ..shell import pipelines
-from ..shell.keeper import Keeper, Question
+from ..shell.keeper import Keeper, Question, Tracing
 from ..system import host, inotify, processes
 from . import address_space, own_code, traps, turns
 from .arms import PlacedArm, Placer
@@ -58,7 +58,8 @@ class Stage:
         self.lost_reader: set[int] = set()  # arms whose warm-up had a broken pipe that the line does not explain
         self.confinement = ExitStack()
 
-    def open(self, request: OpenTrial) -> None:
+    def open(self, request: OpenTrial, instrument: Callable[[PlacedArm], None] | None = None) -> None:
+        """`instrument` may change an arm's files and variables, before any of its commands runs."""
         self.abort()
         self.confinement.enter_context(turns.on_cores(request.cpus if request.confined else ()))
         self.scenario, self.cpus, self.pipes_break = request.scenario, request.cpus, False
@@ -87,9 +88,10 @@ class Stage:
             drawn = index in laid_out and have_addresses and processes.may_fix_addresses()
             if drawn:
                 arm.env = address_space.with_spacers(arm.env, self.area.scratch, request.layout["seed"])
-            arm.keeper = Keeper(
-                arm.folder, arm.env, self.cpus, self.area.run, "with probes" if request.traced else None
-            )
+            if instrument:
+                instrument(arm)
+            tracing: Tracing | None = "with probes" if request.traced else None
+            arm.keeper = Keeper(arm.folder, arm.env, self.cpus, self.area.run, tracing, arm.breakpoints)
             if drawn:
                 arm.keeper.ask("fix_addresses")
             if "instructions" in self.scenario["wanted"]:
@@ -113,6 +115,14 @@ class Stage:
         arm.keeper.run(arm.counter.around(line) if arm.counter else line, self.scenario["timeout"])
         if arm.counter:  # it cannot be asked for its counts while it is still starting
             arm.keeper.run(arm.resident.one_turn(), self.scenario["timeout"])
+
+    def switch(self, variables: dict[str, str]) -> None:
+        """To another workload, on the same servers."""
+        for arm in self.arms:
+            if arm.resident:
+                arm.resident.stop()
+                arm.resident = None
+            arm.keeper.ask("set_variables", variables)
 
     def artifacts(self, key: str) -> Artifacts:
         if key not in self.known:

@@ -6,9 +6,8 @@ import os
 
 from ..cache.blobs import Blobs
 from ..layout import elf
+from ..tracing.breakpoints import PROCESSOR
 from .artifacts import Artifacts
-
-_TRAPS = {"x86_64": b"\xcc", "aarch64": b"\0\0\x20\xd4"}  # int3, and brk #0
 
 
 def set_in(folder: str, own: Artifacts, other: Artifacts, blobs: Blobs) -> None:
@@ -19,7 +18,7 @@ def set_in(folder: str, own: Artifacts, other: Artifacts, blobs: Blobs) -> None:
             for start, end, name in ours:
                 if (name, end - start) not in kept:
                     file.seek(start)
-                    file.write(_TRAPS.get(os.uname().machine, b""))
+                    file.write(PROCESSOR.trap)
 
 
 def would_tell(first: Artifacts, second: Artifacts, blobs: Blobs) -> bool:
@@ -35,4 +34,4 @@ def would_tell(first: Artifacts, second: Artifacts, blobs: Blobs) -> bool:
         if any(before[symbol] != after[symbol] for symbol in before.keys() & after.keys() if not symbol.is_function):
             return False
         has_moved = has_moved or before != after
-    return has_moved and os.uname().machine in _TRAPS
+    return has_moved and bool(PROCESSOR.trap)

@@ -15,6 +15,7 @@ from typing import Any, Callable, Literal, Sequence
 from ..protocol import CommandResult, Observation
 from ..system import processes
 from ..tracing import tracer
+from ..tracing.breakpoints import Breakpoints
 from ..tracing.trace import Trace
 from . import command
 from .idling import Idling, outlived
@@ -22,6 +23,7 @@ from .idling import Idling, outlived
 Question = Literal[
     "fix_addresses",
     "last_words",
+    "set_variables",
     "arm_cpu",
     "cpu",
     "affinity",
@@ -39,7 +41,13 @@ _ends: set[Connection] = set()
 
 class Keeper:
     def __init__(
-        self, folder: str, env: dict[str, str], cpus: Sequence[int], temp: str, tracing: Tracing | None = None
+        self,
+        folder: str,
+        env: dict[str, str],
+        cpus: Sequence[int],
+        temp: str,
+        tracing: Tracing | None = None,
+        breakpoints: Breakpoints | None = None,
     ) -> None:
         """With `tracing`, and where the system allows it, `end` returns a trace of all that the commands did."""
         self.channel, theirs = Pipe()
@@ -53,7 +61,7 @@ class Keeper:
                 tempfile.tempdir = temp
                 keep = partial(_keep, theirs, folder, env, cpus)
                 if self._trace:
-                    pickle.dump(tracer.traced(keep, tracing == "with probes", theirs.close), self._trace)
+                    pickle.dump(tracer.traced(keep, tracing == "with probes", theirs.close, breakpoints), self._trace)
                     self._trace.flush()
                 else:
                     keep()
@@ -65,6 +73,10 @@ class Keeper:
 
     def start(self, line: str, timeout: float, wanted: Sequence[Observation] = (), **env: str) -> None:
         self.channel.send(("run", (line, timeout, wanted, env)))
+
+    def processes(self) -> list[int]:
+        """Those of the commands. Under a tracer, the first descendant is the keeper itself."""
+        return processes.descendants(self.pid)[1 if self._trace else 0 :]
 
     def is_done(self) -> bool:
         return self.channel.poll()
@@ -124,6 +136,7 @@ def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[
         "run": run,
         "fix_addresses": processes.fix_addresses,
         "last_words": leave,
+        "set_variables": env.update,
         "arm_cpu": processes.cpu_seconds,
         "cpu": lambda: processes.cpu_seconds() + sum(os.times()[:2]),
         "affinity": processes.allowed_cores,

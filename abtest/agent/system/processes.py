@@ -9,6 +9,7 @@ import resource
 import signal
 import sys
 import time
+from typing import NamedTuple
 
 LINUX = sys.platform == "linux"
 TICK = 1 / os.sysconf("SC_CLK_TCK")
@@ -17,6 +18,13 @@ _LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
 _PR_SET_CHILD_SUBREAPER = 36
 _CAPABILITIES_VERSION_3 = 0x20080522
 _ASK, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000  # for personality(2)
+
+
+class Mapping(NamedTuple):
+    start: int
+    end: int
+    offset: int  # in the file
+    path: str
 
 
 def exit_on_signal(number: int, frame: object) -> None:
@@ -102,6 +110,16 @@ def _children_by_parent() -> dict[int, list[int]]:
         for parent in _stat(f"/proc/{pid}")[1:2]:
             found.setdefault(int(parent), []).append(int(pid))
     return found
+
+
+def code_mappings(pid: int) -> list[Mapping]:
+    mappings = []
+    for row in read(f"/proc/{pid}/maps").splitlines():
+        addresses, rights, offset, _, _, *path = row.split(maxsplit=5)
+        if "x" in rights:
+            start, end = (int(address, 16) for address in addresses.split("-"))
+            mappings.append(Mapping(start, end, int(offset, 16), "".join(path)))
+    return mappings
 
 
 def _stat(path: str) -> list[str]:

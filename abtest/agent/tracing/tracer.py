@@ -15,6 +15,7 @@ from typing import Callable, NoReturn
 
 from ..system.processes import LINUX, read
 from . import calls
+from .breakpoints import Breakpoints
 from .trace import Process, Trace
 
 _CONTINUE, _GET_EVENT_MESSAGE, _SEIZE, _LISTEN, _GET_SYSCALL_INFO = 7, 0x4201, 0x4206, 0x4208, 0x420E
@@ -28,7 +29,12 @@ _USUAL_PATH, _LONGEST_PATH = 256, 4096
 _PR_SET_PDEATHSIG = 1
 
 
-def traced(work: Callable[[], object], with_probes: bool, after_fork: Callable[[], object]) -> Trace:
+def traced(
+    work: Callable[[], object],
+    with_probes: bool,
+    after_fork: Callable[[], object],
+    breakpoints: Breakpoints | None = None,
+) -> Trace:
     """Do `work` in a child, and return once that has ended. Call it in a process whose end kills what is left."""
     wait, release = os.pipe()
     child = os.fork()
@@ -37,7 +43,7 @@ def traced(work: Callable[[], object], with_probes: bool, after_fork: Callable[[
     after_fork()
     signal.signal(signal.SIGTERM, lambda *_: _pass_on_termination(child))
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
-    tracer = _Tracer(child)
+    tracer = _Tracer(child, breakpoints or Breakpoints({}))
     os.write(release, b".")
     tracer.follow(child)
     return tracer.trace
@@ -94,13 +100,15 @@ class _Tracee:
 
 
 class _Tracer:
-    def __init__(self, first: int) -> None:
+    def __init__(self, first: int, breakpoints: Breakpoints) -> None:
         self.trace = Trace()
+        self.breakpoints = breakpoints
         self.tracees: dict[int, _Tracee] = {}  # by thread
         self.texts: dict[bytes, str] = {}  # so that each path is held once
         self.buffer = ctypes.create_string_buffer(_SYSCALL_INFO.size)
         self.ptrace = ctypes.CDLL(None, use_errno=True).ptrace
         self.ptrace.argtypes = ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_void_p
+        self.ptrace.restype = ctypes.c_long
         if self.ptrace(_SEIZE, first, None, _OPTIONS):
             raise OSError(ctypes.get_errno(), "ptrace was refused")
         self._meet(first)
@@ -119,7 +127,10 @@ class _Tracer:
             if tracee and event == _SECCOMP:
                 self._note_call(thread, tracee)
             elif tracee and event == _EXEC:
+                self.breakpoints.forget(thread)
                 self._note_program(tracee)
+            elif not event and number == signal.SIGTRAP and self.breakpoints.step_over(thread, self.ptrace):
+                number = 0
             elif event in _FORKS and not self.ptrace(_GET_EVENT_MESSAGE, thread, None, self.buffer):
                 child = struct.unpack_from("=i", self.buffer)[0]
                 if child not in self.tracees:  # now, while its parent is sure to live
@@ -148,6 +159,7 @@ class _Tracer:
 
     def _end(self, thread: int, status: int) -> None:
         tracee = self.tracees.pop(thread, None)
+        self.breakpoints.forget(thread)
         if tracee and tracee.pid == thread:
             tracee.forget_memory()
             tracee.process.ended, tracee.process.status = time.perf_counter(), status

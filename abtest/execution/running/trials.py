@@ -147,11 +147,17 @@ class Trials:
 
     @contextmanager
     def opened(
-        self, job: TrialJob, watched: Sequence[str] = (), traced: bool = False, trap_unlike: str | None = None
+        self,
+        job: TrialJob,
+        watched: Sequence[str] = (),
+        traced: bool = False,
+        trap_unlike: str | None = None,
+        coverage: protocol.Watched | None = None,
     ) -> Iterator[None]:
         """The caller closes the trial, unless something fails."""
         try:
-            self.session.call(replace(self._opening(job, list(watched)), traced=traced, trap_unlike=trap_unlike))
+            opening = self._opening(job, list(watched))
+            self.session.call(replace(opening, traced=traced, trap_unlike=trap_unlike, coverage=coverage))
             yield
         except (AbtestError, protocol.CommandFailed) as error:
             with suppress(protocol.CommandFailed):  # the first failure is the one to report
@@ -167,8 +173,7 @@ class Trials:
             protocol.ArmSpec(build=arm.build.key, slot=slot, padded=arm.layout is not None)
             for arm, slot in zip(job.arms, slots, strict=True)
         ]
-        params = {"ABTEST_PARAM_" + _shouted(name): value for name, value in scenario.params.items()}
-        env = {**order.nuisance(job.seed), **cores.variables(job.cpus), **params}
+        env = {**order.nuisance(job.seed), **cores.variables(job.cpus), **variables_of(scenario.params)}
         spec = _spec(scenario, self.project.checkout)
         if job.in_detail:
             spec["wanted"].append("work")
@@ -281,7 +286,7 @@ def _spec(scenario: Scenario, checkout: str) -> protocol.ScenarioSpec:
     if any(metric.format for metric in scenario.metrics):
         wanted.append("large")
     return protocol.ScenarioSpec(
-        name=scenario.name,
+        name=scenario.stage,
         commands={
             "template": scenario.template or "",
             "setup": scenario.setup or "",
@@ -298,5 +303,5 @@ def _spec(scenario: Scenario, checkout: str) -> protocol.ScenarioSpec:
     )
 
 
-def _shouted(name: str) -> str:
-    return name.upper().replace("-", "_").replace(".", "_")
+def variables_of(params: dict[str, str]) -> dict[str, str]:
+    return {"ABTEST_PARAM_" + name.upper().replace("-", "_").replace(".", "_"): value for name, value in params.items()}

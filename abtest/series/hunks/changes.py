@@ -135,6 +135,21 @@ def _starts(hunk: bytes) -> tuple[int, int]:
     return int(found[1]) - (found[2] != b"0"), int(found[3]) - (found[4] != b"0")
 
 
+def changed_lines(hunk: Hunk) -> tuple[list[int], list[int]]:
+    """Those that it removes from the old file, and those that it adds to the new one. Both count from 0."""
+    removed: list[int] = []
+    added: list[int] = []
+    if hunk.diff.startswith("@@ "):
+        header, *rows = hunk.diff.split("\n")
+        old_at, new_at = _starts(header.encode(errors="replace"))
+        for sign in (row[:1] for row in rows):
+            if sign in ("-", "+"):
+                (removed if sign == "-" else added).append(old_at if sign == "-" else new_at)
+            old_at += sign in (" ", "-")
+            new_at += sign in (" ", "+")
+    return removed, added
+
+
 def _function(rows: list[bytes], old: SourceFile, old_at: int, new: SourceFile, new_at: int) -> str | None:
     """That of the first changed line that is in one; a function that is new only if no old one changes."""
     first = None

@@ -41,7 +41,7 @@ _LONG = 4000  # bytes
 
 
 @cache
-def _parser(language: str) -> Parser:
+def parser_for(language: str) -> Parser:
     package = import_module(f"tree_sitter_{language}")
     # A package with several dialects, such as TypeScript and TSX, has a function for each.
     grammar = getattr(package, f"language_{language}", None) or package.language
@@ -142,10 +142,10 @@ class _Part:
         return self._parsed(self.text)
 
     def _parsed(self, text: bytes) -> Tree:
-        return _parser(self.language).parse(text)
+        return parser_for(self.language).parse(text)
 
     def _name_in(self, tree: Tree, offset: int) -> str | None:
-        around = list(_around(tree, offset))[::-1]
+        around = list(nodes_around(tree, offset))[::-1]
         if self.language == "python":
             return ".".join(filter(None, (_name(node) for node in around if node.type.endswith("_definition")))) or None
         functions = [node for node in around if _FUNCTION.fullmatch(node.type) and _name(node)]
@@ -174,7 +174,7 @@ def _is_balanced(text: bytes) -> bool:
     return text.count(b"{") == text.count(b"}")
 
 
-def _around(tree: Tree, offset: int) -> Iterator[Node]:
+def nodes_around(tree: Tree, offset: int) -> Iterator[Node]:
     node = tree.root_node.descendant_for_byte_range(offset, offset + 1)
     while node:
         yield node

@@ -62,6 +62,9 @@ class SeriesHunks:
     def named(self, subset: Subset) -> list[Hunk]:
         return [hunk for unit, hunk in self.hunks.items() if unit in subset]
 
+    def change_of(self, unit: HunkId) -> changes.Change:
+        return self._changes[unit]
+
     def edits(self, unit: HunkId) -> list[changes.Edit]:
         return self._changes[unit].edits_of(unit)
 

@@ -1,0 +1,1 @@
+"""Which code differs between two builds, and whether a run reaches it."""

@@ -1,0 +1,126 @@
+"""What a line of C, C++, Rust or Go belongs to: a function, a value such as a macro or a table, or a type."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal
+
+from tree_sitter import Node, Tree
+
+from abtest.series.hunks.functions import SourceFile, nodes_around, parser_for
+
+NATIVE = re.compile(r".*\.(c|h|inc|cc|cpp|cxx|hh|hpp|hxx|rs|go)")
+_CONTAINERS = re.compile(
+    r"translation_unit|source_file|preproc_(if|el)\w*|namespace_definition|declaration_list|linkage_specification"
+    r"|template_declaration|mod_item|impl_item|trait_item|ERROR"
+)
+_NO_CODE = re.compile(
+    r"preproc_include|import_declaration|use_declaration|package_clause|extern_crate_declaration|[{};]"
+)
+_VALUES = re.compile(r"preproc_def|(const|static)_item|macro_definition|(var_|const_|)declaration")
+_NOT_A_NAME = ("value", "parameters", "body")
+# C++ calls these without naming them, as in a `for` over a range or in the standard library.
+_IMPLICIT = re.compile(r"operator.*|~.*|begin|end|swap")
+
+
+@dataclass(frozen=True)
+class Definition:
+    kind: Literal["function", "value", "other"]
+    names: frozenset[str] = frozenset()
+    is_named_where_used: bool = False  # so a search of the text finds all code that it can change
+    is_test: bool = False
+
+
+class Definitions:
+    """Of one file."""
+
+    def __init__(self, path: str, text: bytes) -> None:
+        self.text = text
+        self._file = SourceFile(path, lambda: text)
+        self._lines = text.split(b"\n")
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return parser_for(self._file.language).parse(self.text)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self._lines), initial=0))
+
+    def mentioning(self, name: str) -> Iterator[Definition]:
+        """One for each line that has this word."""
+        word = re.compile(rb"\b%s\b" % re.escape(name.encode()))
+        found = (self.at(index) for index, line in enumerate(self._lines) if word.search(line))
+        return filter(None, found)
+
+    def at(self, index: int) -> Definition | None:
+        """None for a line that gives no code: a comment, an import, or the declaration of a function."""
+        line = self._lines[index]
+        if not line.strip():
+            return None
+        first = self._starts[index] + len(line) - len(line.lstrip())
+        around = list(nodes_around(self._tree, first))[::-1]
+        comments = [node for node in around if node.type.endswith("comment")]
+        if comments and comments[0].end_byte >= self._starts[index] + len(line.rstrip()):
+            return Definition("other") if line.startswith(b"//go:") else None
+        is_test = any(map(_is_test, around))
+        if function := self._file.function_at(_below_its_template(around, index)):
+            name = function.rpartition("::")[2]
+            is_implicit = any(map(_is_called_implicitly, around)) or (
+                self._file.language == "cpp" and bool(_IMPLICIT.fullmatch(name))
+            )
+            return Definition("function", frozenset([name]), not is_implicit, is_test)
+        top = next((node for node in around if not _CONTAINERS.fullmatch(node.type)), None)
+        if top is None or _NO_CODE.fullmatch(top.type) or _declares_a_function(top):
+            return None
+        names, has_a_type = frozenset(_names(top)), top.type == "declaration" and _defines_a_type(top)
+        if _VALUES.fullmatch(top.type) and names and not has_a_type:
+            return Definition("value", names, True, is_test)
+        return Definition("other", names, False, is_test)
+
+
+def _below_its_template(around: list[Node], index: int) -> int:
+    """A line that begins with `template` belongs to the function that follows."""
+    defined = next((node.named_children[-1] for node in around if node.type == "template_declaration"), None)
+    is_before = defined is not None and defined.type == "function_definition" and defined not in around
+    return defined.end_point.row if defined and is_before else index
+
+
+def _is_test(node: Node) -> bool:
+    """Rust keeps its tests beside the code."""
+    before = node.prev_named_sibling
+    return (
+        before is not None and before.type == "attribute_item" and (before.text or b"") in (b"#[test]", b"#[cfg(test)]")
+    )
+
+
+def _is_called_implicitly(node: Node) -> bool:
+    """A method of one of Rust's traits, or a constructor."""
+    if node.type == "impl_item":
+        return node.child_by_field_name("trait") is not None
+    return node.type == "function_definition" and node.child_by_field_name("type") is None
+
+
+def _declares_a_function(node: Node) -> bool:
+    if node.type != "declaration":
+        return False
+    while (inner := node.child_by_field_name("declarator")) and node.type != "function_declarator":
+        node = inner
+    return node.type == "function_declarator" and inner is not None and inner.type != "parenthesized_declarator"
+
+
+def _defines_a_type(declaration: Node) -> bool:
+    its_type = declaration.child_by_field_name("type")
+    return its_type is not None and its_type.child_by_field_name("body") is not None
+
+
+def _names(node: Node) -> Iterator[str]:
+    """All that it defines, with the fields of a type and the members of an enumeration."""
+    for place, child in enumerate(node.children):
+        field = node.field_name_for_child(place)
+        if field in ("name", "declarator") and child.type.endswith("identifier"):
+            yield (child.text or b"").decode(errors="replace")
+        elif field not in _NOT_A_NAME or (child.type.endswith("_list") and field == "body"):
+            yield from _names(child)

@@ -1,0 +1,85 @@
+"""Trace workloads at the two ends of the series, to see which hunks each of them runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from abtest.coverage import Sighting
+from abtest.execution.executor import run
+from abtest.execution.jobs import CoverageJob, Failure
+from abtest.exercising.series_code import BASE, TIP, SeriesCode
+from abtest.measuring.context import Context
+from abtest.measuring.variants import built_ends
+from abtest.model import Exercised, Scenario
+from abtest.planning.plan import Plan
+from abtest.planning.splitter import Splitter
+from abtest.progress import Preparing
+from abtest.series.git.private import Private
+
+# A workload is repeated for so long, which gives some hundred samples, and lets a path show that not every run takes.
+_SECONDS = 0.15
+# To follow more hunks than this through the source would take longer than to measure them.
+_MOST_HUNKS = 2000
+
+
+@dataclass(frozen=True)
+class Traced:
+    exercised: Exercised
+    is_near: bool  # it enters a changed function, so other data might lead it to the changed lines
+
+
+def code_of(repo: Private, plan: Plan) -> SeriesCode | None:
+    """None for a series that is too large."""
+    variants = plan.variants
+    if variants.is_history or not plan.policy.lists_every_patch:
+        return None
+    series = Splitter(repo, variants)((0, len(variants.patches)))
+    return SeriesCode(repo, series, (variants.start, variants.trees[-1])) if len(series.hunks) <= _MOST_HUNKS else None
+
+
+def exercised(context: Context, code: SeriesCode, scenario: Scenario) -> Exercised:
+    """Of a scenario that has been inspected."""
+    if not scenario.traits.is_traced or not code.can_be_watched:
+        return code.unwatched(scenario.traits.uses_changes)
+    context.listener(Preparing(f"{scenario.name}: seeing which of the changed code it runs"))
+    (found,) = traced(context, code, scenario, [{}])
+    if isinstance(found, Failure):
+        return code.unwatched(scenario.traits.uses_changes)
+    seen = found.exercised
+    if scenario.traits.reads_seed and scenario.traits.uses_changes:  # another seed may take another path
+        return Exercised(seen.ran, [], sorted(seen.not_run + seen.unknown), seen.share if seen.ran else None)
+    return seen
+
+
+def traced(
+    context: Context, code: SeriesCode, scenario: Scenario, workloads: Sequence[dict[str, str]]
+) -> list[Traced | Failure]:
+    """At the tip, and then at the base where that may show more, as it does for a hunk that only removes code."""
+    at_the_tip = _sightings(context, code, scenario, TIP, workloads)
+    found: dict[int, Traced | Failure] = {}
+    open_ones: dict[int, Sighting] = {}
+    for number, sighting in enumerate(at_the_tip):
+        if isinstance(sighting, Failure):
+            found[number] = sighting
+            continue
+        seen = code.exercised({TIP: sighting})
+        found[number] = Traced(seen, code.is_near(sighting.observed))
+        if code.is_near(sighting.observed) and (seen.not_run or seen.unknown):
+            open_ones[number] = sighting
+    at_the_base = _sightings(context, code, scenario, BASE, [workloads[number] for number in open_ones])
+    for (number, tip), base in zip(open_ones.items(), at_the_base, strict=True):
+        found[number] = base if isinstance(base, Failure) else Traced(code.exercised({BASE: base, TIP: tip}), True)
+    return list(found.values())
+
+
+def _sightings(
+    context: Context, code: SeriesCode, scenario: Scenario, end: int, workloads: Sequence[dict[str, str]]
+) -> list[Sighting | Failure]:
+    if not workloads:
+        return []
+    builds, cpus = built_ends(context), context.cpus_of(scenario)
+    seconds = _SECONDS if end == TIP or scenario.traits.has_state else 0
+    job = CoverageJob(scenario, cpus, builds[end], builds[1 - end], code.watched(end), tuple(workloads), seconds)
+    found = run(context.executor, job)
+    if isinstance(found, Failure):
+        return [found] * len(workloads)
+    return [each if isinstance(each, Failure) else Sighting(found.changed, each, found.used) for each in found.observed]

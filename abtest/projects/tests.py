@@ -1,0 +1,82 @@
+"""Drafts that build a project's own tests, so that a review can time single ones.
+
+The agent's `programs/abtest_tests.py` lists and runs them.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from shlex import quote
+
+from abtest.projects import cargo, go, python
+from abtest.projects.checkout import Checkout
+from abtest.projects.draft import Draft, Proposal
+
+_OUT = "abtest-tests"
+_MOST_PACKAGES = 12
+_TEST_FILE = re.compile(r"(^|/)(tests?|testdata)/|_test\.(go|py)$|(^|/)(test_[^/]*|conftest)\.py$")
+_PROGRAM = 'python3 "$ABTEST_PROGRAMS/abtest_tests.py"'
+# A test prints times and temporary names, and its threads would only add noise.
+_ANY_TEST = {"compare_output": False, "cores": 1, "timeout": 20}
+# cargo says which programs it has built, and for which package. Each goes to the list with its package's folder.
+_CARGO = f"""set -e
+mkdir -p {_OUT}
+cargo test --release --offline --no-run --workspace --tests --message-format=json-render-diagnostics >{_OUT}/built
+python3 -c '
+import json, os, shutil
+for built in sorted(map(json.loads, open("{_OUT}/built")), key=lambda built: built.get("executable") or ""):
+    if built.get("executable") and built["profile"]["test"]:
+        folder = os.path.relpath(os.path.dirname(built["manifest_path"]))
+        name = "-".join([*folder.strip(".").split("/"), built["target"]["kind"][0], built["target"]["name"]])
+        shutil.copy(built["executable"], "{_OUT}/" + name.lstrip("-"))
+        print(name.lstrip("-"), folder, sep="\\t")
+' >{_OUT}/programs
+rm {_OUT}/built"""
+
+
+def among(paths: Sequence[str]) -> list[str]:
+    return [path for path in paths if _TEST_FILE.search(path)]
+
+
+def drafts(checkout: Checkout, changed: Sequence[str]) -> Iterator[Draft]:
+    """The likeliest to work first. `changed` are the files of the series."""
+    if draft := go.plain(checkout):
+        yield from _of_go(checkout, draft, changed)
+    if draft := cargo.plain(checkout):
+        # All that both ends have, and so not cargo's own folder, which is large.
+        tops = sorted({path.partition("/")[0] for path in checkout.paths - set(changed)})
+        yield replace(draft, build=_CARGO, scenarios=_family("cargo"), artifacts=(_OUT, *tops))
+    rules = checkout.text(*checkout.named(r"CMakeLists\.txt|.*\.cmake")) if "CMakeLists.txt" in checkout.paths else ""
+    if re.search(r"(?i)\b(enable_testing|include\s*\(\s*CTest)", rules):
+        options = re.findall(r"(?i)option\s*\(\s*((?!\w*(?:DISABLE|NO_|SKIP|FUZZ))\w*TEST(?:S|ING)?)\b", rules)
+        for chosen in dict.fromkeys([" ".join(f"-D{name}=ON" for name in dict.fromkeys(options)), ""]):
+            build = f"cmake -S . -B {_OUT} -DCMAKE_BUILD_TYPE=Release {chosen} && cmake --build {_OUT} -j $ABTEST_JOBS"
+            yield Draft("CMake", "c", build, _family("ctest"), incremental=True)
+    if code := checkout.named(r"test_.*\.py|.*_test\.py"):
+        metric = {"name": "time", "regex": r"^time = ([\d.]+) us", "unit": "us", "exact": False}
+        more = {**_ANY_TEST, "resident": True, "metric": metric, "params": {"tests": ""}}
+        for draft in python.ways_to_run(checkout, (Proposal("test", f"{_PROGRAM} pytest"),), code, ["pytest"]):
+            (scenario,) = draft.scenarios
+            own = replace(scenario, run=f"{scenario.run} repeat", more={**more, "workloads": scenario.run})
+            yield replace(draft, scenarios=(own,))
+
+
+def _of_go(checkout: Checkout, plain: Draft, changed: Sequence[str]) -> Iterator[Draft]:
+    """The packages that the series changes; then those above them, which are the likeliest to use them."""
+    counts = go.functions_by_package(checkout, r"Test\w*\(\w+ \*testing\.T\)")
+    folders = {posixpath.dirname(path) for path in changed}
+    near = [each for each in counts if any(not each or f"{folder}/".startswith(f"{each}/") for folder in folders)]
+    packages = sorted(near or dict(counts.most_common(_MOST_PACKAGES)), key=lambda each: each not in folders)
+    lines = ["set -e", go.CACHE, f"mkdir -p {_OUT}", f": >{_OUT}/programs"]
+    for folder in packages[:_MOST_PACKAGES]:
+        name = quote(f"{folder.replace('/', '-') or 'main'}.test")
+        lines.append(f"go test -c -vet=off -o {_OUT}/{name} {quote('./' + folder)}")
+        lines.append(f"printf '%s\\t%s\\n' {name} {quote(folder or '.')} >>{_OUT}/programs")
+    if packages:
+        yield replace(plain, build="\n".join(lines), scenarios=_family("go"))
+
+
+def _family(harness: str) -> tuple[Proposal]:
+    more = {**_ANY_TEST, "workloads": f"{_PROGRAM} {harness}", "params": {"command": "", "tests": ""}}
+    return (Proposal("test", 'eval "$ABTEST_PARAM_COMMAND"', more=more),)

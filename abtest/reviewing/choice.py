@@ -1,0 +1,81 @@
+"""Choose the few workloads to measure, on cheap evidence. Their verdicts come from fresh trials alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from abtest.execution.jobs import FirstLook
+from abtest.hunk_ids import HunkId
+from abtest.model import Exercised, Scenario
+from abtest.reviewing.families import Workload
+from abtest.stats.comparison import LogRatio
+
+# Each one more costs time, and widens the intervals of all.
+_MOST_MEASURED, _MOST_SUSPECTS = 6, 3
+# A first look has one layout, which alone can move a cost by about this much.
+_BY_PLACEMENT = 0.02
+# Two effects are alike if they differ by less than this share.
+_ALIKE = 0.1
+
+
+@dataclass(eq=False)
+class Candidate:
+    family: Scenario
+    workload: Workload
+    exercised: Exercised | None = None  # once it is traced
+    is_near: bool = False  # it enters a changed function
+    look: FirstLook | None = None
+
+    @property
+    def hunks(self) -> set[HunkId]:
+        """Those that it runs, or may run."""
+        return {*self.exercised.ran, *self.exercised.unknown} if self.exercised else set()
+
+    @property
+    def ran(self) -> set[HunkId]:
+        return set(self.exercised.ran) if self.exercised else set()
+
+    @property
+    def share(self) -> float:
+        return (self.exercised and self.exercised.share) or 0
+
+    def moved(self, sign: int) -> LogRatio:
+        """How far its cost has risen at least, by the first look; or fallen, for a sign of -1."""
+        return sign * self.look.size - 2 * self.look.error if self.look else -1
+
+
+def stands_out(candidate: Candidate, others: Sequence[Candidate]) -> bool:
+    """Whether it seems to be a worse or a better case than all of these. If not, a plainer one is easier to read."""
+    looks = [each.look for each in others if each.look]
+    return any(
+        all(candidate.moved(sign) > sign * look.size + look.error + _ALIKE * abs(look.size) for look in looks)
+        for sign in (1, -1)
+    )
+
+
+def worst_case(candidates: Sequence[Candidate]) -> Candidate:
+    return max(candidates, key=lambda each: each.moved(1))
+
+
+def best_case(candidates: Sequence[Candidate]) -> Candidate:
+    return max(candidates, key=lambda each: each.moved(-1))
+
+
+def to_measure(candidates: Sequence[Candidate], measured_anyway: set[HunkId]) -> list[Candidate]:
+    """The likeliest worst and best cases, and enough others to run every hunk. The largest share comes first."""
+    if not candidates:
+        return []
+    hunks = sorted({hunk for each in candidates for hunk in each.hunks})
+    suspects = [worst_case([each for each in candidates if hunk in each.hunks]) for hunk in hunks]
+    suspects = sorted(dict.fromkeys(suspects), key=lambda each: -each.moved(1))
+    chosen = [suspects[0], *(each for each in suspects[1:_MOST_SUSPECTS] if each.moved(1) > _BY_PLACEMENT)]
+    chosen.append(best_case(candidates))
+    if suspects[0].moved(1) <= _BY_PLACEMENT:  # the first looks say little, so go where an effect would be largest
+        chosen.append(max(candidates, key=lambda each: each.share))
+    chosen = list(dict.fromkeys(chosen))
+    while len(chosen) < _MOST_MEASURED:
+        covered = measured_anyway.union(*(each.ran for each in chosen))
+        further = max(candidates, key=lambda each: (len(each.ran - covered), each.share))
+        if further.ran <= covered:
+            break
+        chosen.append(further)
+    return sorted(chosen, key=lambda each: -each.share)

@@ -1,0 +1,67 @@
+"""Answer `abtest review`'s questions about PostgreSQL's workloads. docs/config.md describes the exchange."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import Any, Iterator
+
+import calls
+import catalogue
+import chosen
+import regress
+import server
+
+Answer = Iterator[dict]
+
+
+def _statements(stretch: str) -> dict[str, Any]:
+    is_group = not regress.is_single(stretch)
+    return {"name": regress.name(stretch), "params": {"statements": stretch}, "origin": "test", "is_group": is_group}
+
+
+def everything(question: dict[str, Any]) -> Answer:
+    (version,) = server.lines("SELECT current_setting('server_version_num')::int / 10000")
+    for name, workload in catalogue.workloads().items():
+        since, reason = workload.since
+        left_out = f"PostgreSQL {version} cannot run it, since {reason}" if int(version) < since else None
+        yield {"name": name, "params": {"workload": name}, "origin": "bundled", "left_out": left_out}
+    yield from map(_statements, regress.added(question["added_lines"]))
+
+
+def tests(question: dict[str, Any]) -> Answer:
+    functions = ",".join(name for name in question["functions"] if name.isidentifier())
+    in_sql = server.lines(f"SELECT proname FROM pg_proc WHERE prosrc = ANY (string_to_array('{functions}', ','))")
+    return map(_statements, regress.likeliest(question["functions"] + in_sql, question["files"]))
+
+
+def parts(question: dict[str, Any]) -> Answer:
+    return (_statements(part) for params in question["workloads"] for part in regress.parts(params["statements"]))
+
+
+def derived(question: dict[str, Any]) -> Answer:
+    for name, script in calls.workloads(question["functions"]) if question["functions"] else ():
+        yield {"name": name, "params": {"sql": script}, "origin": "derived"}
+    known = catalogue.workloads()
+    for params in (params for params in question["workloads"] if params.get("workload")):
+        name = params["workload"]
+        for shape in known[name].variants(chosen.shape_in(params)):
+            label = " ".join([name, *(f"{key}={value}" for key, value in sorted(shape.items()) if key != "rows")])
+            yield {"name": label, "params": {"workload": name, **shape}, "origin": "derived"}
+
+
+def files(question: dict[str, Any]) -> Answer:
+    for name, params in zip(question["names"], question["workloads"]):
+        file = {"name": re.sub(r"[^\w.=]+", "-", name).strip("-") + ".pgsql", "text": chosen.script(params)}
+        yield {"name": name, "params": params, "file": file}
+
+
+def main() -> None:
+    question = json.loads(os.environ["ABTEST_PARAM_QUESTION"])
+    answers = {"all": everything, "tests": tests, "parts": parts, "derived": derived, "files": files}
+    for answer in answers[question["ask"]](question):
+        print(json.dumps(answer))
+
+
+main()

@@ -1,0 +1,31 @@
+"""The script that a workload's parameters stand for."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import sys
+from pathlib import Path
+
+import catalogue
+import regress
+
+PARAMETERS = ("script", "sql", "statements", "workload", *catalogue.SHAPE)
+
+
+def shape_in(params: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in params.items() if name in catalogue.SHAPE and value}
+
+
+def script(params: dict[str, str]) -> str:
+    if params.get("script"):
+        return Path(os.environ["ABTEST_FILES"], params["script"]).read_text(encoding="utf-8-sig")
+    if params.get("sql"):
+        return params["sql"]
+    if params.get("statements"):
+        return regress.script(params["statements"])
+    name, known = params.get("workload", ""), catalogue.workloads()
+    if name not in known:
+        nearest = difflib.get_close_matches(name, known, n=5) or list(known)
+        sys.exit(f"There is no workload {name!r}. Give --set workload=NAME, with one of: {', '.join(nearest)}.")
+    return known[name].script(shape_in(params))
