@@ -26,7 +26,7 @@ class ChangedCode:
 class Observed:
     """In the timed part of one workload."""
 
-    entered: list[str] = field(default_factory=list)  # of the watched functions: symbols, and names that were asked for
+    entered: list[str] = field(default_factory=list)  # symbols. One that was asked for by its name is `name symbol`
     reached: list[str] = field(default_factory=list)  # the symbols of those in which an instruction that differs ran
     python: list[str] = field(default_factory=list)  # each Python file that ran, and each watched `file:line`
     samples: dict[str, int] = field(default_factory=dict)  # by symbol. The empty one stands for all other code

@@ -25,11 +25,13 @@ def run(
     quantities.check_percent("threshold", threshold)
     has_ended = stored.result and stored.result["status"] not in (Status.ERROR, Status.INTERRUPTED)
     is_cut_short = stored.result and any(notice["code"] == "time" for notice in stored.result["warnings"])
-    if has_ended and not (stored.error or is_cut_short) and budget is None and threshold is None:
+    if has_ended and not (stored.error or is_cut_short or where.time) and budget is None and threshold is None:
         return lookup.result_of(stored)
     plan = lookup.plan_of(stored)
     if budget is not None:
         plan = replace(plan, budget=max(plan.budget, quantities.budget(budget)))
+    elif where.time:
+        plan = replace(plan, budget=plan.budget + quantities.budget(where.time, "time"))
     if threshold is not None:
         repeat = shlex.split(plan.repeat)
         if "--threshold" in repeat:

@@ -31,6 +31,9 @@ class CodeHunk:
     def names(self) -> frozenset[str]:
         return frozenset(name for definition in self.definitions for name in definition.names)
 
+    def defines(self, name: str, symbol: str) -> bool:
+        return any(name in each.names and each.has_symbol(symbol) for each in self.definitions)
+
     @property
     def functions(self) -> frozenset[str]:
         return frozenset(name for each in self.definitions if each.kind == "function" for name in each.names)
@@ -54,9 +57,11 @@ def among(repo: Private, series: SeriesHunks, ends: tuple[str, str]) -> Iterator
             yield other
         elif NATIVE.fullmatch(hunk.file):
             found = {definitions(hunk.file, blob).at(index) for blob, lines in sides for index in lines}
-            if defined := frozenset(filter(None, found)):
+            if defined := frozenset(each for each in found if each and each.kind != "declaration"):
                 is_aside = is_inert or all(each.is_test for each in defined)
                 yield CodeHunk(hunk, "native", "aside" if is_aside else "code", defined)
+            elif any(found):  # an import gives no code of its own, but can change that of others
+                yield replace(other, role="aside" if is_inert else "input")
         elif hunk.file.endswith(".py"):
             at_the_ends = [each[hunk.file][1] if hunk.file in each else None for each in entries]
             yield from _of_python(other, sides, at_the_ends, read)
@@ -78,6 +83,10 @@ def _of_python(
         for (blob, lines), end in zip(sides, at_the_ends, strict=True)
     ]
     before, after = found
+    if before and after and not before.lines and at_the_ends[0] and at_the_ends[1]:
+        # A new decorator may keep a function from running at the tip. Its body is then seen to run at the base.
+        same = python_lines.moved([line - 1 for line in after.decorated], read(at_the_ends[1]), read(at_the_ends[0]))
+        before = python_lines.Telling(frozenset(index + 1 for index in same))
     if before and after and (before.lines or after.lines):
         is_outside = before.is_outside_functions or after.is_outside_functions
         yield replace(unwatched, language="python", lines=(before.lines, after.lines), is_outside_functions=is_outside)

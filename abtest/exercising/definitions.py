@@ -20,6 +20,7 @@ _NO_CODE = re.compile(
     r"preproc_include|import_declaration|use_declaration|package_clause|extern_crate_declaration|[{};]"
 )
 _VALUES = re.compile(r"preproc_def|(const|static)_item|macro_definition|(var_|const_|)declaration")
+_OWNERS = {"method_declaration": "receiver", "impl_item": "type", "class_specifier": "name", "struct_specifier": "name"}
 _NOT_A_NAME = ("value", "parameters", "body")
 # C++ calls these without naming them, as in a `for` over a range or in the standard library.
 _IMPLICIT = re.compile(r"operator.*|~.*|begin|end|swap")
@@ -27,10 +28,15 @@ _IMPLICIT = re.compile(r"operator.*|~.*|begin|end|swap")
 
 @dataclass(frozen=True)
 class Definition:
-    kind: Literal["function", "value", "other"]
+    kind: Literal["function", "value", "declaration", "other"]
     names: frozenset[str] = frozenset()
     is_named_where_used: bool = False  # so a search of the text finds all code that it can change
     is_test: bool = False
+    owner: str = ""  # of a method: its class, or its receiver's type
+
+    def has_symbol(self, symbol: str) -> bool:
+        """Whether a function of this name is this one, and not a method of another type."""
+        return not self.owner or bool(re.search(rf"(?<![A-Za-z]){re.escape(self.owner)}(?![a-z])", symbol))
 
 
 class Definitions:
@@ -53,10 +59,10 @@ class Definitions:
         """One for each line that has this word."""
         word = re.compile(rb"\b%s\b" % re.escape(name.encode()))
         found = (self.at(index) for index, line in enumerate(self._lines) if word.search(line))
-        return filter(None, found)
+        return (each for each in found if each and each.kind != "declaration")
 
     def at(self, index: int) -> Definition | None:
-        """None for a line that gives no code: a comment, an import, or the declaration of a function."""
+        """None for a comment. An import is a declaration, like that of a function which is defined elsewhere."""
         line = self._lines[index]
         if not line.strip():
             return None
@@ -67,14 +73,14 @@ class Definitions:
             return Definition("other") if line.startswith(b"//go:") else None
         is_test = any(map(_is_test, around))
         if function := self._file.function_at(_below_its_template(around, index)):
-            name = function.rpartition("::")[2]
+            scope, _, name = function.rpartition("::")
             is_implicit = any(map(_is_called_implicitly, around)) or (
                 self._file.language == "cpp" and bool(_IMPLICIT.fullmatch(name))
             )
-            return Definition("function", frozenset([name]), not is_implicit, is_test)
+            return Definition("function", frozenset([name]), not is_implicit, is_test, _owner(scope, around))
         top = next((node for node in around if not _CONTAINERS.fullmatch(node.type)), None)
         if top is None or _NO_CODE.fullmatch(top.type) or _declares_a_function(top):
-            return None
+            return Definition("declaration")
         names, has_a_type = frozenset(_names(top)), top.type == "declaration" and _defines_a_type(top)
         if _VALUES.fullmatch(top.type) and names and not has_a_type:
             return Definition("value", names, True, is_test)
@@ -86,6 +92,18 @@ def _below_its_template(around: list[Node], index: int) -> int:
     defined = next((node.named_children[-1] for node in around if node.type == "template_declaration"), None)
     is_before = defined is not None and defined.type == "function_definition" and defined not in around
     return defined.end_point.row if defined and is_before else index
+
+
+def _owner(scope: str, around: list[Node]) -> str:
+    """Empty unless it is a plain name, which a symbol is sure to hold."""
+    for node in around:
+        field = _OWNERS.get(node.type)
+        if field and (named := node.child_by_field_name(field)):
+            scope = (named.text or b"").decode(errors="replace")
+            is_generic = node.type == "impl_item" and named.type == "type_identifier" and len(scope) == 1
+            scope = "" if is_generic else scope
+    found = re.fullmatch(r"(?:.*::|\((?:\w+ +)?\*?)?([A-Z]\w*)(<.*>|\[.*\])?\)?", scope)
+    return found[1] if found else ""
 
 
 def _is_test(node: Node) -> bool:

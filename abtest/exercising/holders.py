@@ -31,7 +31,7 @@ class Holders:
         is_of_another_file = function.source not in ("", source) and source in self.changed.sources
         if is_of_another_file and all(each.kind == "function" for each in hunk.definitions):
             return False
-        if function.name in hunk.names:
+        if hunk.defines(function.name, function.symbol):
             return True
         answer: bool | None = False if self._is_written_out(function) else None
         if not all(each.is_named_where_used for each in hunk.definitions):
@@ -45,7 +45,7 @@ class Holders:
                     # Where it calls that function in several places, one of them may be inlined.
                     answer = None if sum(function.name in each.names for each in users) > 1 else answer
                     continue
-                if any(function.name in each.names for each in users):
+                if any(function.name in each.names and each.has_symbol(function.symbol) for each in users):
                     return True
                 # A function whose machine code is the same has not taken in anything that differs.
                 users = [each for each in users if not (each.names and each.names <= self._compiled_the_same)]

@@ -16,6 +16,7 @@ _SILENT = (ast.Global, ast.Nonlocal, ast.Pass, ast.Break, ast.Continue, ast.Try,
 class Telling:
     lines: frozenset[int] = frozenset()  # from 1
     is_outside_functions: bool = False  # it runs on import, and what it defines may be used by any file
+    decorated: frozenset[int] = frozenset()  # the bodies of the functions whose `def` or decorators have changed
 
 
 def of(text: bytes, changed: Collection[int]) -> Telling | None:
@@ -24,16 +25,17 @@ def of(text: bytes, changed: Collection[int]) -> Telling | None:
         source, rows = ast.parse(text), text.split(b"\n")
         code = {index + 1 for index in changed if rows[index].strip() and not rows[index].lstrip().startswith(b"#")}
         lines: set[int] = set()
+        decorated: set[int] = set()
         is_outside = False
         for statement, function in _statements(source, None, code):
             if isinstance(statement, _Function):
-                lines.update(_body(statement))
+                decorated.update(_body(statement))
             elif function:
                 lines.update(_body(function) if isinstance(statement, _SILENT) else _own_lines(statement))
             else:
                 is_outside = True
                 lines.update(_own_lines(statement), _users(statement, rows))
-        return Telling(frozenset(lines), is_outside)
+        return Telling(frozenset(lines | decorated), is_outside, frozenset(decorated))
     return None
 
 

@@ -1,7 +1,7 @@
 """A series' changed code: what to watch for it, and which of its hunks a traced workload has run."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -10,6 +10,7 @@ from abtest.coverage import ChangedCode, ChangedFunction, Observed, Sighting, Wa
 from abtest.exercising import code_hunks
 from abtest.exercising.code_hunks import CodeHunk
 from abtest.exercising.holders import Holders
+from abtest.hunk_ids import HunkId
 from abtest.model import Exercised, Hunk
 from abtest.series.git.private import Private
 from abtest.series.hunks import changes
@@ -55,7 +56,7 @@ class SeriesCode:
         return Watched(tuple(functions), {file: sorted(numbers) for file, numbers in lines.items()})
 
     def is_near(self, observed: Observed) -> bool:
-        """Whether it has entered a changed function or file. If not, it runs the same code at the other end."""
+        """Whether it has entered a changed function or file."""
         return bool(observed.entered or observed.reached or self.files.intersection(observed.python))
 
     def signs(self, at_the_base: ChangedCode) -> set[str] | None:
@@ -65,7 +66,8 @@ class SeriesCode:
         """
         symbols = {function.symbol for function in self._changed_in_earnest(at_the_base)}
         is_blind = not at_the_base.sources and any(hunk.language == "native" for hunk in self.hunks)
-        if is_blind or not self.can_be_watched:
+        is_unwatched = any(h.role == "code" and (h.language == "other" or h.is_outside_functions) for h in self.hunks)
+        if is_blind or is_unwatched or not (symbols or self.can_be_watched):
             return None
         python = {hunk.hunk.file for hunk in self.hunks if hunk.language == "python"}
         return symbols | python | {name for hunk in self.hunks for name in hunk.functions}
@@ -91,8 +93,35 @@ class SeriesCode:
 
     def unwatched(self, uses_changes: bool) -> Exercised:
         """Of a run of which it is only known whether it opens a file that differs between the ends."""
-        ids = [hunk.hunk.id for hunk in self.hunks if hunk.role == "code"]
-        return Exercised([], [], ids, None) if uses_changes else Exercised([], ids, [], 0 if ids else None)
+        code, inputs = (self.ids(role) for role in ("code", "input"))
+        return Exercised([], [], code or inputs, None) if uses_changes else Exercised([], code, [], 0 if code else None)
+
+    def ids(self, role: str) -> list[HunkId]:
+        return [each.hunk.id for each in self.hunks if each.role == role]
+
+    def in_the_build(self, changed: dict[int, ChangedCode]) -> set[HunkId]:
+        """The hunks of code that a workload might run: not one in a file that is never compiled, for example."""
+        ids = {each.hunk.id for each in self.hunks if each.language != "native"}
+        for end, code in changed.items():
+            self._holders_at(end, code)
+            if not code.sources or len(code.functions) > _MOST_FOLLOWED:
+                return set(self.ids("code"))
+            holds = [self._holds(end, number) for number in range(len(code.functions))]
+            ids |= {h.hunk.id for place, h in enumerate(self.hunks) if any(each[place] is not False for each in holds)}
+        return ids.intersection(self.ids("code"))
+
+    @property
+    def may_show_at_the_base_alone(self) -> bool:
+        """Some hunk only removes code, or is in Python, where a decorator or a deleted method diverts a call."""
+        return any(
+            h.language == "python" or not changes.changed_lines(h.hunk)[1] for h in self.hunks if h.role == "code"
+        )
+
+    @property
+    def words(self) -> set[str]:
+        """Those of the hunks of code, with their context. Names are taken apart."""
+        text = " ".join(f"{each.hunk.function} {each.hunk.diff}" for each in self.hunks if each.role == "code")
+        return words_of(text)
 
     def exercised(self, sightings: dict[int, Sighting]) -> Exercised:
         """A hunk has run if it did at either end, and has not if it did at neither."""
@@ -102,7 +131,7 @@ class SeriesCode:
             is_used = any(each.used and hunk.hunk.file in each.used.unwatched for each in sightings.values())
             if True in answers:
                 exercised.ran.append(hunk.hunk.id)
-            elif hunk.role == "code" or is_used:
+            elif hunk.role == "code" or is_used or (hunk.role == "input" and None in answers):
                 (exercised.unknown if None in answers else exercised.not_run).append(hunk.hunk.id)
         share = self._share(sightings[TIP]) if exercised.ran else None if exercised.unknown else 0
         return replace(exercised, share=share)
@@ -133,37 +162,39 @@ class SeriesCode:
         holders, observed, used = self._holders_at(end, sighting.changed), sighting.observed, sighting.used
         reached = {n: each for n, each in enumerate(sighting.changed.functions) if each.symbol in observed.reached}
         holds = {number: self._holds(end, number) for number in reached}
-        # Something that no hunk is known to hold has changed what ran: a generator's output, or a compiler's flags.
-        unexplained = [each for number, each in reached.items() if True not in holds[number]]
-        is_in_doubt = used is None or not observed.runs or bool(set(used.unwatched) - self.files)
-        is_in_doubt = is_in_doubt or any(
-            None not in holds[number] and not holders.may_have_moved(each)
-            for number, each in reached.items()
-            if each in unexplained
-        )
+        unexplained = [number for number in reached if True not in holds[number]]
+        # Something that no hunk can hold has changed what ran: a generator's output, or the compiler's flags.
+        is_a_mystery = any(None not in holds[n] and not holders.may_have_moved(reached[n]) for n in unexplained)
+        is_in_doubt = is_a_mystery or used is None or not observed.runs or bool(set(used.unwatched) - self.files)
         suspects = [hunk for hunk in self.hunks if hunk.role != "aside"]
         answers: list[bool | None] = []
         for place, hunk in enumerate(self.hunks):
             held = [each[place] for each in holds.values()]
-            if True in held or _is_seen(hunk, end, sighting) or (unexplained and suspects == [hunk]):
+            is_the_only_cause = suspects == [hunk] and (is_a_mystery or None in held)
+            if True in held or _is_seen(hunk, end, sighting) or is_the_only_cause:
                 answers.append(True)
-            elif is_in_doubt or None in held or _is_out_of_sight(hunk, sighting, unexplained):
+            elif is_in_doubt or None in held or _is_out_of_sight(hunk, sighting, bool(unexplained)):
                 answers.append(None)
             else:
                 answers.append(False)
         return answers
 
 
+def words_of(text: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]{4,}|[A-Z]{4,}|[A-Z][a-z]{3}", text)}
+
+
 def _is_seen(hunk: CodeHunk, end: int, sighting: Sighting) -> bool:
     """One of its lines of Python has run, or a function of its own whose machine code it does not change."""
     if hunk.language == "python":
         return any(f"{hunk.hunk.file}:{line}" in sighting.observed.python for line in hunk.lines[end])
-    changed = {function.name for function in sighting.changed.functions}
-    return not (hunk.functions - changed).isdisjoint(sighting.observed.entered)
+    changed = {function.symbol for function in sighting.changed.functions}
+    entered = (each.partition(" ") for each in sighting.observed.entered)
+    return any(symbol and symbol not in changed and hunk.defines(name, symbol) for name, _, symbol in entered)
 
 
-def _is_out_of_sight(hunk: CodeHunk, sighting: Sighting, unexplained: Iterable[ChangedFunction]) -> bool:
+def _is_out_of_sight(hunk: CodeHunk, sighting: Sighting, is_anything_unexplained: bool) -> bool:
     used, file = sighting.used, hunk.hunk.file
     if used is None or file in used.unwatched:
         return True
-    return any(unexplained) if hunk.language == "other" else hunk.is_outside_functions and file in used.imported
+    return is_anything_unexplained if hunk.language == "other" else hunk.is_outside_functions and file in used.imported

@@ -43,7 +43,13 @@ def first_that_works(request: Request, repo: Private, listener: Listener) -> Pla
     def plan_with(drafted: dict[str, Any] | None, from_the_tip: list[str]) -> Plan:
         own = replace(request, bench_from_tip=[*several(request.bench_from_tip), *from_the_tip] or ())
         chosen = suite.resolve(own, repo.origin.top, suite.Reviewing(before, drafted))
-        return plans.put_together("review", own, repo, chosen, found, notices)
+        said = list(notices)
+        if from_the_tip:
+            files = ", ".join(from_the_tip[:3]) + (" and more" if from_the_tip[3:] else "")
+            said.append(
+                Notice("same_benchmarks", f"Every build has the series' version of {files}, as these are tests.")
+            )
+        return plans.put_together("review", own, repo, chosen, found, said)
 
     as_given = plan_with(None, [])
     assert as_given.review is not None
@@ -57,7 +63,7 @@ def first_that_works(request: Request, repo: Private, listener: Listener) -> Pla
         lambda path: repo.git.blob(after[path][1]) if after.get(path, ("",))[0].startswith("100") else b"",
         lambda draft: _printed_by(draft, as_given.recipe.image, repo, found.trees[-1], listener),
     )
-    configs = list(_drafted(checkout, changed, with_benchmarks=not as_given.scenarios))
+    configs = list(_drafted(checkout, tests.drafts(checkout, changed, before), with_benchmarks=not as_given.scenarios))
     if as_given.scenarios and (not configs or _runs_every_hunk(as_given, repo, listener)):
         return as_given
     if not configs:
@@ -84,9 +90,9 @@ def first_that_works(request: Request, repo: Private, listener: Listener) -> Pla
     raise AbtestError(f"The project's own benchmarks and tests could not be used. {problems[-1].cause}", _ADVICE)
 
 
-def _drafted(checkout: Checkout, changed: list[str], with_benchmarks: bool) -> Iterator[dict[str, Any]]:
+def _drafted(checkout: Checkout, with_tests: Iterator[Draft], with_benchmarks: bool) -> Iterator[dict[str, Any]]:
     """Configs with both benchmarks and tests come first."""
-    of_tests = [draft.as_config() for draft in tests.drafts(checkout, changed)]
+    of_tests = [draft.as_config() for draft in with_tests]
     wanted = max(1, len(of_tests)) if with_benchmarks else 0
     of_benchmarks = [draft.as_config() for draft in islice(project_types.with_benchmarks(checkout), wanted)]
     yield from (suite.joined(*pair) for pair in zip(of_benchmarks, of_tests, strict=False))

@@ -1,5 +1,7 @@
 """Run an experiment from its plan to its result, keeping both in the store."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 
 from abtest.errors import AbtestError
@@ -40,7 +42,9 @@ def carry_out(
     store, limit = experiment.store, limit or TimeLimit()
     store.set_error(experiment.id, None)
     try:
-        with executors.opened(experiment, listener, open_executor) as found:
+        with ExitStack() as stack:
+            with _before_measuring(experiment, limit):
+                found = stack.enter_context(executors.opened(experiment, listener, open_executor))
             plan, limit = _prepared(experiment, found.first.context, limit)
             store.set_plan(experiment.id, asdict(plan))
             result = _measured(experiment, plan, found, limit)
@@ -59,21 +63,24 @@ def carry_out(
 
 def _prepared(experiment: Experiment, context: Context, limit: TimeLimit) -> tuple[Plan, TimeLimit]:
     """A review with no limit of its own gets one here, once the two ends are built."""
-    repo = experiment.repo
+    with _before_measuring(experiment, limit):
+        plan = preparation.prepared(context, experiment.repo)
+        if plan.review is None or plan.review.reviewed:
+            return plan, limit
+        context = replace(context, plan=plan)
+        if (code := coverage.code_of(experiment.repo, plan)) is None:
+            raise AbtestError("This series is too large for a review.", "Review a part of it, or use `abtest bisect`.")
+        twins.build_first(context, built_ends(context)[0])
+    limit = limit.unless_set(_REVIEW_SECONDS)
+    with _before_measuring(experiment, limit):
+        return selection.with_workloads(context, code, limit), limit
+
+
+@contextmanager
+def _before_measuring(experiment: Experiment, limit: TimeLimit) -> Iterator[None]:
     try:
         with limit.enforced():
-            plan = preparation.prepared(context, repo)
-            if plan.review is None or plan.review.reviewed:
-                return plan, limit
-            context = replace(context, plan=plan)
-            if (code := coverage.code_of(repo, plan)) is None:
-                raise AbtestError(
-                    "This series is too large for a review.", "Review a part of it, or use `abtest bisect`."
-                )
-            twins.build_first(context, built_ends(context)[0])
-        limit = limit.unless_set(_REVIEW_SECONDS)
-        with limit.enforced():
-            return selection.with_workloads(context, code, limit), limit
+            yield
     except OutOfTime:
         raise AbtestError(
             "The time ended before anything was measured.",

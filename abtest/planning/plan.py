@@ -131,7 +131,8 @@ def check(request: Request) -> None:
 def put_together(
     command: str, request: Request, repo: Private, chosen: suite.Suite, found: Variants, about_the_series: list[Notice]
 ) -> Plan:
-    budget = quantities.budget(("60m" if command == "bisect" else "10m") if request.budget is None else request.budget)
+    usual = {"bisect": "60m", "review": "24h"}.get(command, "10m")  # a review's follows from its time
+    budget = quantities.budget(usual if request.budget is None else request.budget)
     has_a_claim = command == "verify" or (command == "review" and request.claim is not None)
     if has_a_claim:
         claim = claims.parse(request.claim or "")

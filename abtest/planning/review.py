@@ -13,7 +13,8 @@ class Review:
     families: tuple[Scenario, ...]  # each can run many workloads, and list them
     bisect: str  # a command that lacks only the workload to measure
     own_files: str  # a tree: the scenarios' files, without the series' tests
-    drafted: dict[str, Any] | None = None  # the config that abtest has written for the project's benchmarks and tests
+    # By name: the config of each scenario that abtest has written for the project's own benchmarks and tests.
+    drafted: dict[str, Any] = field(default_factory=dict)
     # The rest is known once the workloads are chosen.
     reviewed: Reviewed | None = None
     uncovered: list[HunkId] = field(default_factory=list)

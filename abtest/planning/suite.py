@@ -3,7 +3,7 @@
 import glob
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ class Suite:
     bench_from_tip: list[str]
     tests: list[str]  # patterns for files of the series, which the scenarios find below ABTEST_FILES
     families: tuple[Scenario, ...] = ()  # for a review: the scenarios that have `workloads`
-    drafted: dict[str, Any] | None = None  # for a review: the config that abtest has added
+    drafted: dict[str, Any] = field(default_factory=dict)  # for a review: the scenarios that abtest has added
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,9 @@ def resolve(request: Request, top: Path, reviewing: Reviewing | None = None) -> 
             "Write one with `abtest init`, give --build and --run, or pick from `abtest scenarios` with --scenario.",
         )
     scenarios = tuple(each for name, found in chosen.items() for each in _scenarios(name, found, settings, request))
-    of_families = tuple(_scenarios(name, found, settings, request)[0] for name, found in families.items())
+    of_families = tuple(
+        _scenarios(name, found, settings, replace(request, metric=None))[0] for name, found in families.items()
+    )
     known = {name for scenario in scenarios + of_families for name in scenario.params}
     for name in sorted(request.set.keys() & request.sweep.keys()):
         raise AbtestError(f"{name} is given to both --set and --sweep.", "Drop one of them.")
@@ -101,7 +103,9 @@ def resolve(request: Request, top: Path, reviewing: Reviewing | None = None) -> 
         pattern for name, found in (chosen | families).items() for pattern in _inherited(name, found, settings).tests
     ]
     recipe = _recipe(settings, request, path.parent)
-    return Suite(recipe, scenarios, files, settings.bench_from_tip, tests, of_families, drafted)
+    return Suite(
+        recipe, scenarios, files, settings.bench_from_tip, tests, of_families, drafted["scenarios"] if drafted else {}
+    )
 
 
 def joined(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:

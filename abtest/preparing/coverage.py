@@ -38,7 +38,8 @@ def code_of(repo: Private, plan: Plan) -> SeriesCode | None:
 
 def exercised(context: Context, code: SeriesCode, scenario: Scenario) -> Exercised:
     """Of a scenario that has been inspected."""
-    if not scenario.traits.is_traced or not code.can_be_watched:
+    may_change_binaries = code.ids("input") and built_ends(context)[1].binaries
+    if not scenario.traits.is_traced or not (code.can_be_watched or may_change_binaries):
         return code.unwatched(scenario.traits.uses_changes)
     context.listener(Preparing(f"{scenario.name}: seeing which of the changed code it runs"))
     (found,) = traced(context, code, scenario, [{}])
@@ -51,9 +52,12 @@ def exercised(context: Context, code: SeriesCode, scenario: Scenario) -> Exercis
 
 
 def traced(
-    context: Context, code: SeriesCode, scenario: Scenario, workloads: Sequence[dict[str, str]]
+    context: Context, code: SeriesCode, scenario: Scenario, workloads: Sequence[dict[str, str]], is_quick: bool = False
 ) -> list[Traced | Failure]:
-    """At the tip, and then at the base where that may show more, as it does for a hunk that only removes code."""
+    """At the tip, and then at the base, which shows the code that is only removed.
+
+    If it is quick, a workload that shows nothing at the tip is mostly not traced again, and `not_run` is not exact.
+    """
     at_the_tip = _sightings(context, code, scenario, TIP, workloads)
     found: dict[int, Traced | Failure] = {}
     open_ones: dict[int, Sighting] = {}
@@ -63,11 +67,16 @@ def traced(
             continue
         seen = code.exercised({TIP: sighting})
         found[number] = Traced(seen, code.is_near(sighting.observed))
-        if code.is_near(sighting.observed) and (seen.not_run or seen.unknown):
+        is_worth_it = not is_quick or seen.ran or seen.unknown or code.may_show_at_the_base_alone
+        if is_worth_it and (seen.not_run or seen.unknown):
             open_ones[number] = sighting
     at_the_base = _sightings(context, code, scenario, BASE, [workloads[number] for number in open_ones])
     for (number, tip), base in zip(open_ones.items(), at_the_base, strict=True):
-        found[number] = base if isinstance(base, Failure) else Traced(code.exercised({BASE: base, TIP: tip}), True)
+        if isinstance(base, Failure):
+            found[number] = base
+        else:
+            is_near = code.is_near(base.observed) or code.is_near(tip.observed)
+            found[number] = Traced(code.exercised({BASE: base, TIP: tip}), is_near)
     return list(found.values())
 
 

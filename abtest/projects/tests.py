@@ -5,7 +5,8 @@ The agent's `programs/abtest_tests.py` lists and runs them.
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from shlex import quote
 
@@ -13,9 +14,9 @@ from abtest.projects import cargo, go, python
 from abtest.projects.checkout import Checkout
 from abtest.projects.draft import Draft, Proposal
 
-_OUT = "abtest-tests"
+_OUT = "abtest-tests"  # the folder for what is built, and the name of the scenario
 _MOST_PACKAGES = 12
-_TEST_FILE = re.compile(r"(^|/)(tests?|testdata)/|_test\.(go|py)$|(^|/)(test_[^/]*|conftest)\.py$")
+_TEST_FILE = re.compile(r"^test/|(^|/)(tests|testdata)/|_test\.(go|py)$|(^|/)(test_[^/]*|conftest)\.py$")
 _PROGRAM = 'python3 "$ABTEST_PROGRAMS/abtest_tests.py"'
 # A test prints times and temporary names, and its threads would only add noise.
 _ANY_TEST = {"compare_output": False, "cores": 1, "timeout": 20}
@@ -39,13 +40,13 @@ def among(paths: Sequence[str]) -> list[str]:
     return [path for path in paths if _TEST_FILE.search(path)]
 
 
-def drafts(checkout: Checkout, changed: Sequence[str]) -> Iterator[Draft]:
-    """The likeliest to work first. `changed` are the files of the series."""
+def drafts(checkout: Checkout, changed: Sequence[str], at_the_base: Collection[str]) -> Iterator[Draft]:
+    """The likeliest to work first. `changed` are the files of the series, and `at_the_base` those of its base."""
     if draft := go.plain(checkout):
-        yield from _of_go(checkout, draft, changed)
+        yield from _of_go(checkout, draft, changed, at_the_base)
     if draft := cargo.plain(checkout):
         # All that both ends have, and so not cargo's own folder, which is large.
-        tops = sorted({path.partition("/")[0] for path in checkout.paths - set(changed)})
+        tops = sorted({path.partition("/")[0] for path in checkout.paths.intersection(at_the_base)})
         yield replace(draft, build=_CARGO, scenarios=_family("cargo"), artifacts=(_OUT, *tops))
     rules = checkout.text(*checkout.named(r"CMakeLists\.txt|.*\.cmake")) if "CMakeLists.txt" in checkout.paths else ""
     if re.search(r"(?i)\b(enable_testing|include\s*\(\s*CTest)", rules):
@@ -56,15 +57,17 @@ def drafts(checkout: Checkout, changed: Sequence[str]) -> Iterator[Draft]:
     if code := checkout.named(r"test_.*\.py|.*_test\.py"):
         metric = {"name": "time", "regex": r"^time = ([\d.]+) us", "unit": "us", "exact": False}
         more = {**_ANY_TEST, "resident": True, "metric": metric, "params": {"tests": ""}}
-        for draft in python.ways_to_run(checkout, (Proposal("test", f"{_PROGRAM} pytest"),), code, ["pytest"]):
+        for draft in python.ways_to_run(checkout, (Proposal(_OUT, f"{_PROGRAM} pytest"),), code, ["pytest"]):
             (scenario,) = draft.scenarios
             own = replace(scenario, run=f"{scenario.run} repeat", more={**more, "workloads": scenario.run})
             yield replace(draft, scenarios=(own,))
 
 
-def _of_go(checkout: Checkout, plain: Draft, changed: Sequence[str]) -> Iterator[Draft]:
+def _of_go(checkout: Checkout, plain: Draft, changed: Sequence[str], at_the_base: Collection[str]) -> Iterator[Draft]:
     """The packages that the series changes; then those above them, which are the likeliest to use them."""
     counts = go.functions_by_package(checkout, r"Test\w*\(\w+ \*testing\.T\)")
+    old_packages = {posixpath.dirname(path) for path in at_the_base if path.endswith(".go")}
+    counts = Counter({folder: count for folder, count in counts.items() if folder in old_packages})
     folders = {posixpath.dirname(path) for path in changed}
     near = [each for each in counts if any(not each or f"{folder}/".startswith(f"{each}/") for folder in folders)]
     packages = sorted(near or dict(counts.most_common(_MOST_PACKAGES)), key=lambda each: each not in folders)
@@ -79,4 +82,4 @@ def _of_go(checkout: Checkout, plain: Draft, changed: Sequence[str]) -> Iterator
 
 def _family(harness: str) -> tuple[Proposal]:
     more = {**_ANY_TEST, "workloads": f"{_PROGRAM} {harness}", "params": {"command": "", "tests": ""}}
-    return (Proposal("test", 'eval "$ABTEST_PARAM_COMMAND"', more=more),)
+    return (Proposal(_OUT, 'eval "$ABTEST_PARAM_COMMAND"', more=more),)

@@ -95,9 +95,11 @@ def headline(result: Result) -> list[str] | None:
 
 
 def plans(scenario: ScenarioResult) -> Iterator[tuple[str, str]]:
+    """Of several, with empty lines between them, those that both ends have are left out."""
     if scenario.plan:
-        yield "The plan without the series:", scenario.plan.before
-        yield "The plan with the series:", scenario.plan.after
+        before, after = scenario.plan.before.split("\n\n"), scenario.plan.after.split("\n\n")
+        for title, own, other in (("without", before, after), ("with", after, before)):
+            yield f"The plan {title} the series:", "\n\n".join([plan for plan in own if plan not in other] or own)
 
 
 def _percent(share: float) -> str:

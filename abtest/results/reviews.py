@@ -5,10 +5,12 @@ import shlex
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from abtest.model import Scenario
+from abtest.planning import secrets
 from abtest.planning.plan import Plan
 from abtest.planning.review import Review
 from abtest.result import Result, Ruling, ScenarioResult
@@ -28,21 +30,12 @@ def completed(result: Result, plan: Plan, folder: Path) -> Result:
     review, by_name = plan.review, {scenario.name: scenario for scenario in plan.scenarios}
     assert review is not None and review.reviewed is not None
     scenarios = [_with_its_source(each, by_name[each.label], plan, review, folder) for each in result.scenarios]
-    statuses = [each.status for each in scenarios]
-    if plan.claim and (best := best_case(scenarios)):
-        claim = claims.parse(plan.claim)
-        verdict = claim.judge(best.overall, best.metric, plan.threshold)
-        verdict = "inconclusive" if best.gaps and verdict == "confirmed" else verdict
-        ruling = Ruling(claim.text, verdict, claim.bar(best.metric, plan.threshold))
-        if claim.gain is None:  # "no slowdown" speaks of every workload
-            best = max(scenarios, key=lambda each: (each.status == Status.SLOWER, each.status, each.overall.percent))
-            ruling = replace(ruling, verdict=_NO_SLOWDOWN.get(best.status, "inconclusive"))
-        scenarios = [replace(each, claim=ruling) if each is best else each for each in scenarios]
-        statuses.append(CLAIM_STATUS[ruling.verdict])
+    statuses, codes = [each.status for each in scenarios], {notice.code for notice in plan.notices}
     is_open = bool(review.uncovered or review.reviewed.unknown or review.reviewed.unmeasured or plan.gaps)
-    is_open = (
-        is_open or bool(plan.claim and not scenarios) or any(each.code == "workloads_fail" for each in plan.notices)
-    )
+    is_open = is_open or "workloads_fail" in codes or bool(plan.claim and not scenarios)
+    if judged := _claim(plan, scenarios, is_open):
+        scenarios = [replace(each, claim=judged[1]) if each is judged[0] else each for each in scenarios]
+        statuses.append(CLAIM_STATUS[judged[1].verdict])
     if result.status == Status.INTERRUPTED:
         status = Status.INTERRUPTED
     elif Status.SLOWER in statuses:
@@ -51,7 +44,11 @@ def completed(result: Result, plan: Plan, folder: Path) -> Result:
         status = Status.ERROR
     else:
         status = Status.UNDECIDED if is_open or any(statuses) else Status.PASSED
-    warnings = [replace(unexercised.NOTICE, text=_NOTHING_RAN)] if review.uncovered and not scenarios else []
+    is_in_doubt = (
+        review.reviewed.unknown or review.reviewed.unmeasured or codes & {"workloads_not_tried", "workloads_fail"}
+    )
+    ran_nothing = review.uncovered and not scenarios and not is_in_doubt
+    warnings = [replace(unexercised.NOTICE, text=_NOTHING_RAN)] if ran_nothing else []
     return replace(
         result,
         status=int(status),
@@ -63,24 +60,35 @@ def completed(result: Result, plan: Plan, folder: Path) -> Result:
     )
 
 
-def best_case(scenarios: list[ScenarioResult]) -> ScenarioResult | None:
+def _claim(plan: Plan, scenarios: list[ScenarioResult], is_open: bool) -> tuple[ScenarioResult, Ruling] | None:
+    """A gain is judged on the best case, and "no slowdown" on the worst. Code that was not measured may hold either."""
     measured = [each for each in scenarios if each.overall.trials and not each.error and not each.metric.is_memory]
-    return min(measured, key=lambda each: (each.overall.verdict != "faster", each.overall.percent), default=None)
+    if not (plan.claim and measured):
+        return None
+    claim = claims.parse(plan.claim)
+    if claim.gain is None:
+        case = max(scenarios, key=lambda each: (each.status == Status.SLOWER, each.status, each.overall.percent))
+        verdict = _NO_SLOWDOWN.get(case.status, "inconclusive")
+        is_too_firm = is_open and verdict == "confirmed"
+    else:
+        case = min(measured, key=lambda each: (each.overall.verdict != "faster", each.overall.percent))
+        verdict = claim.judge(case.overall, case.metric, plan.threshold)
+        is_too_firm = bool(case.gaps) if verdict == "confirmed" else is_open
+    return case, Ruling(claim.text, "inconclusive" if is_too_firm else verdict, claim.bar(case.metric, plan.threshold))
 
 
 def _with_its_source(
     result: ScenarioResult, scenario: Scenario, plan: Plan, review: Review, folder: Path
 ) -> ScenarioResult:
     path, words = None, shlex.split(review.bisect)
-    drafted = review.drafted["scenarios"].get(scenario.stage) if review.drafted else None
     if scenario.file:
         path = _written(folder, scenario.file.name, scenario.file.text)
         words += ["--scenario", path]
-    elif review.drafted and drafted:
-        settings = {key: value for key, value in drafted.items() if key != "workloads"} | {"params": scenario.params}
-        config = {**review.drafted, "image": plan.recipe.image, "scenarios": {scenario.name: settings}}
-        text = yaml.safe_dump({key: value for key, value in config.items() if value}, sort_keys=False, width=120)
-        path = _written(folder, f"{scenario.name}.yaml", text)
+    elif drafted := review.drafted.get(scenario.stage):
+        path = _written(folder, f"{scenario.name}.yaml", _config(plan, scenario, drafted))
+        for option in ("--config", "--build", "--metric", "--set"):  # the file stands in for them
+            while option in words:
+                del words[words.index(option) : words.index(option) + 2]
         words += ["--config", path]
     elif scenario.family:
         (family,) = (each for each in review.families if each.name == scenario.family)
@@ -93,6 +101,19 @@ def _with_its_source(
     if result.metric.format:
         words += ["--metric", result.metric.name]
     return replace(result, origin=scenario.origin, repeat=shlex.join(words), file=path)
+
+
+def _config(plan: Plan, scenario: Scenario, drafted: dict[str, Any]) -> str:
+    """With the review's own recipe, so that its builds serve again."""
+    recipe, own = plan.recipe, {key: value for key, value in drafted.items() if key != "workloads"}
+    config = {
+        **{key: getattr(recipe, key) for key in ("image", "build", "incremental", "fetch")},
+        "locks": list(recipe.locks),
+        "artifacts": list(recipe.artifacts),
+        "env": secrets.withheld_from(recipe.env),
+        "scenarios": {scenario.name: {**own, "params": scenario.params}},
+    }
+    return yaml.safe_dump({key: value for key, value in config.items() if value}, sort_keys=False, width=120)
 
 
 def _written(folder: Path, name: str, text: str) -> str:

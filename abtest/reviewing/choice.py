@@ -43,6 +43,10 @@ class Candidate:
         return sign * self.look.size - 2 * self.look.error if self.look else -1
 
 
+def seems_to_move(candidate: Candidate) -> bool:
+    return max(candidate.moved(1), candidate.moved(-1)) > 2 * _BY_PLACEMENT
+
+
 def stands_out(candidate: Candidate, others: Sequence[Candidate]) -> bool:
     """Whether it seems to be a worse or a better case than all of these. If not, a plainer one is easier to read."""
     looks = [each.look for each in others if each.look]

@@ -57,7 +57,7 @@ def asked(context: Context, family: Scenario, ask: Ask, about: Sequence[Workload
     except ValidationError as error:
         raise AbtestError(
             f"The `workloads` command of {family.name} printed a line that is no workload: {error}",
-            "docs/config.md says what it must print.",
+            "docs/review.md says what it must print.",
         ) from None
 
 

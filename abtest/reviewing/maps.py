@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Sequence
+import math
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
@@ -10,9 +12,11 @@ from abtest import places
 from abtest.coverage import Watched
 from abtest.execution.executor import run_all
 from abtest.execution.jobs import CoverageJob, Failure
+from abtest.exercising.series_code import words_of
 from abtest.measuring.context import Context
 from abtest.measuring.variants import built_ends
 from abtest.model import Scenario
+from abtest.reviewing.choice import Candidate
 from abtest.reviewing.families import Workload
 
 _SECONDS = 0.08  # of sampling, for each workload
@@ -75,6 +79,34 @@ class BaseMap:
         self._known[key] = footprint
         with self._path.open("a", encoding="ascii") as file:
             file.write("\n" + json.dumps([key, vars(footprint)]))
+
+
+def likeliest_first(footprints: Mapping[Candidate, Footprint], signs: set[str], words: set[str]) -> list[Candidate]:
+    """Those that enter one of `signs`: in turn the largest share in them, and the most like the hunks' `words`.
+
+    Nearly all workloads enter an interpreter's main function. Which part of it they run shows in the rarer names.
+    """
+    touching = [each for each, footprint in footprints.items() if footprint.touches(signs)]
+    by_share = sorted(touching, key=lambda each: -footprints[each].share_of(signs))
+    # A workload's own name says most of what it is about, then where its time goes, and then what it merely enters.
+    texts = [
+        {each: each.workload.name for each in touching},
+        {each: " ".join(footprints[each].samples) for each in touching},
+        {each: " ".join(footprints[each].entered or ()) for each in touching},
+    ]
+    likeness = dict.fromkeys(touching, 0.0)
+    for weight, by_candidate in zip((4, 2, 1), texts, strict=True):
+        own = {each: words_of(text) for each, text in by_candidate.items()}
+        counts = Counter(word for each in own.values() for word in each)
+        shared = {word for word in counts if any(other.startswith(word) for other in words)}
+        for each in touching:
+            likeness[each] += weight * sum(math.log(len(touching) / counts[word]) for word in own[each] & shared)
+    return in_turn(sorted(by_share, key=lambda each: -likeness[each]), by_share)
+
+
+def in_turn(first: Sequence[Candidate], second: Sequence[Candidate]) -> list[Candidate]:
+    """Two orders of the same candidates become one."""
+    return list(dict.fromkeys(each for pair in zip(first, second, strict=True) for each in pair))
 
 
 def _key(workload: Workload) -> str:

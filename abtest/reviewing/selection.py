@@ -1,9 +1,11 @@
 """A review's plan gets its scenarios: those of the config that run changed code, and the workloads that are found."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from abtest.errors import AbtestError
+from abtest.execution.jobs import Failure
 from abtest.execution.time_limit import TimeLimit
 from abtest.exercising.series_code import SeriesCode
 from abtest.measuring import query_plans
@@ -15,6 +17,7 @@ from abtest.preparing import inspection
 from abtest.result import Reviewed
 from abtest.reviewing import choice, families
 from abtest.reviewing.choice import Candidate
+from abtest.reviewing.families import Workload
 from abtest.reviewing.survey import Survey
 
 # Of the time that is left once the workloads are chosen. The rest is for builds.
@@ -30,24 +33,24 @@ def with_workloads(context: Context, code: SeriesCode, limit: TimeLimit) -> Plan
     by_own = {hunk for each in own if each.exercised for hunk in each.exercised.ran}
     notices, surveys = list(_about_the_config(plan.scenarios, own)), []
     base, tip = built_ends(context)
-    for family in review.families if base.digest != tip.digest else ():
-        survey = Survey(context, code, family, by_own, limit.left)
-        surveys.append(survey)
+    hunks = code.ids("code") or (code.ids("input") if base.digest != tip.digest else [])
+    for family in review.families if hunks and base.digest != tip.digest else ():
+        surveys.append(Survey(context, code, family, by_own, limit.left))
         try:
-            survey.run()
+            surveys[-1].run()
         except families.CannotList as error:
             notices.append(Notice("workloads_left_out", error.cause))
-        notices += _about(survey, tip.digest)
+        notices += _about(surveys[-1])
     candidates = [candidate for survey in surveys for candidate in survey.candidates]
     chosen = choice.to_measure(candidates, by_own)
     scenarios = [*own, *_prepared(context, chosen, notices)]
     scenarios.sort(key=lambda each: -((each.exercised and each.exercised.share) or 0))
-    seen = list(filter(None, [*(each.exercised for each in own), *(each.exercised for each in candidates)]))
-    ran, unknown = ({hunk for each in seen for hunk in getattr(each, which)} for which in ("ran", "unknown"))
+    ran = by_own.union(*(survey.examiner.ran for survey in surveys))
+    unknown = {hunk for each in own if each.exercised for hunk in each.exercised.unknown}
+    unknown = unknown.union(*(survey.examiner.unknown for survey in surveys))
     measured = {hunk for each in scenarios if each.exercised for hunk in each.exercised.ran}
-    hunks = [each.hunk.id for each in code.hunks if each.role == "code"]
     reviewed = Reviewed(
-        considered=len(plan.scenarios) + sum(len(survey.names) for survey in surveys),
+        considered=len(plan.scenarios) + sum(len(survey.examiner.names) for survey in surveys),
         reaching=len(own) + len(candidates),
         unknown=[hunk for hunk in hunks if hunk in unknown - ran],
         unmeasured=[hunk for hunk in hunks if hunk in ran - measured],
@@ -66,14 +69,19 @@ def with_workloads(context: Context, code: SeriesCode, limit: TimeLimit) -> Plan
 
 
 def _may_run_changed_code(scenario: Scenario) -> bool:
-    return scenario.exercised is None or bool(scenario.exercised.ran or scenario.exercised.unknown)
+    seen = scenario.exercised
+    return seen is None or bool(seen.ran or seen.unknown) or (scenario.traits.uses_changes and not seen.not_run)
 
 
 def _prepared(context: Context, chosen: Sequence[Candidate], notices: list[Notice]) -> Iterator[Scenario]:
     """Each is written out, and inspected as any scenario is."""
     for family in {each.family.name: each.family for each in chosen}.values():
         own = [each for each in chosen if each.family is family]
-        files = {each.name: each.file for each in families.asked(context, family, "files", [c.workload for c in own])}
+        files = {}
+        with suppress(families.CannotList):  # it need not know this question
+            files = {
+                each.name: each.file for each in families.asked(context, family, "files", [c.workload for c in own])
+            }
         for candidate in own:
             scenario = families.as_scenario(
                 family, replace(candidate.workload, file=files.get(candidate.workload.name))
@@ -81,9 +89,7 @@ def _prepared(context: Context, chosen: Sequence[Candidate], notices: list[Notic
             try:
                 scenario = inspection.inspected(context, scenario)
             except AbtestError as error:
-                notices.append(
-                    Notice("workloads_left_out", f"{scenario.name} was chosen, but cannot be measured. {error}")
-                )
+                notices.append(Notice("workloads_fail", f"{scenario.name} was chosen, but cannot be measured. {error}"))
                 continue
             plans = query_plans.differing(context, scenario, *built_ends(context))
             yield replace(scenario, exercised=candidate.exercised, plans=plans)
@@ -96,22 +102,23 @@ def _about_the_config(scenarios: Sequence[Scenario], kept: Sequence[Scenario]) -
         )
 
 
-def _about(survey: Survey, tip: str) -> Iterator[Notice]:
-    for workload in survey.left_out:
+def _about(survey: Survey) -> Iterator[Notice]:
+    examiner = survey.examiner
+    for workload in examiner.left_out:
         yield Notice("workloads_left_out", f"The workload {workload.name} is left out: {workload.left_out}.")
-    # Many tests are meant to fail, or cannot be repeated, and a derived workload is only a guess.
-    failed = [(workload, failure) for workload, failure in survey.failed if workload.origin in ("bundled", "config")]
-    for code, where in (("workloads_left_out", "on the base"), ("workloads_fail", "with the series")):
-        if there := [
-            (each.name, failure) for each, failure in failed if (failure.build == tip) == (code == "workloads_fail")
-        ]:
-            reason = next(filter(None, there[0][1].output.splitlines()), there[0][1].problem)
-            yield Notice(
-                code, f"These workloads fail {where}: {_some([name for name, _ in there])}. The first says: {reason}"
-            )
+    if failed := examiner.fail_on_the_base:
+        yield Notice("workloads_left_out", f"These workloads fail on the base: {_failures(failed)}")
+    if failed := examiner.fail_with_the_series:
+        yield Notice("workloads_fail", f"These workloads fail with the series: {_failures(failed)}")
     if survey.not_tried:
-        text = f"The time for finding workloads ended with {survey.not_tried} not tried. What was noted is kept,"
-        yield Notice("workloads_not_tried", f"{text} so the same command gets further, and so does a longer --time.")
+        text = f"The time for finding workloads ended with {survey.not_tried} not tried."
+        yield Notice("workloads_not_tried", f"{text} A longer --time gets further.")
+
+
+def _failures(failed: Sequence[tuple[Workload, Failure]]) -> str:
+    first = failed[0][1]
+    reason = next(filter(None, first.output.splitlines()), first.problem)
+    return f"{_some([workload.name for workload, _ in failed])}. The first says: {reason}"
 
 
 def _some(names: Sequence[str]) -> str:

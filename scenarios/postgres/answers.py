@@ -1,4 +1,4 @@
-"""Answer `abtest review`'s questions about PostgreSQL's workloads. docs/config.md describes the exchange."""
+"""Answer `abtest review`'s questions about PostgreSQL's workloads. docs/review.md describes the exchange."""
 
 from __future__ import annotations
 

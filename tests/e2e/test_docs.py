@@ -38,7 +38,7 @@ def test_examples(project, name):
         assert "['0001#1']" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
-@pytest.mark.parametrize("name", ["config.md", "postgres.md"])
+@pytest.mark.parametrize("name", ["config.md", "postgres.md", "review.md"])
 def test_configs_are_valid(name):
     assert all(settings.parse(text.encode(), name).scenarios for text in blocks("yaml", PAGES[name]))
 

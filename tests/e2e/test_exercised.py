@@ -80,12 +80,12 @@ def test_the_share_is_that_of_the_changed_functions(project):
 def test_a_series_that_does_not_run_is_not_called_the_same(project):
     project.commit(C_FILES)
     series = project.series({"main.c": ("+ 33", "+ 34")})
-    compared = project.compare(series, **C)
+    compared = project.compare(series, budget="0.1s", **C)
     assert compared.status == 0 and "not_exercised" in codes(compared)
     text = formats.render(compared, "text")
     assert text.startswith("Not exercised") and "0001#1 main.c:" in text
     for claim in ("no slowdown", "5% faster"):
-        verified = project.verify(series, claim, **C)
+        verified = project.verify(series, claim, budget="0.1s", **C)
         assert (verified.status, verified.scenarios[0].claim.verdict) == (3, "inconclusive")
 
 
@@ -159,7 +159,8 @@ CPP = SPACER.join(
         "struct Box {\n\tint add(int x) const\n\t{\n\t\treturn x + sink + 11;\n\t}" + SPACER + "\tint idle(int x);\n};",
         "int Box::idle(int x)\n{\n\treturn x + 22;\n}",
         "template <class T> __attribute__((noinline)) T twice(T x)\n{\n\treturn x * 33;\n}",
-        'int main()\n{\n\tstd::thread([] { sink = twice(sink + 1); }).join();\n\tsink = Box().add(1);\n\tputs("cost 1");\n}\n',
+        "int main()\n{\n\tstd::thread([] { sink = twice(sink + 1); }).join();\n"
+        '\tsink = Box().add(1);\n\tputs("cost 1");\n}\n',
     ]
 )
 
@@ -177,7 +178,8 @@ RUST = SPACER.join(
         "fn inlined(x: u64) -> u64 {\n    x * 22\n}",
         "#[inline(never)]\nfn below(values: &[u64], at: usize) -> u64 {\n    values[at]\n}",
         "fn main() {\n    black_box(inlined(black_box(1)) + below(black_box(&[1, 2]), black_box(1)));\n"
-        '    if std::env::args().count() > 5 {\n        black_box(cold(black_box(1)));\n    }\n    println!("cost 1");\n}\n',
+        "    if std::env::args().count() > 5 {\n        black_box(cold(black_box(1)));\n    }\n"
+        '    println!("cost 1");\n}\n',
     ]
 )
 
@@ -245,3 +247,44 @@ def test_python(project, is_resident):
 def test_a_python_that_ignores_its_environment_is_unknown(project):
     project.commit({"main.py": PYTHON + "used(1)\nprint('cost 1')\n"})
     assert seen(project, {"main.py": ("33", "34")}, run="python3 -I main.py") == [[], [], [1]]
+
+
+def test_a_case_that_is_never_taken_does_not_run_because_its_table_of_jumps_does(project):
+    cases = "".join(f"\tcase {n}:\n\t\tsink += {n}1;\n\t\tbreak;\n" for n in range(9))
+    project.commit(
+        {
+            "main.c": f"#include <stdio.h>\nvolatile int sink;\nint main(int n)\n{{\n\tswitch (n) {{\n{cases}\t}}\n"
+            '\tputs("cost 1");\n}\n'
+        }
+    )
+    options = {"build": "cc -O1 main.c -o app", "run": "./app"}
+    assert seen(project, {"main.c": ("sink += 51;", "sink += 51;\n\t\tsink = 5;")}, **options) == [[], [1], []]
+    assert seen(project, {"main.c": ("sink += 11;", "sink += 11;\n\t\tsink = 5;")}, **options) == [[1], [], []]
+
+
+def test_methods_of_one_name_are_told_apart(project):
+    method = "struct {} {{\n\t__attribute__((noinline)) int size()\n\t{{\n\t\treturn sink + {};\n\t}}\n}};"
+    main = 'int main(int n, char **)\n{\n\tsink = n > 5 ? Cold().size() : Hot().size();\n\tputs("cost 1");\n}\n'
+    parts = ["#include <cstdio>\nvolatile int sink;", method.format("Hot", 11), method.format("Cold", 22), main]
+    project.commit({"main.cc": SPACER.join(parts)})
+    patches = [{"main.cc": ("11", "19")}, {"main.cc": ("22", "29")}]
+    ran, _, _ = seen(project, *patches, build="c++ -O2 main.cc -o app", run="./app")
+    assert ran == [1]
+
+
+def test_a_copy_that_the_template_makes_is_watched_too(project):
+    lines = "template: cp app $ABTEST_STATE", "reuse_template: true", "run: $ABTEST_STATE/app"
+    project.commit({**C_FILES, **config(*lines, top="build: " + C["build"])})
+    assert seen(project, {"main.c": ("% 7", "% 9")}) == [[1], [], []]
+
+
+def test_a_flag_of_the_compiler_runs_with_the_code_that_it_changes(project):
+    project.commit({**C_FILES, "Makefile": "app:\n\tcc -O2 main.c tables.c -o app\n"})
+    assert seen(project, {"Makefile": ("-O2", "-O0")}, build="make", run="./app") == [[1], [], []]
+
+
+def test_a_cache_that_keeps_a_function_from_running_is_seen_at_the_base(project):
+    main = "import sys, work\nfor _ in sys.stdin:\n    work.used(1)\n    print('cost 1', flush=True)\n"
+    files = {"work.py": "import functools\n" + PYTHON, "main.py": main}
+    project.commit({**files, **config("run: python3 main.py", "resident: true")})
+    assert seen(project, {"work.py": ("def used", "@functools.cache\ndef used")})[1] == []

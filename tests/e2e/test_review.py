@@ -10,7 +10,7 @@ import pytest
 import abtest
 from abtest import AbtestError
 from abtest.report import formats
-from tests.project import COST, SPACER, codes, ids
+from tests.project import COST, SPACER, codes, config, ids
 
 FUNCTION = "__attribute__((noinline)) int {}(int size)\n{{\n\treturn {};\n}}"
 PROGRAM = SPACER.join(
@@ -23,15 +23,14 @@ PROGRAM = SPACER.join(
         """int main(int argc, char **argv)
 {
 	int size = atoi(argv[2]);
-	printf("cost %d\\n", !strcmp(argv[1], "parse") ? parse(size) : !strcmp(argv[1], "print") ? print(size) : sort(size));
+	char *task = argv[1];
+	printf("cost %d\\n", !strcmp(task, "parse") ? parse(size) : !strcmp(task, "print") ? print(size) : sort(size));
 }
 """,
     ]
 )
 ANSWERS = """import json, os
 question = json.loads(os.environ["ABTEST_PARAM_QUESTION"])
-with open(os.environ["ASKED"], "a") as log:
-    print(question["ask"], file=log)
 if question["ask"] == "all":
     for task in ("parse", "print", "sort"):
         print(json.dumps({"name": task, "params": {"task": task}}))
@@ -39,7 +38,8 @@ if question["ask"] == "all":
 if question["ask"] == "derived":
     for params in question["workloads"]:
         if "size" not in params:
-            print(json.dumps({"name": params["task"] + " large", "params": {**params, "size": "100"}, "origin": "derived"}))
+            large = {**params, "size": "100"}
+            print(json.dumps({"name": params["task"] + " large", "params": large, "origin": "derived"}))
 """
 CONFIG = f"""build: cc -O1 main.c -o app
 files: [answers.py]
@@ -56,8 +56,7 @@ NEVER_RUN = {"main.c": ("4000", "4001")}
 
 
 @pytest.fixture
-def family(project, tmp_path, monkeypatch):
-    monkeypatch.setenv("ASKED", str(tmp_path / "asked"))
+def family(project):
     project.commit({"main.c": PROGRAM, "answers.py": ANSWERS, "abtest.yaml": CONFIG})
     return project
 
@@ -141,7 +140,7 @@ def test_the_time_limit_ends_the_measuring_with_a_report(family, tmp_path):
     hang.touch()
     run = f'run: test ! -e {hang} || test "$(printenv ABTEST_"SEED")" -lt 2 || sleep 50; ./app'
     family.commit({"abtest.yaml": ("run: ./app", run)})
-    report = family.json("review", family.series(FASTER), "--time", "40s")
+    report = family.json("review", family.series(FASTER), "--time", "30s")
     assert report["status"] == 3 and "time" in {notice["code"] for notice in report["warnings"]}
     hang.unlink()
     assert family.json("resume")["status"] == 0
@@ -164,12 +163,28 @@ def test_only_the_configs_scenarios_that_run_changed_code_are_measured(project):
     assert scenario.repeat.endswith("--scenario sort")
 
 
+def test_a_change_of_data_alone_is_measured(project):
+    project.commit({"cost.txt": "cost 1000\n", **config("run: cat cost.txt")})
+    assert review(project, project.series({"cost.txt": "cost 1100\n"})).status == 1
+
+
+def test_a_derived_workload_that_fails_with_the_series_is_no_pass(family):
+    result = review(family, family.series({"main.c": ("1000 + 0 * size", "size ? *(volatile int *)0 : 1000")}))
+    assert result.status == 3 and "workloads_fail" in codes(result)
+
+
+def test_a_claim_is_not_refuted_while_code_is_uncovered(family):
+    result = review(family, family.series(FASTER, NEVER_RUN), claim="50% faster")
+    assert (result.status, [each.claim.verdict for each in result.scenarios if each.claim]) == (3, ["inconclusive"])
+
+
 # Each has a test of `double`, into which a sleep of 20 ms is planted, and a test of something else.
 PROJECTS = {
     "ctest": (
         {
             "CMakeLists.txt": "cmake_minimum_required(VERSION 3.14)\nproject(small C)\nenable_testing()\n"
-            "add_executable(check check.c work.c)\nadd_test(NAME doubles COMMAND check x)\nadd_test(NAME other COMMAND check)\n",
+            "add_executable(check check.c work.c)\nadd_test(NAME doubles COMMAND check x)\n"
+            "add_test(NAME other COMMAND check)\n",
             "work.c": "#include <unistd.h>\nint twice(int x)\n{\n\treturn 2 * x;\n}\n",
             "check.c": "int twice(int);\nint main(int argc, char **argv)\n{\n\treturn argc > 1 && twice(2) != 4;\n}\n",
         },
@@ -179,7 +194,8 @@ PROJECTS = {
     "pytest": (
         {
             "work.py": "import time\n\n\ndef twice(x):\n    return 2 * x\n",
-            "test_work.py": "import work\n\n\ndef test_doubles():\n    assert work.twice(2) == 4\n\n\ndef test_other():\n    pass\n",
+            "test_work.py": "import work\n\n\ndef test_doubles():\n    assert work.twice(2) == 4\n\n\n"
+            "def test_other():\n    pass\n",
         },
         {"work.py": ("    return", "    time.sleep(0.02)\n    return")},
         "test_work.py::test_doubles",
@@ -187,9 +203,12 @@ PROJECTS = {
     "go": (
         {
             "go.mod": "module example\n\ngo 1.18\n",
-            "work.go": 'package work\n\nimport "time"\n\nvar Pause = time.Sleep\n\nfunc Twice(x int) int {\n\treturn 2 * x\n}\n',
-            "work_test.go": 'package work\n\nimport (\n\t"testing"\n\t"time"\n)\n\nfunc TestDoubles(t *testing.T) {\n'
-            "\tPause(time.Millisecond)\n\tif Twice(2) != 4 {\n\t\tt.Fail()\n\t}\n}\n\nfunc TestOther(t *testing.T) {}\n",
+            "work.go": 'package work\n\nimport "time"\n\nvar Pause = time.Sleep\n\n'
+            "func Twice(x int) int {\n\treturn 2 * x\n}\n",
+            "work_test.go": 'package work\n\nimport (\n\t"testing"\n\t"time"\n)\n\n'
+            "func TestDoubles(t *testing.T) {\n"
+            "\tPause(time.Millisecond)\n\tif Twice(2) != 4 {\n\t\tt.Fail()\n\t}\n}\n\n"
+            "func TestOther(t *testing.T) {}\n",
         },
         {"work.go": ("\treturn", "\tPause(10 * time.Millisecond)\n\treturn")},
         "TestDoubles",
@@ -226,5 +245,5 @@ def test_a_projects_own_tests_serve_where_it_has_no_benchmark(project, harnesses
 def test_a_test_that_the_series_makes_slower_is_not_held_against_the_code(project, harnesses_at_hand):
     project.commit(PROJECTS["pytest"][0])
     changes = {"work.py": ("2 * x", "x * 2"), "test_work.py": ("    assert", "    work.time.sleep(0.02)\n    assert")}
-    (scenario,) = review(project, project.series(changes), threshold=50).scenarios
+    (scenario,) = review(project, project.series(changes), threshold=50, budget="3s").scenarios
     assert scenario.overall.verdict != "slower" and scenario.overall.before > 20_000

@@ -38,7 +38,7 @@ class _Side:
     def __init__(self) -> None:
         self.files: list[ObjectFile] = []
         self.variables: dict[bytes, Part] = {}  # by exported name
-        self._digests: dict[Part, str] = {}
+        self._digests: dict[tuple[Part, Part | None], str] = {}
 
     def add(self, files: list[ObjectFile]) -> None:
         self.files += files
@@ -53,14 +53,15 @@ class _Side:
         part = self.variables.get(target) if isinstance(target, bytes) else target
         return part if part and not part.is_code else None
 
-    def identity(self, reference: Reference) -> str:
-        """A function is known by its name, and a variable by what it holds."""
+    def identity(self, reference: Reference, function: Part) -> str:
+        """A function is known by its name, and a variable by what it holds, but for the labels of this function."""
         variable = self._variable(reference)
-        return f"{reference.manner} {self.digest(variable) if variable else _name(reference)!r}"
+        target = self.digest(variable, function) if variable else _name(reference)
+        return f"{reference.kind} {reference.addend} {target!r}"
 
-    def digest(self, first: Part) -> str:
+    def digest(self, first: Part, without_labels_of: Part | None = None) -> str:
         """With all variables that can be reached from it. They may form a ring."""
-        if first not in self._digests:
+        if (first, without_labels_of) not in self._digests:
             digest, numbers, reached = hashlib.sha256(), {first: 0}, [first]
             for part in reached:
                 digest.update(b"%s %d %s" % (part.plain_name, len(part.content), part.content))
@@ -70,9 +71,10 @@ class _Side:
                         numbers[variable] = len(reached)
                         reached.append(variable)
                     target = numbers[variable] if variable else _name(reference)
-                    digest.update(ascii((reference.offset, reference.manner, target)).encode())
-            self._digests[first] = digest.hexdigest()
-        return self._digests[first]
+                    addend = 0 if part is first and reference.target is without_labels_of else reference.addend
+                    digest.update(ascii((reference.offset, reference.kind, addend, target)).encode())
+            self._digests[first, without_labels_of] = digest.hexdigest()
+        return self._digests[first, without_labels_of]
 
 
 def _name(reference: Reference) -> bytes:

@@ -16,7 +16,8 @@ _FUNCTION, _SECTION, _FILE = 2, 3, 4  # types of symbol
 _STRINGS = 0x20  # a flag of a merged section
 _FIRST_RESERVED, _IN_ANOTHER_TABLE = 0xFF00, 0xFFFF  # numbers of sections
 _SOURCE = re.compile(r".*\.(c|cc|cpp|cxx|m|mm)")
-_RUST_LOCATION = 24  # bytes: a file's name, its length, a line and a column
+_RUST_FILE = re.compile(rb"[^\0\n]*\w\.rs\0?")
+_LARGEST_RUST_PLACE = 256  # bytes
 
 
 class _Symbol(NamedTuple):
@@ -46,12 +47,12 @@ def read(data: bytes) -> ObjectFile:
     def reference(offset: int, kind: int, number: int, addend: int) -> Reference:
         symbol = symbols[number]
         if symbol.section not in parts:
-            return Reference(offset, f"{kind} {addend}", symbol.name)
+            return Reference(offset, kind, addend, symbol.name)
         if not sections[symbol.section].is_merged:
-            return Reference(offset, f"{kind} {symbol.value + addend}", parts[symbol.section])
+            return Reference(offset, kind, symbol.value + addend, parts[symbol.section])
         start, addend = (addend, 0) if symbol.type == _SECTION else (symbol.value, addend)
         constant = _constant(sections[symbol.section], data, parts[symbol.section].content, start)
-        return Reference(offset, f"{kind} {addend}", Part(b"", False, constant))
+        return Reference(offset, kind, addend, Part(b"", False, constant))
 
     for section in (each for each in sections if each.kind == _RELA):
         if part_of := parts.get(elf.HEADER.unpack_from(data, section.header)[7]):
@@ -90,8 +91,8 @@ def _constant(section: elf.Section, data: bytes, content: bytes, start: int) -> 
 
 
 def _forget_line_number(part: Part) -> None:
-    """Rust passes along where a panic would come from. Else all code below an added line would count as changed."""
-    if len(part.content) == _RUST_LOCATION and len(part.references) == 1:
-        target = part.references[0].target
-        if isinstance(target, Part) and target.content.rstrip(b"\0").endswith(b".rs"):
-            part.content = part.content[:-8]
+    """Rust keeps the place of each panic, test and log message. Else all code below an added line would differ."""
+    if not part.is_code and len(part.content) <= _LARGEST_RUST_PLACE:
+        targets = [reference.target for reference in part.references]
+        if any(isinstance(target, Part) and _RUST_FILE.fullmatch(target.content) for target in targets):
+            part.content = bytes(len(part.content))

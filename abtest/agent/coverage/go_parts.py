@@ -55,7 +55,7 @@ def _parts(data: bytes) -> list[Part]:
     for index, part in enumerate(parts):
         start, end = (blocks[_RELOCATIONS] + _RELOCATION.size * relocations[each] for each in (index, index + 1))
         part.references = [
-            Reference(offset, f"{kind} {addend}", target(package, number))
+            Reference(offset, kind, addend, target(package, number))
             for offset, size, kind, addend, package, number in _RELOCATION.iter_unpack(data[start:end])
             if size  # the others only tell the linker what to keep
         ]

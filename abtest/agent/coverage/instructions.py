@@ -13,7 +13,7 @@ import shutil
 import subprocess
 import tempfile
 from difflib import SequenceMatcher
-from typing import Callable, NamedTuple
+from typing import Callable, Iterator, NamedTuple
 
 from .parts import ObjectFile, Part, Reference
 
@@ -23,17 +23,18 @@ _JUMP = re.compile(r"(.*)\b([0-9a-f]+) <.*>")
 _PADDING = re.compile(r"(data16 |cs )*(nop|xchg +%ax,%ax)")
 # The linker rewrites the instructions around a reference to a thread's variable, so they begin elsewhere.
 _REWRITTEN = (b"__tls_get_addr", b"_TLS_MODULE_BASE_")
+_RELATIVE = 2  # R_X86_64_PC32. In an instruction, it counts from the end of its four bytes
 _MOST_ALIGNED = 4000  # instructions. To align two longer functions takes too long
 
 
 class Instruction(NamedTuple):
     offset: int
     text: str  # with what it refers to, and without the place that it jumps to
-    jumps_to: int | None
+    jumps_to: tuple[int, ...] = ()  # directly, or through a table that it loads
 
 
 def listings(
-    file: ObjectFile, parts: list[Part], identity: Callable[[Reference], str]
+    file: ObjectFile, parts: list[Part], identity: Callable[[Reference, Part], str]
 ) -> dict[Part, list[Instruction]]:
     """Those that cannot be had are left out."""
     parts = [
@@ -58,17 +59,29 @@ def listings(
     }
 
 
-def _instructions(listing: str, part: Part, identity: Callable[[Reference], str]) -> list[Instruction]:
+def _instructions(listing: str, part: Part, identity: Callable[[Reference, Part], str]) -> list[Instruction]:
     rows = [(int(offset, 16), text) for offset, text in _ROW.findall(listing)]
-    starts, references = [offset for offset, _ in rows], [""] * len(rows)
+    starts = [offset for offset, _ in rows]
+    references: list[list[Reference]] = [[] for _ in rows]
     for reference in part.references:
-        references[bisect.bisect_right(starts, reference.offset) - 1] += " " + identity(reference)
+        references[bisect.bisect_right(starts, reference.offset) - 1].append(reference)
     found = []
-    for (offset, text), refers_to in zip(rows, references):
+    for (offset, text), own in zip(rows, references):
         jump = _JUMP.fullmatch(text)
-        jumps_to = int(jump[2], 16) if jump and not refers_to else None
-        found.append(Instruction(offset, (jump[1] if jump else text) + refers_to, jumps_to))
+        text = " ".join([jump[1] if jump else text, *(identity(reference, part) for reference in own)])
+        labels = tuple(label for reference in own for label in _labels(reference, part))
+        found.append(Instruction(offset, text, (int(jump[2], 16),) if jump and not own else labels))
     return found
+
+
+def _labels(reference: Reference, function: Part) -> Iterator[int]:
+    """The places in the function that a table of jumps leads to. Several tables may share a section."""
+    table = reference.target
+    if isinstance(table, Part) and not table.is_code:
+        starts = [each.addend + 4 * (each.kind == _RELATIVE) for each in function.references if each.target is table]
+        for entry in (entry for entry in table.references if entry.target is function):
+            start = max((start for start in starts if start <= entry.offset), default=0)
+            yield entry.addend - (entry.offset - start if entry.kind == _RELATIVE else 0)
 
 
 def differing(own: list[Instruction], other: list[Instruction]) -> list[int] | None:
@@ -87,25 +100,27 @@ def differing(own: list[Instruction], other: list[Instruction]) -> list[int] | N
     else:
         return None
 
-    def leads_alike(index: int, its_counterpart: int) -> bool:
+    def leads_alike(ours: int, theirs: int) -> bool:
         """An instruction that has no counterpart differs by itself. So the way to it need not count too."""
-        return counterpart.get(index, its_counterpart) == its_counterpart
+        if ours not in own_numbers or theirs not in other_numbers:
+            return False
+        is_lost = own_numbers[ours] not in counterpart or other_numbers[theirs] not in matched
+        return is_lost or counterpart[own_numbers[ours]] == other_numbers[theirs]
 
     def is_the_same(index: int) -> bool:
         if index not in counterpart:
             return False
-        ours, theirs = own[index], other[counterpart[index]]
-        if ours.jumps_to not in own_numbers or theirs.jumps_to not in other_numbers:
-            return ours.jumps_to is None and theirs.jumps_to is None
-        return leads_alike(own_numbers[ours.jumps_to], other_numbers[theirs.jumps_to])
+        ours, theirs = own[index].jumps_to, other[counterpart[index]].jumps_to
+        return len(ours) == len(theirs) and all(map(leads_alike, ours, theirs))
 
+    matched = set(counterpart.values())
     return [each.offset for index, each in enumerate(own) if not is_the_same(index)]
 
 
-def _without_padding(instructions: list[Instruction]) -> tuple[list[Instruction], dict[int | None, int]]:
+def _without_padding(instructions: list[Instruction]) -> tuple[list[Instruction], dict[int, int]]:
     """And for each offset, the number of the first instruction from there that does something."""
     kept: list[Instruction] = []
-    numbers: dict[int | None, int] = {}
+    numbers: dict[int, int] = {}
     for each in instructions:
         numbers[each.offset] = len(kept)
         if not _PADDING.match(each.text):

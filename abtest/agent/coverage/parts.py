@@ -12,7 +12,8 @@ _NUMBERING = re.compile(rb"\.llvm\.\d+|(?:anon\.|alloc_|vtable\.).*|[._]\d+$")
 
 class Reference(NamedTuple):
     offset: int  # in the part that refers
-    manner: str  # the type of relocation, and the distance from the start of the target
+    kind: int  # of relocation
+    addend: int  # with the distance from the start of the target
     target: Part | bytes  # a name, if another object defines it
 
 

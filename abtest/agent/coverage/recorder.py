@@ -189,5 +189,5 @@ def _what_differs(functions: _Functions, found: Changes, wanted: list[str]) -> _
     likely = [symbol for symbol in by_symbol if any(word in symbol for word in words)]
     for symbol, name in names.in_the_source(likely).items():
         for start, _ in by_symbol[symbol] if name in wanted else ():
-            meanings[start].add(("entered", name))
+            meanings[start].add(("entered", f"{name} {function_of(symbol)}"))
     return meanings

@@ -6,6 +6,7 @@ to have everything logged anew, and the seconds that were spent in functions wit
 
 from __future__ import annotations
 
+import atexit
 import dis
 import json
 import mmap
@@ -82,6 +83,12 @@ class _Watch:
                 self.log("!")
             set_trace(function or self.on_call)
 
+        def check() -> None:
+            """Python drops a trace function in which an error is raised, as one for too deep a recursion is."""
+            if sys.gettrace() is None:
+                self.log("!")
+
+        atexit.register(check)
         sys.settrace = keep_tracing
         threading.settrace(self.on_call)
         set_trace(self.on_call)

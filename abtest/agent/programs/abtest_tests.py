@@ -140,17 +140,24 @@ class _Repeater:
         os.dup2(2, 1)
 
     def pytest_runtestloop(self, session: Any) -> bool:
-        run = import_module("_pytest.runner").runtestprotocol
         items = [item for item in session.items if item.nodeid in self.tests]
         while items and os.read(self.requests, 1):
-            # With its parent as the next to run, a test's own fixtures end, and those of its module stay.
-            reports = [report for item in items for report in run(item, log=False, nextitem=item.parent)]
+            reports = [report for item in items for report in _reports_of(item)]
             for report in reports if len(items) == 1 else ():
                 if not report.passed:
                     import_module("pytest").exit(f"{report.nodeid} did not pass: {report.longreprtext}", returncode=1)
             seconds = sum(report.duration for report in reports if report.when == "call")
             os.write(self.answers, b"time = %.3f us\n" % (1e6 * seconds or 1))
         return True
+
+
+def _reports_of(test: Any) -> Any:
+    """With its parent as the next to run, a test's own fixtures end, and those of its module stay."""
+    tracer = sys.gettrace()
+    reports = import_module("_pytest.runner").runtestprotocol(test, log=False, nextitem=test.parent)
+    if sys.gettrace() != tracer:  # a RecursionError ends the tracing by which abtest sees what runs
+        sys.settrace(tracer)
+    return reports
 
 
 def main() -> None:

@@ -158,7 +158,8 @@ class Stage:
         self._untimed("template", indexes)
         seconds = time.monotonic() - start
         for arm in (self.arms[index] for index in indexes):
-            self.templates[self.scenario["name"]].learn(arm.artifacts.digest, arm.state, seconds)
+            binaries = [os.path.join(arm.folder, path) for path in arm.artifacts.links]
+            self.templates[self.scenario["name"]].learn(arm.artifacts.digest, arm.state, seconds, binaries)
 
     def _untimed(self, phase: Phase, indexes: Sequence[int]) -> list[CommandResult]:
         """Run a command on these arms at once."""

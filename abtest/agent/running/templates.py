@@ -6,6 +6,7 @@ would pass for an effect of its patch.
 
 from __future__ import annotations
 
+import filecmp
 import hashlib
 import os
 import stat
@@ -42,8 +43,10 @@ class Templates:
         _copy(self.prefix + build, state)
         return True
 
-    def learn(self, build: str, state: str, seconds: float) -> None:
-        """The template has just been run in `state`."""
+    def learn(self, build: str, state: str, seconds: float, binaries: list[str]) -> None:
+        """The template has just been run in `state`. `binaries` are the paths of the arm's."""
+        if _holds_a_copy(state, binaries):  # it has this trial's layout or breakpoints
+            return
         self.costly = self.costly or seconds > _WORTH_KEEPING
         if self.costly and not self.reusable and not self.varies:
             draw = _digest(state)
@@ -51,6 +54,12 @@ class Templates:
             self.varies = self.first_draws.setdefault(build, draw) != draw
         if self.reusable and not os.path.isdir(self.prefix + build):
             _copy(state, self.prefix + build)
+
+
+def _holds_a_copy(folder: str, files: list[str]) -> bool:
+    by_size = {os.path.getsize(path): path for path in files if os.path.isfile(path)}
+    alike = ((path, by_size[status.st_size]) for path, status in walk(folder) if status.st_size in by_size)
+    return any(filecmp.cmp(os.path.join(folder, path), original, shallow=False) for path, original in alike)
 
 
 def _digest(folder: str) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from abtest.coverage import ChangedCode, ChangedFunction, FilesUsed, Observed, Watched
 from abtest.errors import AbtestError
 from abtest.evidence import Evidence, Frame, Samples
 from abtest.execution import jobs
@@ -22,6 +23,8 @@ JOBS = [
     jobs.TwinJob(SCENARIO, (1,), BUILD, BUILD),
     jobs.DiscoveryJob(SCENARIO, (1,), BUILD, "go"),
     jobs.InspectionJob(SCENARIO, (1,), BUILD, BUILD, with_traps=True),
+    jobs.CoverageJob(SCENARIO, (1,), BUILD, None, Watched(("f",), {"a.py": [3]}), ({"clients": "3"},), 0.1),
+    jobs.FirstLookJob(SCENARIO, (1,), BUILD, BUILD, ({"clients": "3"},)),
     jobs.CluesJob(SCENARIO, (1,), BUILD, BUILD, 5),
     jobs.ProfileJob(SCENARIO, (1,), ("a", "b"), (BUILD, BUILD), 5, "the series", WALL, IDENTICAL),
 ]
@@ -29,6 +32,12 @@ RESULTS = [
     jobs.Site("local", None, None, None, {"cc": "12"}, {}, ["perf"], {"cores": [0, 1]}, [(0, 0.5)]),
     jobs.Built(BUILD, True, 1.5),
     jobs.Failure("run", "failed", "words", timed_out=True),
+    jobs.Coverage(
+        ChangedCode([ChangedFunction("_Z1fv", "f", "a.cc", ["g"])], ["g"], ["a.cc"]),
+        [Observed(["f"], ["_Z1fv"], ["a.py:3"], {"": 2}, 0.5, 1), jobs.Failure("run", "failed", "words")],
+        FilesUsed(["data"], ["a.py"]),
+    ),
+    jobs.FirstLooks([jobs.FirstLook(0.1, 0.01, 0.002), jobs.Failure("run", "failed", "words")]),
     jobs.Width(8),
     jobs.Unmovable("app", "why"),
     jobs.TwinDifference(True),

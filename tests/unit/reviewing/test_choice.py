@@ -1,0 +1,40 @@
+from abtest.execution.jobs import FirstLook
+from abtest.model import Exercised, Scenario
+from abtest.reviewing import choice
+from abtest.reviewing.choice import Candidate
+from abtest.reviewing.families import Workload
+
+
+def candidate(name, size, *hunks, error=0.001, share=0.1):
+    seen = Exercised(list(hunks), [], [], share)
+    return Candidate(Scenario("family", ""), Workload(name), seen, True, FirstLook(size, error, 0.01))
+
+
+def chosen(*candidates, measured_anyway=()):
+    return [each.workload.name for each in choice.to_measure(candidates, set(measured_anyway))]
+
+
+def test_each_hunk_gets_its_worst_case_and_the_largest_share_comes_first():
+    every = [
+        candidate("worst of a", 0.5, "a", share=0.2),
+        candidate("bad for a", 0.4, "a"),
+        candidate("worst of b", 0.1, "b", share=0.3),
+        candidate("best", -0.3, "a", share=0.9),
+        candidate("only one to run c", 0, "c"),
+    ]
+    assert chosen(*every) == ["best", "worst of b", "worst of a", "only one to run c"]
+    assert "only one to run c" not in chosen(*every, measured_anyway="c")
+
+
+def test_a_noisy_look_does_not_outrank_a_clear_one():
+    every = [candidate("noisy", 0.3, "a", error=0.2), candidate("clear", 0.1, "a"), candidate("best", -0.1, "a")]
+    assert sorted(chosen(*every)) == ["best", "clear"]
+
+
+def test_many_hunks_do_not_make_many_measurements():
+    assert len(chosen(*(candidate(str(n), n / 100, str(n)) for n in range(50)))) == 6
+
+
+def test_a_variant_must_be_more_extreme_than_what_is_known():
+    known = [candidate("plain", 0.2, "a")]
+    assert [choice.stands_out(candidate("variant", size, "a"), known) for size in (0.21, 0.4, 0)] == [False, True, True]
