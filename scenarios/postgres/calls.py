@@ -45,7 +45,10 @@ def workloads(c_functions: list[str]) -> Iterator[tuple[str, str]]:
         call = f'"{name}"({columns})'
         query = f"SELECT count(*) FROM arguments, {call}" if returns_a_set else f"SELECT count({call}) FROM arguments"
         rows = [_row(arguments, parameters) for arguments in _arguments(name, parameters, result, tests)]
-        tries = "".join(f"WITH arguments AS ({row}) SELECT {n} FROM ({query}) q;\n" for n, row in enumerate(rows))
+        # The count has to be used, or the planner would leave the call out.
+        tries = "".join(
+            f"WITH arguments AS ({row}) SELECT {n} FROM ({query}) q WHERE count >= 0;\n" for n, row in enumerate(rows)
+        )
         working = [rows[int(number)] for number in server.lines("SET statement_timeout = 50;\n" + tries)]
         # The tests' values of a polymorphic parameter have many types, and a column has only one.
         kept = working[: 1 if any(each.is_pseudo and each.name != "cstring" for each in parameters) else _MOST_KEPT]
@@ -69,6 +72,8 @@ def _arguments(name: str, parameters: list[_Type], result: _Type, tests: str) ->
     calls = re.finditer(rf"\b{re.escape(name)}\(" + ",".join([f"({_ARGUMENT})"] * len(parameters)) + r"\)", tests)
     found = [call.groups() for call in islice(calls, _MOST_TRIED // 2)]
     columns = [_literals(result if each.name == "cstring" else each, tests) for each in parameters]
+    if [each.name for each in parameters] == ["cstring", "oid", "int4"]:  # an input function, here with no modifier
+        columns[1:] = [[f"'{result.name}'::regtype"], ["-1"]]
     found += islice(
         zip(*(islice(cycle(column), shift, None) for shift, column in enumerate(columns))), _MOST_TRIED // 2
     )
