@@ -1,6 +1,7 @@
 """Drafts that build a project's own tests, so that a review can time single ones.
 
-The agent's `programs/abtest_tests.py` lists and runs them.
+The agent's `programs/abtest_tests.py` lists and runs them. Most take microseconds, which the start of a process would
+drown. Go and pytest can repeat a test themselves, and the others get a file from `repeaters/` that does.
 """
 
 import posixpath
@@ -8,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from shlex import quote
 
 from abtest.projects import cargo, go, python
@@ -20,9 +22,25 @@ _TEST_FILE = re.compile(r"^test/|(^|/)(tests|testdata)/|_test\.(go|py)$|(^|/)(te
 _PROGRAM = 'python3 "$ABTEST_PROGRAMS/abtest_tests.py"'
 # A test prints times and temporary names, and its threads would only add noise.
 _ANY_TEST = {"compare_output": False, "cores": 1, "timeout": 20}
+
+
+def _repeater(name: str) -> str:
+    """The end of a command that reads this source from its standard input."""
+    return f"- <<'END'\n{(Path(__file__).parent / 'repeaters' / name).read_text(encoding='utf-8')}END"
+
+
+# The crate `test` is unstable. With a compiler that has changed it, each test is run once.
 # cargo says which programs it has built, and for which package. Each goes to the list with its package's folder.
 _CARGO = f"""set -e
 mkdir -p {_OUT}
+if RUSTC_BOOTSTRAP=1 rustc -O --edition 2021 --crate-type rlib --crate-name repeat \\
+  --out-dir {_OUT} {_repeater("repeat_tests.rs")}
+then
+  export REPEATER="$PWD/{_OUT}/librepeat.rlib" RUSTC_WORKSPACE_WRAPPER="$PWD/{_OUT}/rustc"
+  printf '%s\\n' '#!/bin/sh' 'case " $* " in *" --test "*) exec "$@" --extern test="$REPEATER"; esac; exec "$@"' \\
+    >{_OUT}/rustc
+  chmod +x {_OUT}/rustc
+fi
 cargo test --release --offline --no-run --workspace --tests --message-format=json-render-diagnostics >{_OUT}/built
 python3 -c '
 import json, os, shutil
@@ -33,7 +51,9 @@ for built in sorted(map(json.loads, open("{_OUT}/built")), key=lambda built: bui
         shutil.copy(built["executable"], "{_OUT}/" + name.lstrip("-"))
         print(name.lstrip("-"), folder, sep="\\t")
 ' >{_OUT}/programs
-rm {_OUT}/built"""
+rm -f {_OUT}/built {_OUT}/librepeat.rlib"""
+_CMAKE = f"""cmake --build {_OUT} -j $ABTEST_JOBS &&
+cc -O2 -shared -fPIC -o {_OUT}/repeat_main.so -x c {_repeater("repeat_main.c")}"""
 
 
 def among(paths: Sequence[str]) -> list[str]:
@@ -52,7 +72,7 @@ def drafts(checkout: Checkout, changed: Sequence[str], at_the_base: Collection[s
     if re.search(r"(?i)\b(enable_testing|include\s*\(\s*CTest)", rules):
         options = re.findall(r"(?i)option\s*\(\s*((?!\w*(?:DISABLE|NO_|SKIP|FUZZ))\w*TEST(?:S|ING)?)\b", rules)
         for chosen in dict.fromkeys([" ".join(f"-D{name}=ON" for name in dict.fromkeys(options)), ""]):
-            build = f"cmake -S . -B {_OUT} -DCMAKE_BUILD_TYPE=Release {chosen} && cmake --build {_OUT} -j $ABTEST_JOBS"
+            build = f"cmake -S . -B {_OUT} -DCMAKE_BUILD_TYPE=Release {chosen} && {_CMAKE}"
             yield Draft("CMake", "c", build, _family("ctest"), incremental=True)
     if code := checkout.named(r"test_.*\.py|.*_test\.py"):
         metric = {"name": "time", "regex": r"^time = ([\d.]+) us", "unit": "us", "exact": False}

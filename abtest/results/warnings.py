@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from math import ceil
 from statistics import fmean, median
 
 from abtest.measuring.driver import Measured
@@ -70,7 +71,7 @@ def about_the_end(measured: Measured, experiment: str, budget: float, unused_tri
     if any(scenario.out_of_budget for scenario in measured.scenarios):
         yield Notice(
             "budget",
-            f"Time ran out before all was measured. `abtest resume {experiment} --budget {2 * budget:g}s` goes on.",
+            f"Time ran out before all was measured. `abtest resume {experiment} --budget {ceil(2 * budget)}s` goes on.",
         )
 
 

@@ -20,6 +20,7 @@ from tests.project import SHELL, c_program, config, shell_program
 
 # These come from clocks, or from the experiment's random name.
 OF_THE_MOMENT = {
+    "share",
     "id",
     "seconds",
     "build_seconds",
@@ -66,6 +67,7 @@ def test_jobs_done_out_of_order_in_another_process_give_the_same_report(project,
         jobs.ProfileJob,
         jobs.CluesJob,
         jobs.WidthJob,
+        jobs.FirstLookJob,
     }
     out_of_order, in_order = (lasting(asdict(result)) for result in results)
     for report in (out_of_order, in_order):  # the second finds its builds in the cache

@@ -217,7 +217,9 @@ PROJECTS = {
         {
             "Cargo.toml": '[package]\nname = "small"\nversion = "0.1.0"\nedition = "2021"\n',
             "src/lib.rs": f"pub fn twice(x: u64) -> u64 {{\n    2 * x\n}}{SPACER}"
-            "#[test]\nfn doubles() {\n    assert_eq!(twice(2), 4);\n}\n\n#[test]\nfn other() {}\n",
+            # With a constant, the compiler would make both tests one empty function.
+            "#[test]\nfn doubles() {\n    assert_eq!(twice(std::hint::black_box(2)), 4);\n}\n\n"
+            "#[test]\nfn other() {}\n",
         },
         {"src/lib.rs": ("    2 * x", "    std::thread::sleep(std::time::Duration::from_millis(20));\n    2 * x")},
         "doubles",
@@ -239,6 +241,23 @@ def test_a_projects_own_tests_serve_where_it_has_no_benchmark(project, harnesses
     assert scenario.file in scenario.repeat
     if harness in ("ctest", "pytest"):
         assert project.run(*shlex.split(scenario.repeat)[1:], "--until", "found").returncode == 1
+
+
+# A microsecond or so of work, which the start of a process would drown.
+BRIEF_SLOWDOWNS = {
+    "ctest": {"work.c": ("\treturn", "\tfor (volatile int i = 0; i < 2000; i++);\n\treturn")},
+    "cargo": {"src/lib.rs": ("    2 * x", "    (0..2000).for_each(|i| _ = std::hint::black_box(i));\n    2 * x")},
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("harness", BRIEF_SLOWDOWNS)
+def test_a_test_that_takes_microseconds_is_repeated_within_its_process(project, harnesses_at_hand, harness):
+    if not shutil.which(harness):
+        pytest.skip(f"{harness} is not installed")
+    project.commit(PROJECTS[harness][0])
+    (scenario,) = review(project, project.series(BRIEF_SLOWDOWNS[harness])).scenarios
+    assert scenario.overall.verdict == "slower" and scenario.overall.after > 2 * scenario.overall.before
 
 
 @pytest.mark.slow

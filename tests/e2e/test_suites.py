@@ -38,7 +38,8 @@ def test_the_slow_benchmark_comes_first_and_the_rest_cost_little(project):
         "+5.0% [+5.0, +5.0] in BenchmarkB41 ns/op",
         "60 benchmarks: 1 slower, 1 faster, 58 not slower.",
     ]
-    assert [line.split()[0] for line in lines[6:8]] == ["BenchmarkB41", "BenchmarkB7"] and len(lines) < 53
+    assert lines[4] == "abtest cannot tell whether 2 of 2 hunks ran."
+    assert [line.split()[0] for line in lines[8:10]] == ["BenchmarkB41", "BenchmarkB7"] and len(lines) < 55
     assert result.status == 1 and "left_unsettled" in codes(result)
     assert result.geometric_mean.effect.percent == pytest.approx(100 * (1.05 * 0.9) ** (1 / 60) - 100)
     assert max(s.overall.runs for s in result.scenarios if s.overall.verdict == "not-slower") == 10

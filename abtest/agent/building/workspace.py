@@ -28,7 +28,9 @@ class Workspace:
         if missing := self.area.blobs.missing([*_blobs(manifest["files"]), *inputs]):
             self.area.damaged += map(self.area.blobs.path, missing)
             return None
-        os.utime(os.path.join(self.area.root, "builds", key + ".json"))  # `abtest gc` drops the longest unused
+        path = os.path.join(self.area.root, "builds", key + ".json")
+        if os.path.getmtime(path):  # `abtest gc` drops the longest unused, and a copy stays the oldest
+            os.utime(path)
         return _record(key, manifest)
 
     def adopt(self, key: str, manifest: dict[str, Any]) -> None:
@@ -73,7 +75,7 @@ class Workspace:
         listing = {**empty, **fetched, **listing_of(inputs["sources"])}
         manifest = self._built(keys, inputs, listing) if inputs["build"] else self._as_it_is(keys, inputs, listing)
         self.area.write("builds", keys["build"], manifest)
-        if keys["is_copy"]:  # most are made for one trial, so `abtest gc` drops them first, unless they are used again
+        if keys["is_copy"]:  # most are made for one trial, so `abtest gc` drops them first
             os.utime(os.path.join(self.area.root, "builds", keys["build"] + ".json"), (0, 0))
         return _record(keys["build"], manifest)
 

@@ -13,15 +13,15 @@ import re
 import subprocess
 import sys
 import time
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from shlex import join, quote
 from typing import Any, Callable, Dict, Iterator, List
 
 _OUT = "abtest-tests"
 _LARGEST_GROUP, _PARTS = 200, 6
-# A Go test is repeated within one process until it takes about these seconds.
-_SECONDS, _MOST_REPEATS, _REPEATS_TO_TIME = 0.02, 2000, 10
+# A compiled test is repeated within one process until that takes about these seconds, but for this factor.
+_SECONDS, _NEAR_ENOUGH, _MOST_REPEATS = 0.03, 1.5, 10_000_000
 _PYTEST = ["-q", "-o", "addopts=", "-p", "no:cacheprovider"]  # the project's options may ask for coverage, or workers
 
 Suites = Dict[str, List[str]]  # the names of the tests, by their program or file
@@ -49,45 +49,53 @@ def _in_its_folder(program: str, arguments: list[str]) -> str:
     return f"cd {quote(folder)} && " + join(["./" + os.path.relpath(f"{_OUT}/{program}", folder), *arguments])
 
 
-def _go_command(program: str, tests: list[str]) -> str:
-    def command(count: int) -> str:
-        return _in_its_folder(program, [f"-test.run=^({'|'.join(tests)})$", f"-test.count={count}"])
-
-    def seconds(count: int) -> float:
-        start = time.perf_counter()
-        has_failed = subprocess.run(command(count), shell=True, capture_output=True).returncode
-        return math.inf if has_failed else time.perf_counter() - start
-
-    if len(tests) > 1 or (once := seconds(1)) > _SECONDS:
-        return command(1)
-    each = max((seconds(1 + _REPEATS_TO_TIME) - once) / _REPEATS_TO_TIME, _SECONDS / _MOST_REPEATS)
-    return command(max(1, int(_SECONDS / each)))
+def _go_command(program: str, tests: list[str], count: int) -> str:
+    return _in_its_folder(program, [f"-test.run=^({'|'.join(tests)})$", f"-test.count={count}"])
 
 
-def _cargo_command(program: str, tests: list[str]) -> str:
-    return _in_its_folder(program, ["--quiet", "--test-threads=1", "--exact", *tests])
+def _cargo_command(program: str, tests: list[str], count: int) -> str:
+    return f"export ABTEST_REPEATS={count}; " + _in_its_folder(program, ["-q", "--test-threads=1", "--exact", *tests])
 
 
 @lru_cache(maxsize=None)
-def _ctest_commands() -> dict[str, str]:
-    """By test. Each arm has the build at a path of its own."""
-
-    def word(text: str) -> str:
-        return '"$top"'.join(part and quote(part) for part in text.split(os.getcwd())) or "''"
-
-    commands = {}
+def _ctests() -> dict[str, tuple[list[str], dict[str, Any]]]:
+    """By name: the command and the properties."""
+    tests = {}
     for test in json.loads(_printed(["ctest", "--show-only=json-v1"], _OUT))["tests"]:
         properties = {each["name"]: each["value"] for each in test.get("properties", [])}
         if test.get("command") and not (properties.get("DISABLED") or properties.get("WILL_FAIL")):
-            variables = properties.get("ENVIRONMENT", [])
-            words = map(word, [*(["env", *variables] if variables else []), *test["command"]])
-            commands[test["name"]] = f"cd {word(properties.get('WORKING_DIRECTORY', _OUT))} && {' '.join(words)}"
-    return commands
+            tests[test["name"]] = test["command"], properties
+    return tests
 
 
-def _ctest_command(program: str, tests: list[str]) -> str:
-    """Each is a program of its own, so they come in no groups."""
-    return "top=$PWD; " + _ctest_commands()[tests[0]]
+def _ctest_command(program: str, tests: list[str], count: int) -> str:
+    def word(text: str) -> str:
+        """Each arm has the build at a path of its own."""
+        return '"$top"'.join(part and quote(part) for part in text.split(os.getcwd())) or "''"
+
+    command, properties = _ctests()[tests[0]]
+    variables = [word(each) for each in properties.get("ENVIRONMENT", [])]
+    if count > 1 and command[0].startswith(os.getcwd()):  # the project's own program, and not an interpreter
+        variables += [f"ABTEST_REPEATS={count}", f'LD_PRELOAD="$top/{_OUT}/repeat_main.so $LD_PRELOAD"']
+    words = [*(["env", *variables] if variables else []), *map(word, command)]
+    return f"top=$PWD; cd {word(properties.get('WORKING_DIRECTORY', _OUT))} && {' '.join(words)}"
+
+
+def _repeats(command: Callable[[int], str]) -> int:
+    """How often a test fits into `_SECONDS`. One that fails when it is repeated is run once."""
+
+    def seconds(count: int) -> float:
+        start = time.perf_counter()
+        has_failed = subprocess.run(command(count), shell=True, input=b"", capture_output=True).returncode
+        return math.inf if has_failed else time.perf_counter() - start
+
+    count, taken = 1, seconds(1)
+    while taken < _SECONDS and count < _MOST_REPEATS:
+        more = min(_MOST_REPEATS, math.ceil(count * _SECONDS / taken))
+        if (taken := seconds(more)) < math.inf:
+            count = more
+        taken *= _NEAR_ENOUGH
+    return count
 
 
 def _pytest_suites() -> Suites:
@@ -103,31 +111,37 @@ def _pytest_suites() -> Suites:
 _SUITES: dict[str, Callable[[], Suites]] = {
     "go": lambda: _listed_by_each_program(["-test.list=^Test"], r"^Test\w*$"),
     "cargo": lambda: _listed_by_each_program(["--list", "--format=terse"], r"^(.*): test$"),
-    "ctest": lambda: {"ctest": list(_ctest_commands())},
+    "ctest": lambda: {"ctest": list(_ctests())},
     "pytest": _pytest_suites,
 }
 _COMMANDS = {"go": _go_command, "cargo": _cargo_command, "ctest": _ctest_command}
 
 
-def _workloads(harness: str, suite: str, tests: list[str], size: int) -> Iterator[dict[str, Any]]:
-    for start in range(0, len(tests), size):
-        some = tests[start : start + size]
-        params = {"tests": "\n".join([suite, *some])}
-        if harness in _COMMANDS:  # of a group, only what it runs matters, and not whether all of it passes
-            params["command"] = _COMMANDS[harness](suite, some) + (" || true" if len(some) > 1 else "")
-        name = some[0] if len(some) == 1 else f"{some[0]} and {len(some) - 1} more tests"
-        if harness in ("go", "cargo") and len(_folders()) > 1:
-            name = f"{suite}/{name}"
-        yield {"name": name, "params": params, "origin": "test", "is_group": len(some) > 1}
+def _workload(harness: str, suite: str, tests: list[str], is_group: bool) -> dict[str, Any]:
+    params = {"tests": "\n".join([suite, *tests])}
+    if harness in _COMMANDS:  # of a group, only what it runs matters, and not whether all of it passes
+        command = partial(_COMMANDS[harness], suite, tests)
+        params["command"] = command(1) + " || true" if is_group else command(_repeats(command))
+    name = f"{tests[0]} (a group of {len(tests)})" if is_group else tests[0]
+    if harness in ("go", "cargo") and len(_folders()) > 1:
+        name = f"{suite}/{name}"
+    return {"name": name, "params": params, "origin": "test", "is_group": is_group}
+
+
+def _divided(tests: list[str], size: int) -> Iterator[list[str]]:
+    return (tests[start : start + size] for start in range(0, len(tests), size))
 
 
 def _answer(harness: str, question: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """At first even a lone test is a group, so that only those which run changed code are timed for their repeats."""
     if question["ask"] == "all":
         for suite, tests in _SUITES[harness]().items():
-            yield from _workloads(harness, suite, tests, 1 if harness == "ctest" else _LARGEST_GROUP)
+            for some in _divided(tests, 1 if harness == "ctest" else _LARGEST_GROUP):
+                yield _workload(harness, suite, some, is_group=True)
     elif question["ask"] == "parts":
         for suite, *tests in (params["tests"].split("\n") for params in question["workloads"]):
-            yield from _workloads(harness, suite, tests, math.ceil(len(tests) / _PARTS))
+            for some in _divided(tests, math.ceil(len(tests) / _PARTS)):
+                yield _workload(harness, suite, some, is_group=len(some) > 1)
 
 
 class _Repeater:
