@@ -1,7 +1,7 @@
 """The definition of a culprit, by which every group that costs is judged. docs/method.md states it in words.
 
 1. The step is faster without the group, by the threshold. Other culprits may have to go first, since they can cause
-   the same slowdown. No other hunk may go, except those that do not work without the group.
+   the same slowdown. No other hunk may go, except those that do not work without the group or without such a culprit.
 2. No saving takes that cost back.
 """
 
@@ -77,7 +77,20 @@ class Judge:
         if self._step[1] - group.stretch[1] <= others and self._moves(group, group.stretch):  # this needs no build
             return group.stretch
         pairs = (self._pair_without(group, gone) for gone in (frozenset(), others))
-        return next((pair for pair in pairs if pair and self._moves(group, pair)), None)
+        found = next((pair for pair in pairs if pair and self._moves(group, pair)), None)
+        return found or self._behind_a_needed_culprit(group, others)
+
+    def _behind_a_needed_culprit(self, group: Group, others: Subset) -> Pair | None:
+        """Hunks may need another culprit, as the removal of a function needs that of its call. They go with it, if it
+        hides the group's cost without them too. Else it is they that switch the cost off.
+        """
+        kept = self._pair_without(group, others)
+        if not kept or not (needed := kept[0] & others):
+            return None
+        without = self._subsets.largest(kept[0] - needed, self._step[0])
+        alone, beside = ((context, context | group.hunks) for context in (without, without | needed))
+        can_be_built = all(map(self._subsets.works_when_retried, (*alone, *beside)))
+        return alone if can_be_built and self._moves(group, alone) and not self._moves(group, beside) else None
 
     def _find_pair_without(self, group: Group, others: Subset) -> Pair | None:
         """The step without the group, and with it. Each lacks as many of `others` as it can."""

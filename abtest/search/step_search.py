@@ -189,7 +189,9 @@ class StepSearch:
         pairs, remainder = self._remainder(may_build=False), self.brief.effect
         if remainder and pairs != [self.brief.step]:
             remainder = self._oracle.effect(pairs)
-        accused = [group for group in self._groups if not group.saves and group not in self._judged]
+        # While the search goes on, a group may seem free only because another culprit is yet to be found.
+        cleared = self._judged if self._is_exhausted else rulings
+        accused = [group for group in self._groups if not group.saves and group not in cleared]
         suspects = hunks_of(group.stretch for group in (*accused, *filter(self._is_accused, rulings)))
         thin = None
         for stretch in self._halving.stretches:

@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import permutations
 
 import pytest
 
@@ -117,6 +118,24 @@ def test_what_the_definition_makes_of_each_case(cost, culprits):
 
 def test_only_culprits_of_one_cause_are_redundant():
     assert Exact(8, lambda has: 100 + 9 * (has(2) or has(7)) + 5 * has(4)).concluded().redundant == hunks(2, 7)
+
+
+@pytest.mark.parametrize(("flag", "call", "helper"), list(permutations((1, 2, 3))))
+def test_either_is_enough_though_another_hunk_needs_one_of_them(flag, call, helper):
+    """A fast path loses its flag, its call, and the function that is called."""
+    oracle = Exact(4, lambda has: 100 + 30 * (has(flag) or has(call)), lambda has: has(call) or not has(helper))
+    conclusion = oracle.concluded()
+    assert (blamed(conclusion.culprits), conclusion.redundant) == (sorted([[flag], [call]]), hunks(flag, call))
+
+
+@pytest.mark.parametrize(("cost", "culprit", "switch"), list(permutations((1, 2, 3))))
+def test_a_cost_stays_switched_off_though_its_switch_needs_a_culprit(cost, culprit, switch):
+    oracle = Exact(
+        4,
+        lambda has: 100 + 10 * has(cost) * (not has(switch)) + 30 * has(culprit),
+        lambda has: has(culprit) or not has(switch),
+    )
+    assert blamed(oracle.concluded().culprits) == [[culprit]]
 
 
 def test_a_saving_beside_another_cost_is_found_though_the_two_add_up_to_nothing():
