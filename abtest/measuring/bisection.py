@@ -67,6 +67,10 @@ class Bisection:
                 self._find_without()
         return True
 
+    def is_due(self) -> bool:
+        """Whether a step that has moved is waiting for its search."""
+        return not self.cut_short and self._next_span() is not None
+
     def has_found_enough(self) -> bool:
         """With `--until found`: something is confirmed, and every step that is known to have moved is searched."""
         return self._plan.until == "found" and bool(self.found) and self.moved().keys() <= self.searched.keys()

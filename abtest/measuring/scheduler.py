@@ -1,7 +1,8 @@
 """Which scenario, benchmark and pair of builds are measured next. goals.py says which of them still need trials.
 
-Scenarios get equal shares of the time. Within one, the cells that seem to have moved come first, and then those that
-have had the fewest trials. Each cell has its own confidence sequence, so choosing by the data does no harm.
+Scenarios get equal shares of the time, but in a review a search comes first and may take all. Within a scenario, the
+cells that seem to have moved come first, and then those that have had the fewest trials. Each cell has its own
+confidence sequence, so choosing by the data does no harm.
 """
 
 import math
@@ -27,15 +28,21 @@ def run(scenarios: Sequence[ScenarioMeasurement], budget: float, turns: float = 
     waiting = [scenario for scenario in scenarios if not scenario.error]
     turns *= len(waiting)
     while waiting and turns > 0:
-        scenario = min(waiting, key=lambda scenario: scenario.spent)
+        next_up = list(filter(_has_an_urgent_search, waiting))[:1] or waiting
+        scenario = min(next_up, key=lambda scenario: scenario.spent)
         left = budget - sum(other.spent for other in scenarios)
-        if not scenario.take_turn(left / len(waiting), _next_trial):
+        if not scenario.take_turn(left / len(next_up), _next_trial):
             waiting.remove(scenario)
         finders = [each for each in scenarios if each.bisection and each.bisection.found]
         if finders and scenario.context.plan.policy.rests_on_a_finding:
             waiting = [each for each in waiting if each in finders or _may_add_to(finders, each)]
         turns -= 1
     return bool(waiting)
+
+
+def _has_an_urgent_search(scenario: ScenarioMeasurement) -> bool:
+    """A search that runs out of its share is not taken up again, and the other scenarios cannot undo the slowdown."""
+    return scenario.context.plan.policy.rests_on_a_finding and bool(scenario.bisection and scenario.bisection.is_due())
 
 
 def _may_add_to(finders: list[ScenarioMeasurement], scenario: ScenarioMeasurement) -> bool:
