@@ -28,7 +28,7 @@ def run(scenarios: Sequence[ScenarioMeasurement], budget: float, turns: float = 
     waiting = [scenario for scenario in scenarios if not scenario.error]
     turns *= len(waiting)
     while waiting and turns > 0:
-        next_up = list(filter(_has_an_urgent_search, waiting))[:1] or waiting
+        next_up = list(filter(_is_urgent, waiting))[:1] or waiting
         scenario = min(next_up, key=lambda scenario: scenario.spent)
         left = budget - sum(other.spent for other in scenarios)
         if not scenario.take_turn(left / len(next_up), _next_trial):
@@ -40,9 +40,12 @@ def run(scenarios: Sequence[ScenarioMeasurement], budget: float, turns: float = 
     return bool(waiting)
 
 
-def _has_an_urgent_search(scenario: ScenarioMeasurement) -> bool:
-    """A search that runs out of its share is not taken up again, and the other scenarios cannot undo the slowdown."""
-    return scenario.context.plan.policy.rests_on_a_finding and bool(scenario.bisection and scenario.bisection.is_due())
+def _is_urgent(scenario: ScenarioMeasurement) -> bool:
+    """A search that runs out of its share is not taken up again. After it, the exit status may still need trials."""
+    plan, bisection = scenario.context.plan, scenario.bisection
+    if not (plan.policy.rests_on_a_finding and bisection):
+        return False
+    return bisection.is_due() or (bool(bisection.found) and _worst_effect(scenario).low < plan.threshold)
 
 
 def _may_add_to(finders: list[ScenarioMeasurement], scenario: ScenarioMeasurement) -> bool:

@@ -110,13 +110,15 @@ class Survey:
         return [each for each in traced if each.hunks and each.workload.is_group]
 
     def _divide(self, groups: list[Candidate], until: float) -> None:
-        """Follow the most promising group down to single tests, and then the next."""
+        """Follow the most promising group down to single tests. Then go on wherever the share is largest."""
         depths = dict.fromkeys(groups, 0)
         while groups:
             uncovered = self._uncovered()
-            group = max(groups, key=lambda each: (len(each.ran & uncovered), depths[each], each.share))
             singles = sum(each.workload.origin == "test" for each in self.candidates)
-            if singles >= _SINGLE_TESTS and not group.ran & uncovered:
+            group = max(
+                groups, key=lambda each: (len(each.ran & uncovered), 0 if singles else depths[each], each.share)
+            )
+            if singles >= _SINGLE_TESTS and not group.ran & uncovered and not self._may_show_more(group):
                 return
             if not self._has_time(until if singles else 1):
                 self.not_tried += len(groups)
@@ -125,6 +127,9 @@ class Survey:
             parts = self._examine(self.examiner.asked("parts", [group]))
             depths.update(dict.fromkeys(parts, depths[group] + 1))
             groups += parts
+
+    def _may_show_more(self, group: Candidate) -> bool:
+        return not self._has_moved() or group.share > choice.worst_case(self.candidates).share
 
     def _parents(self) -> list[Candidate]:
         """Those that moved most, and those with the largest share. Then some that only just miss a hunk."""

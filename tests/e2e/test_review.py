@@ -243,8 +243,9 @@ def test_a_projects_own_tests_serve_where_it_has_no_benchmark(project, harnesses
         assert project.run(*shlex.split(scenario.repeat)[1:], "--until", "found").returncode == 1
 
 
-# A microsecond or so of work, which the start of a process would drown.
+# Microseconds of work, which the start of a process would drown, or pytest's own hooks.
 BRIEF_SLOWDOWNS = {
+    "pytest": {"work.py": ("    return", "    sum(range(2000))\n    return")},
     "ctest": {"work.c": ("\treturn", "\tfor (volatile int i = 0; i < 2000; i++);\n\treturn")},
     "cargo": {"src/lib.rs": ("    2 * x", "    (0..2000).for_each(|i| _ = std::hint::black_box(i));\n    2 * x")},
 }
@@ -252,7 +253,7 @@ BRIEF_SLOWDOWNS = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("harness", BRIEF_SLOWDOWNS)
-def test_a_test_that_takes_microseconds_is_repeated_within_its_process(project, harnesses_at_hand, harness):
+def test_a_slowdown_shows_in_a_test_that_takes_microseconds(project, harnesses_at_hand, harness):
     if not shutil.which(harness):
         pytest.skip(f"{harness} is not installed")
     project.commit(PROJECTS[harness][0])

@@ -6,6 +6,7 @@ is the resident command that runs the chosen tests.
 
 from __future__ import annotations
 
+import inspect
 import json
 import math
 import os
@@ -13,7 +14,7 @@ import re
 import subprocess
 import sys
 import time
-from functools import lru_cache, partial
+from functools import lru_cache, partial, wraps
 from importlib import import_module
 from shlex import join, quote
 from typing import Any, Callable, Dict, Iterator, List
@@ -149,6 +150,7 @@ class _Repeater:
 
     def __init__(self, tests: list[str]) -> None:
         self.tests = set(tests)
+        self.in_bodies = 0.0  # seconds
         # pytest is about to take over the standard streams.
         self.requests, self.answers = os.dup(0), os.dup(1)
         os.dup2(2, 1)
@@ -156,13 +158,32 @@ class _Repeater:
     def pytest_runtestloop(self, session: Any) -> bool:
         items = [item for item in session.items if item.nodeid in self.tests]
         while items and os.read(self.requests, 1):
+            self.in_bodies = 0.0
             reports = [report for item in items for report in _reports_of(item)]
             for report in reports if len(items) == 1 else ():
                 if not report.passed:
                     import_module("pytest").exit(f"{report.nodeid} did not pass: {report.longreprtext}", returncode=1)
-            seconds = sum(report.duration for report in reports if report.when == "call")
+            seconds = self.in_bodies or sum(report.duration for report in reports if report.when == "call")
             os.write(self.answers, b"time = %.3f us\n" % (1e6 * seconds or 1))
         return True
+
+    def pytest_runtest_call(self, item: Any) -> None:
+        """The duration that pytest reports includes its own hooks, which take longer than many a test."""
+        body = getattr(item, "obj", None)
+        if inspect.isroutine(body) and not inspect.iscoroutinefunction(body) and not hasattr(body, "is_timed"):
+            item.obj = self._timed(body)
+            item.obj.is_timed = True
+
+    def _timed(self, body: Any) -> Any:
+        @wraps(body)
+        def timed(*arguments: Any, **fixtures: Any) -> Any:
+            start = time.perf_counter()
+            try:
+                return body(*arguments, **fixtures)
+            finally:
+                self.in_bodies += time.perf_counter() - start
+
+        return timed
 
 
 def _reports_of(test: Any) -> Any:
