@@ -134,6 +134,7 @@ def test_the_time_limit_ends_a_build_and_resume_goes_on(family, tmp_path):
     assert family.json("resume")["status"] == 1
 
 
+@pytest.mark.slow
 def test_the_time_limit_ends_the_measuring_with_a_report(family, tmp_path):
     """The scenario hangs from its first real trial on, which is known by its seed."""
     hang = tmp_path / "hang"
