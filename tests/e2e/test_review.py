@@ -268,3 +268,10 @@ def test_a_test_that_the_series_makes_slower_is_not_held_against_the_code(projec
     changes = {"work.py": ("2 * x", "x * 2"), "test_work.py": ("    assert", "    work.time.sleep(0.02)\n    assert")}
     (scenario,) = review(project, project.series(changes), threshold=50, budget="3s").scenarios
     assert scenario.overall.verdict != "slower" and scenario.overall.before > 20_000
+
+
+@pytest.mark.slow
+def test_the_changed_codes_share_is_of_a_tests_body_and_not_of_pytests_own_work(project, harnesses_at_hand):
+    project.commit(PROJECTS["pytest"][0])
+    (scenario,) = review(project, project.series(BRIEF_SLOWDOWNS["pytest"])).scenarios
+    assert scenario.exercised.share > 0.3

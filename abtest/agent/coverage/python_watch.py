@@ -11,7 +11,7 @@ from ..programs import abtest_coverage
 from ..running.arms import PlacedArm
 from ..system.processes import read
 
-_SHARED = struct.Struct("dd")  # the round, and seconds
+_SHARED = struct.Struct("ddd")  # the round, the seconds in changed functions, and those of the timed part
 _DISPLACED = "!"
 
 
@@ -30,7 +30,7 @@ class PythonWatch:
         os.mkdir(folder)
         shutil.copyfile(abtest_coverage.__file__, folder + "/sitecustomize.py")
         settings = json.dumps([os.path.realpath(arm.folder) + "/", lines]).encode()
-        for name, content in (("settings.json", settings), ("shared", _SHARED.pack(0, 0)), ("log", b"")):
+        for name, content in (("settings.json", settings), ("shared", _SHARED.pack(0, 0, 0)), ("log", b"")):
             with open(f"{folder}/{name}", "wb") as file:
                 file.write(content)
             os.chmod(file.name, 0o666)  # a scenario may change user
@@ -39,15 +39,18 @@ class PythonWatch:
     def begin_round(self) -> None:
         self._round, self._read_so_far = self._round + 1, len(self._log())
         with open(self._folder + "/shared", "r+b") as file:
-            file.write(_SHARED.pack(self._round, 0))
+            file.write(_SHARED.pack(self._round, 0, 0))
 
-    def of_this_round(self) -> tuple[list[str], float]:
-        """The files and the `file:line`s that have run, and the seconds in functions with a watched line."""
+    def of_this_round(self) -> tuple[list[str], float, float]:
+        """The files and the `file:line`s that have run, the seconds in functions with a watched line, and those of the
+        timed part. The last is zero if the whole run is timed.
+        """
         entries = self._log()[self._read_so_far :]
         for copy, original in self._originals.items():
             entries += [original + entry[len(copy) :] for entry in entries if entry.partition(":")[0] == copy]
         with open(self._folder + "/shared", "rb") as file:
-            return entries, _SHARED.unpack(file.read())[1]
+            _, in_functions, timed = _SHARED.unpack(file.read())
+        return entries, in_functions, timed
 
     def followed_files(self) -> set[str]:
         """A Python that is started with -I, or with a PYTHONPATH of its own, logs nothing."""

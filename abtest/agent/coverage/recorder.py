@@ -121,10 +121,9 @@ class Recorder:
             if arm.sampling.last_run["status"]:
                 raise CommandFailed({**arm.sampling.last_run, "arm": 0, "phase": "run"})
             hits.update(arm.breakpoints.hits())
-            runs, seconds = runs + count, seconds + arm.sampling.last_run["wall"]
-            if self._python:
-                entries, spent = self._python.of_this_round()
-                python, in_python = python.union(entries), in_python + spent
+            entries, spent, timed = self._python.of_this_round() if self._python else ([], 0, 0)
+            python, in_python = python.union(entries), in_python + spent
+            runs, seconds = runs + count, seconds + (timed or arm.sampling.last_run["wall"])
         arm.breakpoints.disarm(arm.keeper.processes())
         shown = {meaning for number in hits for meaning in self._meanings[number]}
         return {

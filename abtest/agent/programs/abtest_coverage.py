@@ -1,7 +1,8 @@
 """Python runs a copy of this as `sitecustomize`. It logs which of an arm's files and watched lines are run.
 
-Beside the copy are `settings.json`, the `log`, and `shared`. That holds two numbers: a round, which the agent raises
-to have everything logged anew, and the seconds that were spent in functions with a watched line.
+Beside the copy are `settings.json`, the `log`, and `shared`. That holds three numbers: a round, which the agent raises
+to have everything logged anew, the seconds that were spent in functions with a watched line, and the seconds of the
+timed part, where that is less than the whole run.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 _IS_FUNCTION = 1  # CO_OPTIMIZED, which the bodies of modules and classes lack
-_ROUND, _SECONDS = 0, 1
+_ROUND, _SECONDS, _TIMED = 0, 1, 2
 
 
 class _Watch:
@@ -72,6 +73,9 @@ class _Watch:
             self.depth -= 1
             self.shared[_SECONDS] += 0 if self.depth else perf_counter() - self.entered
         return self.on_event
+
+    def note_timed_part(self, seconds: float) -> None:
+        self.shared[_TIMED] += seconds
 
     def start(self) -> None:
         self.lines = {file: frozenset(lines) for file, lines in self.lines.items()}

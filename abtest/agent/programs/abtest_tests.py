@@ -164,6 +164,9 @@ class _Repeater:
                 if not report.passed:
                     import_module("pytest").exit(f"{report.nodeid} did not pass: {report.longreprtext}", returncode=1)
             seconds = self.in_bodies or sum(report.duration for report in reports if report.when == "call")
+            watch: Any = getattr(sys.gettrace(), "__self__", None)
+            if hasattr(watch, "note_timed_part"):  # abtest_coverage.py works out the changed code's share of it
+                watch.note_timed_part(seconds)
             os.write(self.answers, b"time = %.3f us\n" % (1e6 * seconds or 1))
         return True
 
