@@ -25,6 +25,7 @@ _MOST_HUNKS = 2000
 class Traced:
     exercised: Exercised
     is_near: bool  # it enters a changed function, so other data might lead it to the changed lines
+    branches: list[str]  # at the tip, at which it might have turned into them
 
 
 def code_of(repo: Private, plan: Plan) -> SeriesCode | None:
@@ -66,7 +67,7 @@ def traced(
             found[number] = sighting
             continue
         seen = code.exercised({TIP: sighting})
-        found[number] = Traced(seen, code.is_near(sighting.observed))
+        found[number] = Traced(seen, code.is_near(sighting.observed), sighting.observed.branches)
         is_worth_it = not is_quick or seen.ran or seen.unknown or code.may_show_at_the_base_alone
         if is_worth_it and (seen.not_run or seen.unknown):
             open_ones[number] = sighting
@@ -76,7 +77,7 @@ def traced(
             found[number] = base
         else:
             is_near = code.is_near(base.observed) or code.is_near(tip.observed)
-            found[number] = Traced(code.exercised({BASE: base, TIP: tip}), is_near)
+            found[number] = Traced(code.exercised({BASE: base, TIP: tip}), is_near, tip.observed.branches)
     return list(found.values())
 
 

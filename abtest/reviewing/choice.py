@@ -1,5 +1,6 @@
 """Choose the few workloads to measure, on cheap evidence. Their verdicts come from fresh trials alone."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -24,6 +25,7 @@ class Candidate:
     exercised: Exercised | None = None  # once it is traced
     is_near: bool = False  # it enters a changed function
     look: FirstLook | None = None
+    branches: Sequence[str] = ()  # at which other data might turn it into changed code
 
     @property
     def hunks(self) -> set[HunkId]:
@@ -54,6 +56,16 @@ def stands_out(candidate: Candidate, others: Sequence[Candidate]) -> bool:
         all(candidate.moved(sign) > sign * look.size + look.error + _ALIKE * abs(look.size) for look in looks)
         for sign in (1, -1)
     )
+
+
+def near_misses(tried: Sequence[Candidate]) -> list[Candidate]:
+    """Those that enter a changed function and run no hunk. First come those that only one branch keeps from it.
+
+    Nearly all pass the checks for errors whose line numbers have moved. So a branch counts for more if few pass it.
+    """
+    passing = Counter(branch for each in tried for branch in each.branches)
+    near = [each for each in tried if each.is_near and not each.hunks]
+    return sorted(near, key=lambda each: -sum(1 / passing[branch] for branch in each.branches))
 
 
 def worst_case(candidates: Sequence[Candidate]) -> Candidate:

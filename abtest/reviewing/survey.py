@@ -57,6 +57,7 @@ class Survey:
         self._try(
             listed[_TRIED_AT_FIRST:], until=0.75, is_wanted=lambda: bool(self._uncovered()) or not self._has_moved()
         )
+        self._derive(self._near_misses(), [], until=0.8)
         if self._has_moved():  # go on from the worst so far, in a further dimension
             self._derive([choice.worst_case(self.candidates)], [], until=0.85)
         if self._uncovered() and self._has_time(0.9):
@@ -135,8 +136,10 @@ class Survey:
         """Those that moved most, and those with the largest share. Then some that only just miss a hunk."""
         by_size = sorted(self.candidates, key=lambda each: -max(each.moved(1), each.moved(-1)))
         by_share = sorted(self.candidates, key=lambda each: -each.share)
-        near = [each for each in self._tried if each.is_near and not each.hunks] if self._uncovered() else []
-        return maps.in_turn(by_size, by_share)[:_PARENTS] + near[: 2 * _PARENTS]
+        return maps.in_turn(by_size, by_share)[:_PARENTS] + self._near_misses()
+
+    def _near_misses(self) -> list[Candidate]:
+        return choice.near_misses(self._tried)[: 2 * _PARENTS] if self._uncovered() else []
 
     def _derive(self, parents: list[Candidate], functions: list[str], until: float) -> None:
         """Once every hunk is covered, a first look comes before the tracing, which then few of them need."""

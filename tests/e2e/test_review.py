@@ -275,3 +275,29 @@ def test_the_changed_codes_share_is_of_a_tests_body_and_not_of_pytests_own_work(
     project.commit(PROJECTS["pytest"][0])
     (scenario,) = review(project, project.series(BRIEF_SLOWDOWNS["pytest"])).scenarios
     assert scenario.exercised.share > 0.3
+
+
+# One function serves every task, and one of them takes a further path for a large size.
+INTERPRETER = """#include <stdio.h>
+#include <stdlib.h>
+volatile int cost;
+int main(int argc, char **argv)
+{
+	int task = atoi(argv[1]), size = atoi(argv[2]);
+	cost = 1000;
+	if (task == 19) {
+		cost += 5;
+		if (size > 50)
+			cost *= 17;
+	}
+	printf("cost %d\\n", cost);
+}
+"""
+
+
+@pytest.mark.slow
+def test_workloads_are_derived_from_the_one_that_comes_nearest_to_a_changed_branch(project):
+    answers = ANSWERS.replace('("parse", "print", "sort")', "map(str, range(20))")
+    project.commit({"main.c": INTERPRETER, "answers.py": answers, "abtest.yaml": CONFIG})
+    result = review(project, project.series({"main.c": ("17", "33")}))
+    assert [(each.name, each.overall.verdict) for each in result.scenarios] == [("19 large", "slower")]

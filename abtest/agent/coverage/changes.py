@@ -23,6 +23,7 @@ class ChangedFunction(NamedTuple):
     source: str
     calls: set[bytes]
     offsets: list[int] | None  # of the instructions that differ; None if any may
+    branches: list[int]  # the offsets of those that decide whether they run
 
 
 class Changes(NamedTuple):
@@ -109,8 +110,9 @@ def between(own: Artifacts, other: Artifacts, blobs: Blobs) -> Changes:
         offsets = None
         if version and part in own_listings and version[1] in other_listings:
             offsets = instructions.differing(own_listings[part], other_listings[version[1]])
+        branches = instructions.branches_before(own_listings[part], offsets) if offsets else []
         calls = {_name(reference) for reference in part.references}
-        functions.append(ChangedFunction(part.functions, len(part.content), file.source, calls, offsets))
+        functions.append(ChangedFunction(part.functions, len(part.content), file.source, calls, offsets, branches))
     return Changes(functions, unchanged, {file.source for file in ours.files}, opaque)
 
 

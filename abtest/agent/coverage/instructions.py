@@ -12,6 +12,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections import defaultdict
 from difflib import SequenceMatcher
 from typing import Callable, Iterator, NamedTuple
 
@@ -21,6 +22,7 @@ _SECTION = re.compile(r"^Disassembly of section (.*):$", re.MULTILINE)
 _ROW = re.compile(r"^ *([0-9a-f]+):\t(.*?)(?:\s+# .*)?$", re.MULTILINE)
 _JUMP = re.compile(r"(.*)\b([0-9a-f]+) <.*>")
 _PADDING = re.compile(r"(data16 |cs )*(nop|xchg +%ax,%ax)")
+_NEVER_GOES_ON = re.compile(r"(bnd |notrack |repz )?(jmpq?|retq?|ud2|b|br)(\s|$)")  # on x86-64 and on AArch64
 # The linker rewrites the instructions around a reference to a thread's variable, so they begin elsewhere.
 _REWRITTEN = (b"__tls_get_addr", b"_TLS_MODULE_BASE_")
 _RELATIVE = 2  # R_X86_64_PC32. In an instruction, it counts from the end of its four bytes
@@ -115,6 +117,27 @@ def differing(own: list[Instruction], other: list[Instruction]) -> list[int] | N
 
     matched = set(counterpart.values())
     return [each.offset for index, each in enumerate(own) if not is_the_same(index)]
+
+
+def branches_before(own: list[Instruction], offsets: list[int]) -> list[int]:
+    """The branches that are the last choice on the way to these instructions.
+
+    A run that gets to one of them might reach changed code, if it had other data.
+    """
+    ways_in: dict[int, list[tuple[int, bool]]] = defaultdict(list)  # from where, and whether it is a choice
+    for each, following in zip(own, own[1:] + own[-1:]):
+        ways_on = {*each.jumps_to, *(() if _NEVER_GOES_ON.match(each.text) else [following.offset])}
+        for offset in ways_on:
+            ways_in[offset].append((each.offset, len(ways_on) > 1))
+    sure_to_reach, waiting, branches = set(offsets), list(offsets), set()
+    while waiting:
+        for offset, is_a_choice in ways_in[waiting.pop()]:
+            if is_a_choice:
+                branches.add(offset)
+            elif offset not in sure_to_reach:
+                sure_to_reach.add(offset)
+                waiting.append(offset)
+    return sorted(branches - sure_to_reach)
 
 
 def _without_padding(instructions: list[Instruction]) -> tuple[list[Instruction], dict[int, int]]:

@@ -31,9 +31,10 @@ from .changes import Changes
 from .python_watch import PythonWatch
 
 _Functions = List[Tuple[int, int, bytes]]  # of a binary: where each starts and ends, and its symbol
-# By offset in a binary: what a hit there shows. That is "entered" or "reached", and a function.
+# By offset in a binary: what a hit there shows. That is "entered" or "reached" and a function, or a "branch".
 _Meanings = Dict[int, Set[Tuple[str, str]]]
 _TURNS_AT_ONCE = 4
+_SECONDS_PER_HIT = 1e-3  # a run that takes less for each breakpoint that it hits is distorted by them
 
 
 class Recorder:
@@ -124,11 +125,14 @@ class Recorder:
             entries, spent, timed = self._python.of_this_round() if self._python else ([], 0, 0)
             python, in_python = python.union(entries), in_python + spent
             runs, seconds = runs + count, seconds + (timed or arm.sampling.last_run["wall"])
+            if runs == 1 and request.seconds and seconds < _SECONDS_PER_HIT * len(hits):
+                samples, start = Counter(), time.monotonic()  # most of them are of functions' first instructions
         arm.breakpoints.disarm(arm.keeper.processes())
         shown = {meaning for number in hits for meaning in self._meanings[number]}
         return {
             "entered": sorted(name for what, name in shown if what == "entered"),
             "reached": sorted(name for what, name in shown if what == "reached"),
+            "branches": sorted(name for what, name in shown if what == "branch"),
             "python": sorted(python),
             "samples": samples,
             "python_share": min(1, in_python / seconds),
@@ -178,6 +182,8 @@ def _what_differs(functions: _Functions, found: Changes, wanted: list[str]) -> _
             alike = [start for start, size in places if size == changed.size]
             if len(places) == len(alike) == 1 and changed.offsets is not None:
                 offsets = [alike[0] + offset for offset in changed.offsets]
+                for offset in changed.branches:
+                    meanings[alike[0] + offset].add(("branch", f"{function_of(symbol)}+{offset}"))
             else:
                 offsets = alike or [start for start, _ in places]
             for offset in offsets:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from abtest.execution.jobs import FirstLook
 from abtest.model import Exercised, Scenario
 from abtest.reviewing import choice
@@ -38,3 +40,10 @@ def test_many_hunks_do_not_make_many_measurements():
 def test_a_variant_must_be_more_extreme_than_what_is_known():
     known = [candidate("plain", 0.2, "a")]
     assert [choice.stands_out(candidate("variant", size, "a"), known) for size in (0.21, 0.4, 0)] == [False, True, True]
+
+
+def test_of_near_misses_the_one_at_a_branch_that_few_pass_comes_first():
+    passed = {"far": [], "checks": ["a", "b"], "checks too": ["a", "b"], "near": ["a", "null key"]}
+    tried = [replace(candidate(name, 0), branches=branches) for name, branches in passed.items()]
+    tried.append(replace(candidate("runs it", 0, "hunk"), branches=["a"]))
+    assert [each.workload.name for each in choice.near_misses(tried)] == ["near", "checks", "checks too", "far"]
