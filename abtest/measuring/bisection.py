@@ -124,6 +124,7 @@ class Bisection:
             seeks_hidden=self._plan.find == "hidden",
             may_have_saved=self._may_have_saved(span, metric, effect, likely),
             blur=log_ratio(effect.rounding) + log_ratio(effect.accident),
+            rests_on_a_finding=self._plan.policy.rests_on_a_finding,
         )
         self.searched[span] = SearchedStep(self._context, self._sampler, span, self.hunks_of(span), target, brief)
         self.searched[span].run()

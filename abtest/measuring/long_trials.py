@@ -40,6 +40,10 @@ class LongTrials:
             return False
         return any(e.percent < self._threshold and (e.exact or e.trials >= FEW_TRIALS) for e in effects)
 
+    def waive(self) -> None:
+        """Another scenario has shown that the series cannot pass."""
+        self._is_reached = True
+
     def look(self, overall: Question) -> None:
         """Run one long trial. Once it is sure that short ones mislead, measuring starts over with long ones."""
         sampler, long = self._sampler, Tally(overall.across.pairs, self._sampler.scenario)

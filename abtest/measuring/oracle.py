@@ -22,7 +22,7 @@ from abtest.stats.cost_model import MOST_TRIALS, Estimate
 from abtest.stats.stopping import too_coarse
 
 _DOING: dict[Purpose, str] = {
-    "halve": "halving {} hunks",
+    "halve": "searching {}",
     "weigh": "measuring what a suspect costs",
     "confirm": "confirming a suspect",
     "remainder": "measuring the other hunks",
@@ -181,7 +181,8 @@ class MeasuringOracle:
             measurement=place,
         )
         first.turns += 1
-        doing = _DOING[purpose].format(len(hunks_of(pair for trial in trials for a in trial for pair in a.pairs)))
+        count = len(hunks_of(pair for trial in trials for asked in trial for pair in asked.pairs))
+        doing = _DOING[purpose].format("1 hunk" if count == 1 else f"{count} hunks")
         self._context.listener(TrialStarted(self._scenario.name, first.turns, doing))
         wanted = [[asked.tally for asked in trial] for trial in trials]
         try:

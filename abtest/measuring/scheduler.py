@@ -13,7 +13,8 @@ from abtest.measuring.goals import FEW_BENCHMARKS, Cell
 from abtest.measuring.sampler import Manner
 from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import Effect
-from abtest.stats.comparison import MIN_TRIALS
+from abtest.stats.comparison import MIN_TRIALS, log_ratio
+from abtest.stats.rounds import LARGE
 from abtest.stats.stopping import ENOUGH_TRIALS
 
 # A trial has at most so many benchmarks, and one run of them all takes about these seconds at most.
@@ -28,7 +29,7 @@ def run(scenarios: Sequence[ScenarioMeasurement], budget: float, turns: float = 
     waiting = [scenario for scenario in scenarios if not scenario.error]
     turns *= len(waiting)
     while waiting and turns > 0:
-        next_up = list(filter(_is_urgent, waiting))[:1] or waiting
+        next_up = sorted(filter(_is_urgent, waiting), key=lambda each: -_worst_effect(each).percent)[:1] or waiting
         scenario = min(next_up, key=lambda scenario: scenario.spent)
         left = budget - sum(other.spent for other in scenarios)
         if not scenario.take_turn(left / len(next_up), _next_trial):
@@ -36,6 +37,8 @@ def run(scenarios: Sequence[ScenarioMeasurement], budget: float, turns: float = 
         finders = [each for each in scenarios if each.bisection and each.bisection.found]
         if finders and scenario.context.plan.policy.rests_on_a_finding:
             waiting = [each for each in waiting if each in finders or _may_add_to(finders, each)]
+            for each in scenarios:
+                each.long_trials.waive()
         turns -= 1
     return bool(waiting)
 
@@ -45,7 +48,11 @@ def _is_urgent(scenario: ScenarioMeasurement) -> bool:
     plan, bisection = scenario.context.plan, scenario.bisection
     if not (plan.policy.rests_on_a_finding and bisection):
         return False
-    return bisection.is_due() or (bool(bisection.found) and _worst_effect(scenario).low < plan.threshold)
+    worst = _worst_effect(scenario)
+    is_about_to_be_slower = (
+        log_ratio(worst.percent) > LARGE and worst.verdict != "slower" and worst.trials < ENOUGH_TRIALS
+    )
+    return bisection.is_due() or is_about_to_be_slower or (bool(bisection.found) and worst.low < plan.threshold)
 
 
 def _may_add_to(finders: list[ScenarioMeasurement], scenario: ScenarioMeasurement) -> bool:

@@ -16,7 +16,7 @@ class Policy:
     expects_cancelling: bool  # where no step has moved, two patches within one may still cancel
     lists_every_patch: bool  # even those that were never built
     leaves_suites_from: float  # a suite of so many benchmarks is left unsettled once one of them is slower
-    rests_on_a_finding: bool  # once a hunk is blamed, scenarios that show no change get only a few trials
+    rests_on_a_finding: bool  # once a hunk is blamed, what shows little or no change gets only a few trials
 
 
 def of(command: str, patches: int, gate: bool, wants_every_figure: bool) -> Policy:

@@ -15,6 +15,8 @@ from abtest.stats.cost_model import LIKELY, WARY
 from abtest.stats.stopping import SETTLED, is_settled
 
 _NOTHING: Subset = frozenset()
+# A search that rests on a finding seeks further costs down to this share of it.
+_BESIDE_A_FINDING = 1 / 4
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Brief:
     seeks_hidden: bool = False  # costs count even where savings hide them
     may_have_saved: bool = True  # False if a profile shows that no function has become faster
     blur: LogRatio = 0  # the error of any pair that comes from a rounded metric, or from builds that do not repeat
+    rests_on_a_finding: bool = False  # ruling out a far smaller cost beside a culprit is not worth the trials
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,7 @@ class StepSearch:
         if brief.seeks_hidden:
             costs.append(SETTLED * brief.threshold)
         self._halving.saving_sought = min(costs, default=math.inf)
+        self._halving.cost_sought = SETTLED * self._least_that_matters()
         if group := self._halving.find():
             self._groups.append(group)
             self._halving.look_at(_NOTHING if group.saves else self._subsets.sources_of(group.hunks))
@@ -97,6 +101,14 @@ class StepSearch:
 
     def _cost(self, group: Group) -> LogRatio:
         return self._oracle.estimate(self._rulings[group].costs_in).size
+
+    def _least_that_matters(self) -> LogRatio:
+        """The threshold by which the rest of the step is settled."""
+        found = map(self._cost, self._blamed()) if self.brief.rests_on_a_finding else ()
+        return max([self.brief.threshold, *(_BESIDE_A_FINDING * cost / SETTLED for cost in found)])
+
+    def _is_settled(self, remainder: Effect) -> bool:
+        return is_settled(remainder, self._oracle.sign, self._least_that_matters())
 
     def _is_accused(self, group: Group) -> bool:
         ruling = self._rulings[group]
@@ -151,7 +163,11 @@ class StepSearch:
 
     def _measure_remainder(self) -> bool:
         pairs = self._remainder(may_build=True)
-        return pairs != [self.brief.step] and self._oracle.settle(pairs)
+        if pairs == [self.brief.step] or (
+            self.brief.rests_on_a_finding and self._is_settled(self._oracle.effect(pairs))
+        ):
+            return False
+        return self._oracle.settle(pairs)
 
     def _imbalances(self, remainder: list[Pair]) -> dict[tuple[Pair, ...], bool | None]:
         """Whether the step differs from the sum of its remainder and its findings, as each was confirmed.
@@ -201,12 +217,7 @@ class StepSearch:
         cancelled = [group for group in rulings if not self._is_accused(group)]
         suspects = suspects.union(*(g.hunks | rulings[g].doubted_by for g in cancelled if rulings[g].doubted_by))
         named = _NOTHING.union(*(culprit.blamed for culprit in blamed.values()))
-        if not (
-            suspects - named
-            or thin
-            or remainder is None
-            or is_settled(remainder, self._oracle.sign, self.brief.threshold)
-        ):
+        if not (suspects - named or thin or remainder is None or self._is_settled(remainder)):
             suspects = hunks_of(group.stretch for group in cancelled) or hunks_of([self.brief.step])
         imbalances = self._imbalances(pairs).values()
         if not (balanced := not imbalances or not all(imbalances)):  # some hunks change what others cost, and any may

@@ -83,7 +83,7 @@ class Machine:
         self, trees: Sequence[str], hunks: SeriesHunks | None = None, budget: float | None = None, **options: object
     ) -> ScenarioMeasurement:
         """A comparison of these trees, or with `hunks` a bisection."""
-        command = "bisect" if hunks else "compare"
+        command = options.pop("command", "bisect" if hunks else "compare")
         patches = tuple(Patch(number, "", tree) for number, tree in enumerate(trees[1:], 1))
         scenario, variants = self.scenario, Variants("", trees[0], "", patches)
         plan = Plan(

@@ -21,6 +21,7 @@ class Plant:
     offsets: float = 1
     budget: float = 3600
     find: str = "slower"
+    command: str = "bisect"
     dependencies: int = 0  # every second one is not guessed, and fails with a message that names nothing
 
 
@@ -62,7 +63,11 @@ def bisected(plant: Plant, seed: int) -> tuple[Bisection, Try]:
     patch = _Patch(plant, random.Random(seed))
     machine = Machine(seed, patch.programs.__getitem__, plant.offsets)
     measured = machine.measured(
-        [patch.tree(frozenset()), patch.tree(frozenset(patch.hunks))], patch, plant.budget, find=plant.find
+        [patch.tree(frozenset()), patch.tree(frozenset(patch.hunks))],
+        patch,
+        plant.budget,
+        find=plant.find,
+        command=plant.command,
     )
     bisection = measured.bisection
     blamed = {culprit.blamed for _, culprit in bisection.culprits()}

@@ -13,10 +13,14 @@ class Scenario:
 
     error = None
 
-    def __init__(self, command, name, turns, is_slower):
-        self.name, self.turns, self.spent = name, turns, 0
+    def __init__(self, command, name, turns, percent=0, verdict="inconclusive", low=-5):
+        self.name, self.turns, self.spent, self.needs_a_long_trial = name, turns, 0, True
         self.context = SimpleNamespace(plan=SimpleNamespace(policy=policy.of(command, 1, False, False), threshold=1))
-        self.bisection = SimpleNamespace(found="", is_due=lambda: is_slower)
+        self.bisection = SimpleNamespace(found="", is_due=lambda: verdict == "slower")
+        effect = SimpleNamespace(verdict=verdict, percent=percent, low=low, trials=1)
+        self.questions = SimpleNamespace(effects=lambda question: [effect])
+        self.steps = SimpleNamespace(overall=None)
+        self.long_trials = SimpleNamespace(waive=lambda: setattr(self, "needs_a_long_trial", False))
 
     def take_turn(self, seconds, choose):
         self.turns.append((self.name, seconds))
@@ -30,16 +34,31 @@ class Scenario:
 )
 def test_in_a_review_the_search_comes_first_and_may_take_all_the_time(command, expected):
     turns = []
-    scheduler.run([Scenario(command, name, turns, name == "slower") for name in ("same", "slower")], budget=100)
+    scheduler.run([Scenario(command, name, turns, verdict=name) for name in ("same", "slower")], budget=100)
     assert turns == expected
 
 
-@pytest.mark.parametrize(("low", "first"), [(0.1, "searched"), (5, "other")])
-def test_after_its_search_a_workload_goes_first_until_it_is_over_the_threshold(monkeypatch, low, first):
-    effect = SimpleNamespace(verdict="inconclusive", low=low, trials=0)
-    monkeypatch.setattr(scheduler, "_worst_effect", lambda scenario: effect)
+def test_a_review_takes_the_worst_workload_first_even_before_it_has_a_verdict():
     turns = []
-    other, searched = (Scenario("review", name, turns, is_slower=False) for name in ("other", "searched"))
+    effects = {"neutral": (2, "inconclusive"), "slower": (10, "slower"), "seems far slower": (200, "inconclusive")}
+    scheduler.run([Scenario("review", name, turns, *effect) for name, effect in effects.items()], budget=100)
+    assert [name for name, _ in turns] == ["seems far slower", "slower", "neutral"]
+
+
+@pytest.mark.parametrize(("low", "first"), [(0.1, "searched"), (5, "other")])
+def test_after_its_search_a_workload_goes_first_until_it_is_over_the_threshold(low, first):
+    turns = []
+    other, searched = (Scenario("review", name, turns, low=low) for name in ("other", "searched"))
     searched.spent, searched.bisection.found = 60, "0001#4"
     scheduler.run([other, searched], budget=100)
     assert turns[0][0] == first
+
+
+@pytest.mark.parametrize(
+    ("command", "found", "is_needed"), [("review", "0001#4", False), ("review", "", True), ("bisect", "0001#4", True)]
+)
+def test_a_review_that_has_blamed_a_hunk_needs_no_long_trials(command, found, is_needed):
+    other, searched = (Scenario(command, name, []) for name in ("other", "searched"))
+    searched.bisection.found = found
+    scheduler.run([other, searched], budget=100)
+    assert other.needs_a_long_trial == is_needed
