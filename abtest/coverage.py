@@ -28,6 +28,7 @@ class Observed:
 
     entered: list[str] = field(default_factory=list)  # symbols. One that was asked for by its name is `name symbol`
     reached: list[str] = field(default_factory=list)  # the symbols of those in which an instruction that differs ran
+    instructions: list[str] = field(default_factory=list)  # those, as `symbol+offset`, where they are known
     branches: list[str] = field(default_factory=list)  # that ran, and that decide whether such an instruction does
     python: list[str] = field(default_factory=list)  # each Python file that ran, and each watched `file:line`
     samples: dict[str, int] = field(default_factory=dict)  # by symbol. The empty one stands for all other code

@@ -94,6 +94,7 @@ scenarios:
       partitions: ""
       items: ""
       statements: ""
+      over_many_rows: ""
       sql: ""
     metric: {name: time, regex: '^time = ([\d.]+) ms', unit: ms, better: lower, exact: false}
 

@@ -455,6 +455,7 @@ class Observed(TypedDict):
 
     entered: list[str]
     reached: list[str]
+    instructions: list[str]
     branches: list[str]
     python: list[str]
     samples: dict[str, int]

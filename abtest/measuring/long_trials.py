@@ -21,7 +21,9 @@ _GROWTH_BYTES, _GROWTH_SHARE = 2**22, 0.1
 
 
 class LongTrials:
-    def __init__(self, sampler: Sampler, questions: Questions, threshold: float) -> None:
+    def __init__(self, sampler: Sampler, questions: Questions, threshold: float, comes_last: bool) -> None:
+        """If it `comes_last`, it waits until short trials have passed. Should it then differ, they are all lost."""
+        self._comes_last = comes_last
         self._sampler = sampler
         self._questions = questions
         self._threshold = threshold
@@ -38,6 +40,8 @@ class LongTrials:
         effects = self._questions.effects(overall)
         if any(status(effect, self._threshold) in (Status.SLOWER, Status.ERROR) for effect in effects):
             return False
+        if self._comes_last:
+            return any(status(effect, self._threshold) == Status.PASSED for effect in effects)
         return any(e.percent < self._threshold and (e.exact or e.trials >= FEW_TRIALS) for e in effects)
 
     def waive(self) -> None:

@@ -33,7 +33,9 @@ class ScenarioMeasurement:
         self.questions = Questions(context, self.sampler)
         self.steps = Steps(context, self.sampler, self.variants, self.questions)
         self.goals = Goals(context, self.sampler, self.questions, self.steps)
-        self.long_trials = LongTrials(self.sampler, self.questions, context.plan.threshold)
+        self.long_trials = LongTrials(
+            self.sampler, self.questions, context.plan.threshold, context.plan.policy.postpones_long_trials
+        )
         self.bisection: Bisection | None = None
         self.error: AbtestError | None = None
         self.out_of_budget = False

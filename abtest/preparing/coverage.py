@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from abtest.coverage import Sighting
+from abtest.coverage import Observed, Sighting
 from abtest.execution.executor import run
 from abtest.execution.jobs import CoverageJob, Failure
 from abtest.exercising.series_code import BASE, TIP, SeriesCode
@@ -25,7 +25,7 @@ _MOST_HUNKS = 2000
 class Traced:
     exercised: Exercised
     is_near: bool  # it enters a changed function, so other data might lead it to the changed lines
-    branches: list[str]  # at the tip, at which it might have turned into them
+    at_the_tip: Observed
 
 
 def code_of(repo: Private, plan: Plan) -> SeriesCode | None:
@@ -67,7 +67,7 @@ def traced(
             found[number] = sighting
             continue
         seen = code.exercised({TIP: sighting})
-        found[number] = Traced(seen, code.is_near(sighting.observed), sighting.observed.branches)
+        found[number] = Traced(seen, code.is_near(sighting.observed), sighting.observed)
         is_worth_it = not is_quick or seen.ran or seen.unknown or code.may_show_at_the_base_alone
         if is_worth_it and (seen.not_run or seen.unknown):
             open_ones[number] = sighting
@@ -77,7 +77,7 @@ def traced(
             found[number] = base
         else:
             is_near = code.is_near(base.observed) or code.is_near(tip.observed)
-            found[number] = Traced(code.exercised({BASE: base, TIP: tip}), is_near, tip.observed.branches)
+            found[number] = Traced(code.exercised({BASE: base, TIP: tip}), is_near, tip.observed)
     return list(found.values())
 
 

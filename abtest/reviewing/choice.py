@@ -14,6 +14,8 @@ from abtest.stats.comparison import LogRatio
 _MOST_MEASURED, _MOST_SUSPECTS = 6, 3
 # A first look has one layout, which alone can move a cost by about this much.
 _BY_PLACEMENT = 0.02
+# Among hundreds of first looks, some are off by several times that. Few reach this by chance.
+_CLEAR = 0.1
 # Two effects are alike if they differ by less than this share.
 _ALIKE = 0.1
 
@@ -26,6 +28,7 @@ class Candidate:
     is_near: bool = False  # it enters a changed function
     look: FirstLook | None = None
     branches: Sequence[str] = ()  # at which other data might turn it into changed code
+    reach: frozenset[str] = frozenset()  # the changed instructions, and the lines and files of Python, that it runs
 
     @property
     def hunks(self) -> set[HunkId]:
@@ -47,6 +50,10 @@ class Candidate:
 
 def seems_to_move(candidate: Candidate) -> bool:
     return max(candidate.moved(1), candidate.moved(-1)) > 2 * _BY_PLACEMENT
+
+
+def is_clearly_slower(candidate: Candidate) -> bool:
+    return candidate.moved(1) > _CLEAR
 
 
 def stands_out(candidate: Candidate, others: Sequence[Candidate]) -> bool:
@@ -85,7 +92,7 @@ def to_measure(candidates: Sequence[Candidate], measured_anyway: set[HunkId]) ->
     suspects = sorted(dict.fromkeys(suspects), key=lambda each: -each.moved(1))
     chosen = [suspects[0], *(each for each in suspects[1:_MOST_SUSPECTS] if each.moved(1) > _BY_PLACEMENT)]
     chosen.append(best_case(candidates))
-    if suspects[0].moved(1) <= _BY_PLACEMENT:  # the first looks say little, so go where an effect would be largest
+    if not is_clearly_slower(suspects[0]):  # the first looks say little, so go where an effect would be largest
         chosen.append(max(candidates, key=lambda each: each.share))
     chosen = list(dict.fromkeys(chosen))
     while len(chosen) < _MOST_MEASURED:

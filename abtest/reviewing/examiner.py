@@ -65,7 +65,9 @@ class Examiner:
             if isinstance(seen, Failure):
                 self._note(candidate.workload, seen, works_on_the_base=self.map.of(candidate.workload) is not None)
                 continue
-            candidate.exercised, candidate.is_near, candidate.branches = seen.exercised, seen.is_near, seen.branches
+            candidate.exercised, candidate.is_near = seen.exercised, seen.is_near
+            candidate.branches = seen.at_the_tip.branches
+            candidate.reach = frozenset([*seen.at_the_tip.instructions, *seen.at_the_tip.python])
             self.ran.update(seen.exercised.ran)
             self.unknown.update(seen.exercised.unknown)
             if candidate.workload.is_group or candidate.ran.isdisjoint(self._code.ids("aside")):

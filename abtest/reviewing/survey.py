@@ -54,15 +54,15 @@ class Survey:
         self._at_first = self._seconds_left()  # the map is made once for a base, and has had a share of its own
         self._try(listed[:_TRIED_AT_FIRST], until=0.5)
         self._derive(self._parents(), self._functions, until=0.6)
-        self._try(
-            listed[_TRIED_AT_FIRST:], until=0.75, is_wanted=lambda: bool(self._uncovered()) or not self._has_moved()
-        )
-        self._derive(self._near_misses(), [], until=0.8)
+        self._try(listed[_TRIED_AT_FIRST:], until=0.6, is_wanted=self._must_go_on)
+        self._derive(self._near_misses(), [], until=0.7)
         if self._has_moved():  # go on from the worst so far, in a further dimension
-            self._derive([choice.worst_case(self.candidates)], [], until=0.85)
-        if self._uncovered() and self._has_time(0.9):
+            self._derive([choice.worst_case(self.candidates)], [], until=0.7)
+        if self._must_go_on() and self._has_time(0.8):
             tests = examiner.asked("tests", functions=self._functions, files=sorted(self._code.files))
-            self._try(self._likeliest_first(tests, until=0.9), until=1)
+            self._try(self._likeliest_first(tests, until=0.8), until=0.8)
+        # Most of a test's time goes on other things. A family may know how to raise the changed code's share.
+        self._derive([each for each in self.candidates if each.workload.origin == "test"][:BATCH], [], until=1)
         if not self._code.may_show_at_the_base_alone:  # else they have been traced there
             missing = [each for each in self._tried if each.exercised and not each.hunks]
             for some in self._in_time(missing, BATCH, until=1, is_wanted=lambda: bool(self._uncovered())):
@@ -84,6 +84,10 @@ class Survey:
 
     def _uncovered(self) -> set[HunkId]:
         return self._wanted.difference(*(each.ran for each in self.candidates))
+
+    def _must_go_on(self) -> bool:
+        """To have run a hunk is not enough. Its cost may show on one of its paths, or only where its share is large."""
+        return bool(self._uncovered()) or not any(map(choice.is_clearly_slower, self.candidates))
 
     def _has_moved(self) -> bool:
         return any(map(choice.seems_to_move, self.candidates))
@@ -111,13 +115,22 @@ class Survey:
         return [each for each in traced if each.hunks and each.workload.is_group]
 
     def _divide(self, groups: list[Candidate], until: float) -> None:
-        """Follow the most promising group down to single tests. Then go on wherever the share is largest."""
+        """Follow the most promising group down to single tests. Then go on with the paths through the changed code that
+        nothing has taken yet, and then wherever the share is largest.
+        """
         depths = dict.fromkeys(groups, 0)
         while groups:
             uncovered = self._uncovered()
             singles = sum(each.workload.origin == "test" for each in self.candidates)
+            reached = frozenset[str]().union(*(each.reach for each in self.candidates))
             group = max(
-                groups, key=lambda each: (len(each.ran & uncovered), 0 if singles else depths[each], each.share)
+                groups,
+                key=lambda each: (
+                    len(each.ran & uncovered),
+                    bool(each.reach - reached),
+                    depths[each] if each.reach - reached or not singles else 0,
+                    each.share,
+                ),
             )
             if singles >= _SINGLE_TESTS and not group.ran & uncovered and not self._may_show_more(group):
                 return
@@ -130,7 +143,7 @@ class Survey:
             groups += parts
 
     def _may_show_more(self, group: Candidate) -> bool:
-        return not self._has_moved() or group.share > choice.worst_case(self.candidates).share
+        return self._must_go_on() or group.share > choice.worst_case(self.candidates).share
 
     def _parents(self) -> list[Candidate]:
         """Those that moved most, and those with the largest share. Then some that only just miss a hunk."""
@@ -142,13 +155,13 @@ class Survey:
         return choice.near_misses(self._tried)[: 2 * _PARENTS] if self._uncovered() else []
 
     def _derive(self, parents: list[Candidate], functions: list[str], until: float) -> None:
-        """Once every hunk is covered, a first look comes before the tracing, which then few of them need."""
+        """Once a slowdown is clear, a first look comes before the tracing, which then few of them need."""
         if not ((parents or functions) and self._has_time(until)):
             return
         derived, size = self.examiner.asked("derived", parents, functions=functions), BATCH * self.examiner.lanes
         looked: list[Candidate] = []
         for some in self._in_time(derived, size, until):
-            if self._uncovered():
+            if self._must_go_on():
                 self._examine(some)
             else:
                 self.examiner.look(some)

@@ -43,6 +43,10 @@ def parts(question: dict[str, Any]) -> Answer:
 def derived(question: dict[str, Any]) -> Answer:
     for name, script in calls.workloads(question["functions"]) if question["functions"] else ():
         yield {"name": name, "params": {"sql": script}, "origin": "derived"}
+    for params in (params for params in question["workloads"] if params.get("statements")):
+        if regress.over_many_rows(params["statements"]):
+            name = regress.name(params["statements"]) + " over many rows"
+            yield {"name": name, "params": {**params, "over_many_rows": "true"}, "origin": "derived"}
     known = catalogue.workloads()
     for params in (params for params in question["workloads"] if params.get("workload")):
         name = params["workload"]

@@ -29,7 +29,8 @@ SHAPE = {
     "rows": Dimension("5000", {}),
     "width": Dimension("0", {"100": 4}),
     "nulls": Dimension("0", {"0.3": 1, "0.95": 1}),
-    "length": Dimension("16", {"2": 1, "1000": 8}),
+    # Code that takes 8 or 16 bytes at a time has another loop for the rest, and odd lengths run both.
+    "length": Dimension("31", {"2": 1, "15": 1, "1001": 8}),
     "escapes": Dimension("false", {"true": 1}),
     "distinct": Dimension("1000", {"3": 1, "1000000": 1}),
     "partitions": Dimension("16", {"2": 1, "256": 1}),

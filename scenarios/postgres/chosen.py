@@ -10,7 +10,7 @@ from pathlib import Path
 import catalogue
 import regress
 
-PARAMETERS = ("script", "sql", "statements", "workload", *catalogue.SHAPE)
+PARAMETERS = ("script", "sql", "statements", "over_many_rows", "workload", *catalogue.SHAPE)
 
 
 def shape_in(params: dict[str, str]) -> dict[str, str]:
@@ -23,7 +23,7 @@ def script(params: dict[str, str]) -> str:
     if params.get("sql"):
         return params["sql"]
     if params.get("statements"):
-        return regress.script(params["statements"])
+        return regress.script(params["statements"], bool(params.get("over_many_rows")))
     name, known = params.get("workload", ""), catalogue.workloads()
     if name not in known:
         nearest = difflib.get_close_matches(name, known, n=5) or list(known)

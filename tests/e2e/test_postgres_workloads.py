@@ -30,6 +30,10 @@ END $$;
 SELECT 1 / 0;
 INSERT INTO t SELECT 'x;' FROM t WHERE f() / (SELECT (count(*) = 1)::int FROM t) = 1;
 SELECT lpad('hi', 5, 'xy'), lpad(nonsense, 1, 'z'), '1 day'::interval, 'never'::interval;
+CREATE FUNCTION slow(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN PERFORM nextval(''calls''); RETURN 1; END';
+CREATE SEQUENCE calls;
+SELECT slow(1) AS one; -- a constant
+SELECT slow(length(a)) FROM t ORDER BY 1;
 """
 
 
@@ -97,11 +101,21 @@ def test_a_changed_function_is_called_with_the_arguments_of_the_tests(pg):
 
 def test_a_statement_of_a_script_runs_in_its_state_and_is_rolled_back(pg):
     (whole,) = ask(pg, "tests", functions=["lpad"], files=["src/backend/utils/adt/oracle_compat.c"]).values()
-    assert whole["is_group"] and whole["name"] == "small.sql:2-13"
+    assert whole["is_group"] and whole["name"] == "small.sql:2-17"
     assert all(name.startswith("small.sql:") for name in ask(pg, "parts", workloads=[whole["params"]]))
     added = {name: each for name, each in ask(pg, "all", added_lines={SCRIPT: [6, 11, 12]}).items() if ":" in name}
     assert added.keys() == {"small.sql:11", "small.sql:12"}
     assert failures(pg, added) == {"small.sql:11": "ERROR:  division by zero\n"}
+
+
+@pytest.mark.parametrize(("line", "calls"), [(16, 2000), (17, 20)])
+def test_a_query_of_a_script_is_run_many_times_within_one_statement(pg, line, calls):
+    query = ask(pg, "all", added_lines={SCRIPT: [line]})[f"small.sql:{line}"]
+    (derived,) = ask(pg, "derived", workloads=[query["params"]]).values()
+    (written,) = ask(pg, "files", names=[derived["name"]], workloads=[derived["params"]]).values()
+    assert derived["name"] == f"small.sql:{line} over many rows"
+    check = f"SELECT 1 / (last_value >= {calls})::int FROM calls;"
+    assert failures(pg, {"checked": {"params": {"sql": written["file"]["text"] + check}}}) == {}
 
 
 def test_a_workloads_file_can_be_given_as_a_scenario_and_both_plans_are_shown(pg, project):

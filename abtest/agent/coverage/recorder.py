@@ -31,7 +31,8 @@ from .changes import Changes
 from .python_watch import PythonWatch
 
 _Functions = List[Tuple[int, int, bytes]]  # of a binary: where each starts and ends, and its symbol
-# By offset in a binary: what a hit there shows. That is "entered" or "reached" and a function, or a "branch".
+# By offset in a binary: what a hit there shows. That is "entered" or "reached" and a function, or else
+# a "branch" or an "instruction" and its place in one.
 _Meanings = Dict[int, Set[Tuple[str, str]]]
 _TURNS_AT_ONCE = 4
 _SECONDS_PER_HIT = 1e-3  # a run that takes less for each breakpoint that it hits is distorted by them
@@ -132,6 +133,7 @@ class Recorder:
         return {
             "entered": sorted(name for what, name in shown if what == "entered"),
             "reached": sorted(name for what, name in shown if what == "reached"),
+            "instructions": sorted(name for what, name in shown if what == "instruction"),
             "branches": sorted(name for what, name in shown if what == "branch"),
             "python": sorted(python),
             "samples": samples,
@@ -182,8 +184,9 @@ def _what_differs(functions: _Functions, found: Changes, wanted: list[str]) -> _
             alike = [start for start, size in places if size == changed.size]
             if len(places) == len(alike) == 1 and changed.offsets is not None:
                 offsets = [alike[0] + offset for offset in changed.offsets]
-                for offset in changed.branches:
-                    meanings[alike[0] + offset].add(("branch", f"{function_of(symbol)}+{offset}"))
+                for what, within in (("branch", changed.branches), ("instruction", changed.offsets)):
+                    for offset in within:
+                        meanings[alike[0] + offset].add((what, f"{function_of(symbol)}+{offset}"))
             else:
                 offsets = alike or [start for start, _ in places]
             for offset in offsets:

@@ -29,7 +29,7 @@ def test_each_hunk_gets_its_worst_case_and_the_largest_share_comes_first():
 
 
 def test_a_noisy_look_does_not_outrank_a_clear_one():
-    every = [candidate("noisy", 0.3, "a", error=0.2), candidate("clear", 0.1, "a"), candidate("best", -0.1, "a")]
+    every = [candidate("noisy", 0.3, "a", error=0.2), candidate("clear", 0.2, "a"), candidate("best", -0.1, "a")]
     assert sorted(chosen(*every)) == ["best", "clear"]
 
 
