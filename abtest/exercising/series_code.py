@@ -19,7 +19,7 @@ from abtest.series.hunks.series_hunks import SeriesHunks
 BASE, TIP = 0, 1
 _FEWEST_SAMPLES = 10
 _MOST_TEST_FILES, _MOST_ADDED_LINES = 30, 100  # they are passed on in a variable, whose length is limited
-_CALLERS_OF_CALLERS = 2  # steps
+_CALLERS_OF_CALLERS = 3  # steps
 _MOST_FOLLOWED = 1000  # changed functions, through the source
 
 

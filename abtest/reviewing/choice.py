@@ -75,6 +75,13 @@ def near_misses(tried: Sequence[Candidate]) -> list[Candidate]:
     return sorted(near, key=lambda each: -sum(1 / passing[branch] for branch in each.branches))
 
 
+def unlike_first(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The worst on each path through the changed code, and then the others."""
+    worst_first = sorted(candidates, key=lambda each: -each.moved(1))
+    of_each_path = {each.reach: each for each in reversed(worst_first)}.values()
+    return sorted(worst_first, key=lambda each: each not in of_each_path)
+
+
 def worst_case(candidates: Sequence[Candidate]) -> Candidate:
     return max(candidates, key=lambda each: each.moved(1))
 

@@ -62,7 +62,8 @@ class Survey:
             tests = examiner.asked("tests", functions=self._functions, files=sorted(self._code.files))
             self._try(self._likeliest_first(tests, until=0.8), until=0.8)
         # Most of a test's time goes on other things. A family may know how to raise the changed code's share.
-        self._derive([each for each in self.candidates if each.workload.origin == "test"][:BATCH], [], until=1)
+        single_tests = [each for each in self.candidates if each.workload.origin == "test"]
+        self._derive(choice.unlike_first(single_tests)[:BATCH], [], until=1)
         if not self._code.may_show_at_the_base_alone:  # else they have been traced there
             missing = [each for each in self._tried if each.exercised and not each.hunks]
             for some in self._in_time(missing, BATCH, until=1, is_wanted=lambda: bool(self._uncovered())):

@@ -99,6 +99,13 @@ def test_a_changed_function_is_called_with_the_arguments_of_the_tests(pg):
     assert failures(pg, calls) == {}
 
 
+def test_a_function_of_any_type_is_called_with_each_common_one(pg):
+    calls = ask(pg, "derived", functions=["array_append"])
+    title = "array_append(anycompatiblearray, anycompatible)"
+    assert {f"{title} of {name}" for name in ("bool", "text", "jsonb")} <= calls.keys() and len(calls) >= 8
+    assert failures(pg, calls) == {}
+
+
 def test_a_statement_of_a_script_runs_in_its_state_and_is_rolled_back(pg):
     (whole,) = ask(pg, "tests", functions=["lpad"], files=["src/backend/utils/adt/oracle_compat.c"]).values()
     assert whole["is_group"] and whole["name"] == "small.sql:2-17"

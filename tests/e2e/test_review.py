@@ -301,3 +301,19 @@ def test_workloads_are_derived_from_the_one_that_comes_nearest_to_a_changed_bran
     project.commit({"main.c": INTERPRETER, "answers.py": answers, "abtest.yaml": CONFIG})
     result = review(project, project.series({"main.c": ("17", "33")}))
     assert [(each.name, each.overall.verdict) for each in result.scenarios] == [("19 large", "slower")]
+
+
+WITH_A_TEST = """import json, os
+ask = json.loads(os.environ["ABTEST_PARAM_QUESTION"])["ask"]
+if ask == "all":
+    print(json.dumps({"name": "small", "params": {"task": "parse"}}))
+if ask == "tests":
+    print(json.dumps({"name": "large", "params": {"task": "parse", "size": "100"}, "origin": "test"}))
+"""
+
+
+@pytest.mark.slow
+def test_the_tests_are_tried_though_a_workload_has_run_every_hunk_if_it_shows_nothing(project):
+    project.commit({"main.c": PROGRAM, "answers.py": WITH_A_TEST, "abtest.yaml": CONFIG})
+    result = review(project, project.series(SLOW_WHEN_LARGE))
+    assert result.status == 1 and "large" in [each.name for each in result.scenarios]

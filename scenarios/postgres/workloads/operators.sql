@@ -58,6 +58,7 @@ CREATE TABLE t AS SELECT * FROM sample;
 SELECT count(*) FILTER (WHERE s ~ '[a-c]+\d.*(ef|fe)$'), count(*) FILTER (WHERE s ~* '\mA\w*B(?=c)') FROM t;
 
 -- ## regex_groups: Capture, replace and split with regular expressions, and refer back to a group.
+\set length 15
 \set rows 300
 CREATE TABLE t AS SELECT * FROM sample;
 -- timed

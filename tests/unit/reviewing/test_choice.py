@@ -47,3 +47,15 @@ def test_of_near_misses_the_one_at_a_branch_that_few_pass_comes_first():
     tried = [replace(candidate(name, 0), branches=branches) for name, branches in passed.items()]
     tried.append(replace(candidate("runs it", 0, "hunk"), branches=["a"]))
     assert [each.workload.name for each in choice.near_misses(tried)] == ["near", "checks", "checks too", "far"]
+
+
+def test_each_path_through_the_changed_code_gets_its_turn_before_any_gets_a_second():
+    looks = {"second": (0.2, "ab"), "worst": (0.3, "ab"), "other path": (0, "ac")}
+    every = [replace(candidate(name, size), reach=frozenset(path)) for name, (size, path) in looks.items()]
+    assert [each.workload.name for each in choice.unlike_first(every)] == ["worst", "other path", "second"]
+
+
+def test_unless_a_slowdown_is_clear_the_largest_share_is_measured_too():
+    others = [candidate("best", -0.03, "a"), candidate("largest share", 0, "a", share=0.8)]
+    assert "largest share" in chosen(candidate("worst", 0.06, "a"), *others)
+    assert "largest share" not in chosen(candidate("worst", 0.3, "a"), *others)
