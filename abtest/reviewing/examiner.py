@@ -13,7 +13,7 @@ from abtest.measuring.variants import built_ends
 from abtest.model import Scenario
 from abtest.preparing import coverage
 from abtest.progress import Preparing
-from abtest.reviewing import families
+from abtest.reviewing import choice, families
 from abtest.reviewing.choice import Candidate
 from abtest.reviewing.families import Workload
 from abtest.reviewing.maps import BaseMap
@@ -60,9 +60,11 @@ class Examiner:
         self._say(f"seeing which of the changed code {_some_of(candidates)}")
         params = [each.workload.params for each in candidates]
         found = coverage.traced(self._context, self._code, self._family, params, is_quick)
-        working = []
+        working, doubtful = [], []
         for candidate, seen in zip(candidates, found, strict=True):
             if isinstance(seen, Failure):
+                if candidate.workload.origin == "derived" and not candidate.look:
+                    doubtful.append(candidate)
                 self._note(candidate.workload, seen, works_on_the_base=self.map.of(candidate.workload) is not None)
                 continue
             candidate.exercised, candidate.is_near = seen.exercised, seen.is_near
@@ -72,9 +74,16 @@ class Examiner:
             self.unknown.update(seen.exercised.unknown)
             if candidate.workload.is_group or candidate.ran.isdisjoint(self._code.ids("aside")):
                 working.append(candidate)
+        self._look(doubtful)  # which shows whether they fail on the base too
         return working
 
     def look(self, candidates: Sequence[Candidate]) -> None:
+        """A clear slowdown ends the search, so it gets a second look, in new processes. A timeout needs none."""
+        self._look(candidates)
+        timed = [each for each in candidates if each.look and each.look.size < _FAR_SLOWER]
+        self._look(list(filter(choice.is_clearly_slower, timed)))
+
+    def _look(self, candidates: Sequence[Candidate]) -> None:
         if not candidates:
             return
         self._say(f"a first look at how fast {_some_of(candidates)}")

@@ -40,6 +40,7 @@ class Survey:
         self._signs = code.signs(changed[BASE])
         self._functions = code.functions_and_callers(changed[BASE])[:_MOST_NAMED]
         self._tried: list[Candidate] = []
+        self._derived_from: set[Candidate] = set()
         self.not_tried = 0  # for lack of time
 
     @property
@@ -54,8 +55,7 @@ class Survey:
         self._at_first = self._seconds_left()  # the map is made once for a base, and has had a share of its own
         self._try(listed[:_TRIED_AT_FIRST], until=0.5)
         self._derive(self._parents(), self._functions, until=0.6)
-        self._try(listed[_TRIED_AT_FIRST:], until=0.6, is_wanted=self._must_go_on)
-        self._derive(self._near_misses(), [], until=0.7)
+        self._widen(listed[_TRIED_AT_FIRST:], until=0.65)
         if self._has_moved():  # go on from the worst so far, in a further dimension
             self._derive([choice.worst_case(self.candidates)], [], until=0.7)
         if self._must_go_on() and self._has_time(0.8):
@@ -104,9 +104,19 @@ class Survey:
         footprints = {each: footprint for each in listed if (footprint := examiner.map.of(each.workload))}
         return maps.likeliest_first(footprints, signs, self._code.words)
 
-    def _try(self, waiting: list[Candidate], until: float, is_wanted: Callable[[], bool] = lambda: True) -> None:
-        groups = [group for some in self._in_time(waiting, BATCH, until, is_wanted) for group in self._examine(some)]
+    def _try(self, waiting: list[Candidate], until: float) -> None:
+        groups = [group for some in self._in_time(waiting, BATCH, until) for group in self._examine(some)]
         self._divide(groups, until)
+
+    def _widen(self, waiting: list[Candidate], until: float) -> None:
+        """In turn, try further workloads, and derive from further ones."""
+        while self._must_go_on() and (waiting or self._parents()):
+            if not self._has_time(until):
+                self.not_tried += len(waiting)
+                return
+            self._try(waiting[:BATCH], until)
+            self._derive(self._parents(), [], until)
+            waiting = waiting[BATCH:]
 
     def _examine(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Returns the groups among them that run changed code."""
@@ -148,17 +158,18 @@ class Survey:
 
     def _parents(self) -> list[Candidate]:
         """Those that moved most, and those with the largest share. Then some that only just miss a hunk."""
-        by_size = sorted(self.candidates, key=lambda each: -max(each.moved(1), each.moved(-1)))
-        by_share = sorted(self.candidates, key=lambda each: -each.share)
-        return maps.in_turn(by_size, by_share)[:_PARENTS] + self._near_misses()
-
-    def _near_misses(self) -> list[Candidate]:
-        return choice.near_misses(self._tried)[: 2 * _PARENTS] if self._uncovered() else []
+        unused = {each for each in self._tried if each.workload.origin != "derived"} - self._derived_from
+        running = [each for each in self.candidates if each in unused]
+        by_size = sorted(running, key=lambda each: -max(each.moved(1), each.moved(-1)))
+        by_share = sorted(running, key=lambda each: -each.share)
+        near = [each for each in choice.near_misses(self._tried) if each in unused] if self._uncovered() else []
+        return maps.in_turn(by_size, by_share)[:_PARENTS] + near[:_PARENTS]
 
     def _derive(self, parents: list[Candidate], functions: list[str], until: float) -> None:
         """Once a slowdown is clear, a first look comes before the tracing, which then few of them need."""
         if not ((parents or functions) and self._has_time(until)):
             return
+        self._derived_from.update(parents)
         derived, size = self.examiner.asked("derived", parents, functions=functions), BATCH * self.examiner.lanes
         looked: list[Candidate] = []
         for some in self._in_time(derived, size, until):

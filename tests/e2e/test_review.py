@@ -317,3 +317,12 @@ def test_the_tests_are_tried_though_a_workload_has_run_every_hunk_if_it_shows_no
     project.commit({"main.c": PROGRAM, "answers.py": WITH_A_TEST, "abtest.yaml": CONFIG})
     result = review(project, project.series(SLOW_WHEN_LARGE))
     assert result.status == 1 and "large" in [each.name for each in result.scenarios]
+
+
+@pytest.mark.slow
+def test_workloads_are_derived_from_more_and_more_others_until_one_is_slower(project):
+    program = INTERPRETER.replace("if (task == 19) {", "{").replace("size > 50", "task * size > 850")
+    answers = ANSWERS.replace('("parse", "print", "sort")', "map(str, range(10))")
+    project.commit({"main.c": program, "answers.py": answers, "abtest.yaml": CONFIG})
+    result = review(project, project.series({"main.c": program.replace("17", "33").replace("+= 5", "+= 6")}))
+    assert result.status == 1 and "9 large" in [each.name for each in result.scenarios]
