@@ -71,3 +71,11 @@ def test_a_large_program_gets_its_layouts_from_lld(project, tmp_path):
     assert round(result.scenarios[0].overall.percent) == 9 and result.scenarios[0].layouts.varied == ["app"]
     assert set((tmp_path / "linkers").read_text().split()) == {"0", "1"}  # as built, and padded
     assert {len(trial.builds) for trial in lookup.trials(result.id)[3:]} == {2}  # as built said the same
+
+
+def test_a_changed_document_costs_no_clean_build(project, tmp_path):
+    rules = f"app: main.c started\n\tcc main.c -o app\nstarted:\n\techo >>{tmp_path}/log; touch started\n"
+    settings = config("run: ./app", top="build: make\nincremental: true\nartifacts: [app]")
+    project.commit({"Makefile": rules, "README": "old\n", **c_program("return 0;"), **settings})
+    assert project.compare(project.series({"README": "new\n", **c_program("return 100;")})).status == 1
+    assert (tmp_path / "log").read_text().count("\n") == 2  # the base and its twin

@@ -77,6 +77,23 @@ def test_a_header_that_hides_another(project):
     assert steps(result) == [100, 0] and [ids(each.hunks) for each in result.scenarios[0].findings] == [["0001#1"]]
 
 
+@needs("ccache")
+@pytest.mark.parametrize("making", ["mkdir first; cp other/cost.h first", "ln -s other first"])
+def test_a_generated_header_that_hides_another(project, making):
+    files = {"other/cost.h": "#define COST 200\n", "second/cost.h": "#define COST 100\n", "generate.sh": ""}
+    project.commit({**files, "main.c": PRINTING.format("#include <cost.h>")})
+    build = "sh generate.sh && cc -Ifirst -Isecond -c main.c && cc main.o -o app"
+    assert steps(project.compare(project.series({"generate.sh": making}), build=build, run="./app")) == [100]
+
+
+@pytest.mark.parametrize("linking", ["ln", "ln -s"])
+def test_a_source_that_is_read_only_through_a_link(project, linking):
+    rules = f"app: main.c cost.h\n\tcc main.c -o app\ncost.h:\n\t{linking} real.h cost.h\n"
+    files = {"Makefile": rules, "real.h": "#define COST 100\n", "main.c": PRINTING.format('#include "cost.h"')}
+    project.commit({**files, **INCREMENTAL})
+    assert steps(project.compare(project.series({"real.h": ("100", "200")}))) == [100]
+
+
 @pytest.mark.slow
 @needs("go")
 def test_a_header_outside_a_cgo_package(project):

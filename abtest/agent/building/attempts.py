@@ -93,7 +93,8 @@ class Attempts:
                 tree.redo_the_change()
                 return None
             raise
-        if steps is None or tree.provenance.stale or tree.missed_a_product() or tree.unread(steps):
+        is_doubtful = tree.may_have_hidden_a_header() or tree.provenance.stale or tree.missed_a_product()
+        if steps is None or is_doubtful or tree.unread(steps):
             tree.redo_the_change()
             return None
         return self._artifacts()
@@ -104,7 +105,8 @@ class Attempts:
         changed = tree.changed_by(self.listing)
         tree.empty_to(self.listing)
         steps = self._build()
-        if steps and tree.unread(steps):
+        is_cached_elsewhere = steps and tree.unread(steps)
+        if tree.may_have_hidden_a_header() or is_cached_elsewhere:
             # The recipe's own cache is emptied. One elsewhere that goes by times sees that these files are new.
             remove(self.cache)
             tree.empty_to(self.listing, fresh=tree.ever_read.intersection(changed))
@@ -151,7 +153,7 @@ class Attempts:
         env["CCACHE_NAMESPACE"] = f"{keys['toolchain']} {epoch} {inputs['layouts']} {inputs['debug']}"
         # ccache's direct mode misses a new header that hides another. It hashes this variable, which no C or C++
         # compiler reads, and on a miss asks the preprocessor, whose answer does not depend on it.
-        env.setdefault("OBJCPLUS_INCLUDE_PATH", os.path.join(os.devnull, tree.search_state))
+        env.setdefault("OBJCPLUS_INCLUDE_PATH", os.path.join(os.devnull, tree.includes.key))
         record_to = (area.blobs.folder, tree.links, area.build) if inputs["layouts"] and LINUX else None
         folder = os.path.join(area.run, "shims")
         env.update(shims.install(folder, env, keys["toolchain"], record_to, inputs["debug"]))

@@ -11,8 +11,9 @@ from typing import Collection
 
 from ..cache import pieces
 from ..cache.area import Area
-from ..cache.folders import FileList, Folder, listing_of, remove, sizes_and_times
+from ..cache.folders import FileList, Folder, listing_of, remove, sizes_and_times, walk
 from . import cargo
+from .includes import IncludeSearch
 from .provenance import Provenance
 from .steps import BuildSteps
 
@@ -33,9 +34,7 @@ class BuildTree:
         self.provenance = Provenance.from_json(state["provenance"]) if state else Provenance()
         self.sizes: dict[str, list[int]] = state.get("sizes", {})  # of the files, as the last build left them
         self.ever_read: set[str] = set(state.get("ever_read", ()))
-        self.ever_interpreted: set[str] = set(state.get("ever_interpreted", ()))
-        # It changes whenever an #include might come to find another file than before.
-        self.search_state: str = state.get("search_state", "")
+        self.includes = IncludeSearch(**state.get("includes", {}))
         # Whether building on top of the last clean build has been seen to repeat it. None if that has not been tried.
         self.repeats: bool | None = state.get("repeats")
         self.has_debug_information: bool = state.get("has_debug_information", False)
@@ -59,8 +58,7 @@ class BuildTree:
             "provenance": self.provenance.as_json(),
             "sizes": self.sizes,
             "ever_read": list(self.ever_read),
-            "ever_interpreted": list(self.ever_interpreted),
-            "search_state": self.search_state,
+            "includes": self.includes.as_json(),
             "repeats": self.repeats,
             "has_debug_information": self.has_debug_information,
         }
@@ -72,16 +70,22 @@ class BuildTree:
         return [path for path, entry in listing.items() if path not in known or known[path][:2] != entry[:2]]
 
     def can_be_updated_to(self, listing: FileList) -> bool:
-        """Only the contents of files that a compiler has read may differ, and the build must not write to them."""
+        """A changed file must have been read by a compiler, or by nothing, and the build must not write to it."""
         provenance = self.provenance
         if not provenance.inputs or self.repeats is False or listing.keys() != self.listing.keys():
             return False
         return all(
-            path in provenance.known_to_compilers
+            (path in provenance.known_to_compilers or self._is_unused(path))
             and path not in provenance.inputs
             and listing[path].mode == self.listing[path].mode
             for path in self.changed_by(listing)
         )
+
+    def _is_unused(self, path: str) -> bool:
+        """As a document is. What is read through a link is known by another name."""
+        if path in self.ever_read or path not in self.sizes:
+            return False
+        return os.lstat(os.path.join(self.folder.path, path)).st_nlink == 1
 
     def update_to(self, listing: FileList, changed: list[str]) -> None:
         """What a compiler has made of the changed files is deleted, since the build's rules may not know of it."""
@@ -105,8 +109,8 @@ class BuildTree:
             self._write_anew(fresh)
 
     def _begin(self, listing: FileList, changed: list[str]) -> None:
-        if listing.keys() != self.listing.keys() or not self.ever_interpreted.isdisjoint(changed):
-            self.search_state = os.urandom(8).hex()
+        has_new_links = any(stat.S_ISLNK(listing[path].mode) for path in changed)
+        self.includes.note_sources(listing.keys() - self.listing.keys(), has_new_links)
         self.listing, self._changed = listing, changed
 
     def _write_anew(self, paths: Collection[str]) -> None:
@@ -125,11 +129,26 @@ class BuildTree:
             path for path in self.sizes if self.sizes[path] != before.get(path) or (steps and steps.last_written(path))
         ]
         if steps is None:
+            self.includes.start_over()
             self.provenance = Provenance(digests={path: self._digest(path) for path in made})
             return
         self.provenance.note_build(steps, self._changed, {path: self._digest(path) for path in made}, self.sizes)
+        self.includes.note_reads(steps.names_sought_under_ccache)
         self.ever_read |= (steps.compiled | steps.interpreted) & self.listing.keys()
-        self.ever_interpreted |= steps.interpreted & self.listing.keys()
+
+    def may_have_hidden_a_header(self) -> bool:
+        """The build that has just succeeded has made a file that its own hits in ccache may have overlooked."""
+        return self.includes.note_products(self._files_within_reach() - self.listing.keys())
+
+    def _files_within_reach(self) -> set[str]:
+        """With those in each folder to which the build has made a symbolic link."""
+        paths = set()
+        for path, about in walk(self.folder.path):
+            paths.add(path)
+            full = os.path.join(self.folder.path, path)
+            if stat.S_ISLNK(about.st_mode) and path not in self.listing and os.path.isdir(full):
+                paths.update(f"{path}/{name}" for _, _, names in os.walk(full) for name in names)
+        return paths
 
     def _digest(self, path: str) -> str:
         """Lanes build at different paths, and that is no difference."""
