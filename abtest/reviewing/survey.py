@@ -40,6 +40,7 @@ class Survey:
         self._signs = code.signs(changed[BASE])
         self._functions = code.functions_and_callers(changed[BASE])[:_MOST_NAMED]
         self._tried: list[Candidate] = []
+        self._groups: dict[Candidate, int] = {}  # those yet to be divided, with how often they have been
         self._derived_from: set[Candidate] = set()
         self.not_tried = 0  # for lack of time
 
@@ -61,6 +62,8 @@ class Survey:
         if self._must_go_on() and self._has_time(0.8):
             tests = examiner.asked("tests", functions=self._functions, files=sorted(self._code.files))
             self._try(self._likeliest_first(tests, until=0.8), until=0.8)
+        self._divide(until=0.85)
+        self.not_tried += len(self._groups)
         # Most of a test's time goes on other things. A family may know how to raise the changed code's share.
         single_tests = [each for each in self.candidates if each.workload.origin == "test"]
         self._derive(choice.unlike_first(single_tests)[:BATCH], [], until=1)
@@ -105,8 +108,9 @@ class Survey:
         return maps.likeliest_first(footprints, signs, self._code.words)
 
     def _try(self, waiting: list[Candidate], until: float) -> None:
-        groups = [group for some in self._in_time(waiting, BATCH, until) for group in self._examine(some)]
-        self._divide(groups, until)
+        for some in self._in_time(waiting, BATCH, until):
+            self._groups.update(dict.fromkeys(self._examine(some), 0))
+        self._divide(until)
 
     def _widen(self, waiting: list[Candidate], until: float) -> None:
         """In turn, try further workloads, and derive from further ones."""
@@ -125,17 +129,16 @@ class Survey:
         self.examiner.look([each for each in traced if each.hunks and not each.workload.is_group])
         return [each for each in traced if each.hunks and each.workload.is_group]
 
-    def _divide(self, groups: list[Candidate], until: float) -> None:
+    def _divide(self, until: float) -> None:
         """Follow the most promising group down to single tests. Then go on with the paths through the changed code that
         nothing has taken yet, and then wherever the share is largest.
         """
-        depths = dict.fromkeys(groups, 0)
-        while groups:
+        while depths := self._groups:
             uncovered = self._uncovered()
             singles = sum(each.workload.origin == "test" for each in self.candidates)
             reached = frozenset[str]().union(*(each.reach for each in self.candidates))
             group = max(
-                groups,
+                depths,
                 key=lambda each: (
                     len(each.ran & uncovered),
                     bool(each.reach - reached),
@@ -144,14 +147,12 @@ class Survey:
                 ),
             )
             if singles >= _SINGLE_TESTS and not group.ran & uncovered and not self._may_show_more(group):
+                depths.clear()
+            elif self._has_time(until if singles else 1):
+                depth = depths.pop(group)
+                depths.update(dict.fromkeys(self._examine(self.examiner.asked("parts", [group])), depth + 1))
+            else:
                 return
-            if not self._has_time(until if singles else 1):
-                self.not_tried += len(groups)
-                return
-            groups.remove(group)
-            parts = self._examine(self.examiner.asked("parts", [group]))
-            depths.update(dict.fromkeys(parts, depths[group] + 1))
-            groups += parts
 
     def _may_show_more(self, group: Candidate) -> bool:
         return self._must_go_on() or group.share > choice.worst_case(self.candidates).share

@@ -16,6 +16,7 @@ import sys
 import time
 from functools import lru_cache, partial, wraps
 from importlib import import_module
+from itertools import groupby
 from shlex import join, quote
 from typing import Any, Callable, Dict, Iterator, List
 
@@ -133,6 +134,14 @@ def _divided(tests: list[str], size: int) -> Iterator[list[str]]:
     return (tests[start : start + size] for start in range(0, len(tests), size))
 
 
+def _parts(tests: list[str]) -> Iterator[list[str]]:
+    """The cases of one pytest function run much the same code, so they stay together until they are alone."""
+    kinds = [list(cases) for _, cases in groupby(tests, lambda test: test.partition("[")[0])]
+    kinds = kinds if len(kinds) > 1 else [[test] for test in tests]
+    size = math.ceil(len(kinds) / _PARTS)
+    return ([test for kind in kinds[start : start + size] for test in kind] for start in range(0, len(kinds), size))
+
+
 def _answer(harness: str, question: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """At first even a lone test is a group, so that only those which run changed code are timed for their repeats."""
     if question["ask"] == "all":
@@ -141,7 +150,7 @@ def _answer(harness: str, question: dict[str, Any]) -> Iterator[dict[str, Any]]:
                 yield _workload(harness, suite, some, is_group=True)
     elif question["ask"] == "parts":
         for suite, *tests in (params["tests"].split("\n") for params in question["workloads"]):
-            for some in _divided(tests, math.ceil(len(tests) / _PARTS)):
+            for some in _parts(tests):
                 yield _workload(harness, suite, some, is_group=len(some) > 1)
 
 
