@@ -71,7 +71,7 @@ class ScenarioMeasurement:
     def _advance(self, choose: Choose) -> bool:
         if self.bisection and self.bisection.search_next(steps_are_settled=False):
             return True
-        has_found_enough = self.bisection and self.bisection.has_found_enough()
+        has_found_enough = self.bisection and self.bisection.has_found_enough() and not self._owes_an_exit_status()
         try:
             if not has_found_enough and self._measure_the_steps(choose):
                 return True
@@ -79,6 +79,11 @@ class ScenarioMeasurement:
             self.steps.handle(error)
             return True
         return bool(self.bisection and self.bisection.search_next(steps_are_settled=True))
+
+    def _owes_an_exit_status(self) -> bool:
+        """A review stops at its first finding of its own accord, and so goes on until that can fail the series."""
+        plan, effects = self.context.plan, self.questions.effects(self.steps.overall)
+        return plan.policy.rests_on_a_finding and all(effect.low <= plan.threshold for effect in effects)
 
     def _measure_the_steps(self, choose: Choose) -> bool:
         steps, trials = self.steps, self.sampler.trials

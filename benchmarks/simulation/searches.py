@@ -22,6 +22,7 @@ class Plant:
     budget: float = 3600
     find: str = "slower"
     command: str = "bisect"
+    until: str = "decided"
     dependencies: int = 0  # every second one is not guessed, and fails with a message that names nothing
 
 
@@ -67,7 +68,7 @@ def bisected(plant: Plant, seed: int) -> tuple[Bisection, Try]:
         patch,
         plant.budget,
         find=plant.find,
-        command=plant.command,
+        command=plant.command, until=plant.until,
     )
     bisection = measured.bisection
     blamed = {culprit.blamed for _, culprit in bisection.culprits()}

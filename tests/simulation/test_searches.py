@@ -47,6 +47,14 @@ def test_beside_a_large_culprit_a_review_seeks_a_comparable_one_and_spends_less_
     assert sum(not each.right for each in tries((60, 1), (25, 1), command="review")) <= allowed_misses(12, 5)
 
 
+def test_a_review_that_has_named_a_hunk_goes_on_until_the_series_is_over_the_threshold():
+    for seed in range(12):
+        plant = searches.Plant([(4, 1)], hunks=2, offsets=2, command="review", until="found")
+        bisection, attempt = searches.bisected(plant, seed)
+        ((_, effect),) = bisection.moved().values()
+        assert attempt.right and effect.low > 1
+
+
 @pytest.mark.parametrize("first", [60, 80, 100])
 def test_random_worlds(first):
     audits = [audit.of_seed(seed) for seed in range(first, first + 20)]
