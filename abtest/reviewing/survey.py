@@ -15,9 +15,9 @@ from abtest.reviewing.choice import Candidate
 from abtest.reviewing.examiner import BATCH, Examiner, batches
 
 _SHARE_OF_THE_TIME = 0.45  # that is left
-_TRIED_AT_FIRST = 24  # more are tried only if these leave a hunk uncovered, or show nothing
+_TRIED_AT_FIRST = 24  # more are tried only if these leave a hunk uncovered, or show no clear slowdown
 _SINGLE_TESTS = 4  # likewise, out of groups
-_PARENTS = 3  # workloads from which others are derived
+_PARENTS = 3  # workloads from which others are derived at a time
 _MOST_NAMED = 300  # functions in one question
 
 
