@@ -68,7 +68,8 @@ def bisected(plant: Plant, seed: int) -> tuple[Bisection, Try]:
         patch,
         plant.budget,
         find=plant.find,
-        command=plant.command, until=plant.until,
+        command=plant.command,
+        until=plant.until,
     )
     bisection = measured.bisection
     blamed = {culprit.blamed for _, culprit in bisection.culprits()}

@@ -34,7 +34,10 @@ RESULTS = [
     jobs.Failure("run", "failed", "words", timed_out=True),
     jobs.Coverage(
         ChangedCode([ChangedFunction("_Z1fv", "f", "a.cc", ["g"])], ["g"], ["a.cc"]),
-        [Observed(["f"], ["_Z1fv"], ["a.py:3"], {"": 2}, 0.5, 1), jobs.Failure("run", "failed", "words")],
+        [
+            Observed(["f"], ["_Z1fv"], ["f+4"], ["f+0"], ["a.py:3"], {"": 2}, 0.5, 1),
+            jobs.Failure("run", "failed", "words"),
+        ],
         FilesUsed(["data"], ["a.py"]),
     ),
     jobs.FirstLooks([jobs.FirstLook(0.1, 0.01, 0.002), jobs.Failure("run", "failed", "words")]),
