@@ -39,9 +39,9 @@ def eventually(condition):
     ("runner", "how", "moment"),
     [
         ("local", "SIGKILL", "building patch 0001"),
-        ("local", "SIGTERM", "halving"),
+        ("local", "SIGTERM", "searching"),
         ("local", "family", "confirming"),
-        ("docker", "SIGKILL", "halving"),
+        ("docker", "SIGKILL", "searching"),
     ],
 )
 def test_killed_and_resumed(project, request, home, runner, how, moment):
@@ -82,7 +82,7 @@ def test_a_lost_engine(project, relay):
     mark = kills.prepare(project.top)
     before = kills.fingerprint(project.top)
     process = project.start("bisect", "HEAD~..", env={**os.environ, "DOCKER_HOST": relay.address})
-    until(process, "halving")
+    until(process, "searching")
     relay.close()
     assert "abtest resume" in process.communicate()[1] and process.returncode == 2
     assert list(kills.faults_of_resuming(project.top, mark, "docker", before)) == []
@@ -102,7 +102,7 @@ def test_a_full_disk_is_no_variants_fault(project, tmp_path):
 def test_samples_from_changed_conditions_are_not_mixed(project, tmp_path, monkeypatch):
     kills.prepare(project.top)
     process = kills.bisect(project.top, "local")
-    until(process, "halving")
+    until(process, "searching")
     assert not list(kills.strike(process, "SIGINT", "local", random.Random(0)))
     project.write({"../bin/cc": "#!/bin/sh\necho cc 99\n"})
     (tmp_path / "bin/cc").chmod(0o755)
