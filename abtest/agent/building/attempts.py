@@ -109,6 +109,7 @@ class Attempts:
         if tree.may_have_hidden_a_header() or is_cached_elsewhere:
             # The recipe's own cache is emptied. One elsewhere that goes by times sees that these files are new.
             remove(self.cache)
+            tree.includes.start_over()  # without that cache, the build may make yet other files
             tree.empty_to(self.listing, fresh=tree.ever_read.intersection(changed))
             self._build()
         return self._artifacts()

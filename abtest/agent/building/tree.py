@@ -47,6 +47,7 @@ class BuildTree:
         is_intact = os.path.isdir(parked) and self.sizes == sizes_and_times(parked)
         if not (is_intact and all(map(self.area.load, glob.glob(glob.escape(self.links) + "/*.json")))):
             self.provenance = Provenance()
+            self.includes.start_over()  # what such a build has sought was never noted
         os.makedirs(self.area.run, exist_ok=True)
         remove(self.area.build)
         if os.path.isdir(parked):
