@@ -37,8 +37,9 @@ def run(scenarios: Sequence[ScenarioMeasurement], budget: float, turns: float = 
         finders = [each for each in scenarios if each.bisection and each.bisection.found]
         if finders and scenario.context.plan.policy.rests_on_a_finding:
             waiting = [each for each in waiting if each in finders or _may_add_to(finders, each)]
-            for each in scenarios:
-                each.long_trials.waive()
+            if any(_worst_effect(each).low > each.context.plan.threshold for each in finders):
+                for each in scenarios:
+                    each.long_trials.waive()
         turns -= 1
     return bool(waiting)
 

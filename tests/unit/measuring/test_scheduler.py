@@ -58,7 +58,14 @@ def test_after_its_search_a_workload_goes_first_until_it_is_over_the_threshold(l
     ("command", "found", "is_needed"), [("review", "0001#4", False), ("review", "", True), ("bisect", "0001#4", True)]
 )
 def test_a_review_that_has_blamed_a_hunk_needs_no_long_trials(command, found, is_needed):
-    other, searched = (Scenario(command, name, []) for name in ("other", "searched"))
+    other, searched = (Scenario(command, name, [], low=5) for name in ("other", "searched"))
     searched.bisection.found = found
     scheduler.run([other, searched], budget=100)
     assert other.needs_a_long_trial == is_needed
+
+
+def test_long_trials_are_still_needed_while_a_series_with_a_blamed_hunk_may_pass():
+    other, searched = (Scenario("review", name, [], low=0.5) for name in ("other", "searched"))
+    searched.bisection.found = "0001#4"
+    scheduler.run([other, searched], budget=100)
+    assert other.needs_a_long_trial
