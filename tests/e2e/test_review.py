@@ -272,8 +272,12 @@ def test_a_test_that_the_series_makes_slower_is_not_held_against_the_code(projec
 
 @pytest.mark.slow
 def test_the_changed_codes_share_is_of_a_tests_body_and_not_of_pytests_own_work(project, harnesses_at_hand):
-    project.commit(PROJECTS["pytest"][0])
-    (scenario,) = review(project, project.series(BRIEF_SLOWDOWNS["pytest"])).scenarios
+    """Were the hook counted, which takes ten times as long as the body, the share would be under a tenth."""
+    files = PROJECTS["pytest"][0]
+    hook = "import time\n\n\ndef pytest_runtest_setup():\n    time.sleep(0.2)\n"
+    work = files["work.py"].replace("    return", "    time.sleep(0.02)\n    return")
+    project.commit({**files, "conftest.py": hook, "work.py": work})
+    (scenario,) = review(project, project.series({"work.py": ("2 * x", "x * 2")}), budget="1ms").scenarios
     assert scenario.exercised.share > 0.3
 
 
