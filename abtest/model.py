@@ -106,6 +106,19 @@ BUILT_IN_METRICS = {metric.name: metric for metric in (WALL, CPU, Metric("rss", 
 
 # How long a harness is asked to run a benchmark: about 20 ms, about ten times that, or as it would by itself.
 SHORT, LONGER, OWN_LENGTH = range(3)
+# Or about 2 ms, where its number does not count. Only harnesses with a turn driver tell that from SHORT.
+BRIEF = -1
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What one benchmark runs, each time that an arm's harness has its turn."""
+
+    iterations: int
+    seconds: float  # with its untimed set-up
+    on_one_core: bool = True  # it does its work in one thread, so further cores would only add noise
+    at_once: bool = False  # all arms take it at the same time, on that core
+    untimed_share: float = 0  # of the call of the benchmark, at the ends of the series
 
 
 @dataclass(frozen=True)
@@ -119,6 +132,9 @@ class Asking:
         default_factory=dict
     )  # by metric: the log ratio of the two runs that listed it
     lengths: dict[str, int] = field(default_factory=dict)  # by benchmark, where the short run gives another number
+    usual_length: int = SHORT  # of the others. It is BRIEF until the scenario is ready to be measured
+    shared_names: tuple[str, ...] = ()  # by each of these, several benchmarks are asked for
+    turns: dict[str, Turn] = field(default_factory=dict)  # by benchmark, where turns give what a long run does
 
 
 @dataclass(frozen=True)
@@ -204,6 +220,19 @@ class Scenario:
         """Some of its metrics can be measured without the others."""
         return self.asking is not None and self.asking.group > 0
 
+    @property
+    def takes_turns(self) -> bool:
+        """It is a harness, and all its benchmarks can."""
+        return self.asking is not None and all(metric.benchmark in self.asking.turns for metric in self.metrics)
+
+    def turn_of(self, metric: Metric) -> Turn:
+        assert self.asking is not None
+        return self.asking.turns[metric.benchmark]
+
+    def at_length(self, length: int) -> "Scenario":
+        """With a harness that runs all its benchmarks so long."""
+        return replace(self, asking=self.asking and replace(self.asking, lengths={}, usual_length=length))
+
     def only(self, metrics: Iterable[Metric]) -> "Scenario":
         """With no more than has to run for these."""
         benchmarks = {metric.benchmark for metric in metrics}
@@ -288,6 +317,7 @@ class Trial:
     memory: tuple[int, ...] = ()  # per arm: the peak bytes of its servers
     start_up: tuple[float, ...] = ()  # per arm: the seconds of its `setup` and its first run
     first_values: dict[str, list[float]] = field(default_factory=dict)  # by metric and arm: of that run
+    iterations: dict[str, int] = field(default_factory=dict)  # by metric: in each run, if that is a harness's turn
     failed_work: tuple[int, ...] = ()  # per arm: the requests or transactions that its first run reported as failed
 
 
@@ -319,6 +349,12 @@ class Effect:
     from_zero: bool = False  # a side counted zero, so one is added to both before they are divided
     exact: bool = False  # of a count that came out the same in every run, so that two trials settle it
     few_seeds: bool = False  # the scenario reads its seed, and has had too few for a pass
+    iterations: int = 0  # per arm, in those runs that were a harness's turns
+
+    @property
+    def repetitions(self) -> int:
+        """How often the work was done by each arm, and so had the chance to be slow."""
+        return max(self.runs, self.iterations)
 
     @property
     def bounded(self) -> bool:

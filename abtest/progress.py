@@ -59,7 +59,16 @@ class Profiling:
         return f"{self.scenario}: profiling {self.subject}"
 
 
-Event = Preparing | Building | BuildFailed | TrialStarted | Profiling
+@dataclass(frozen=True)
+class TimeLimited:
+    seconds: float  # from now
+
+    @property
+    def text(self) -> str:
+        return f"at most {max(0, self.seconds):.0f} s are left"
+
+
+Event = TimeLimited | Preparing | Building | BuildFailed | TrialStarted | Profiling
 Listener = Callable[[Event], None]
 
 

@@ -203,6 +203,16 @@ class ScenarioResult:
     def label(self) -> str:
         return labelled(self.name, self.params)
 
+    @property
+    def is_left_out(self) -> bool:
+        """It is a benchmark that was not timed, since it runs none of the changed code."""
+        return (
+            self.overall.basis == "unmeasured"
+            and not self.patches
+            and bool(self.exercised and self.exercised.is_nothing)
+            and not self.error
+        )
+
     def step_with(self, patch: int) -> Step:
         """The one that was measured."""
         return next(step for step in self.patches if step.since < patch <= step.number and not step.note)

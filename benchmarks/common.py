@@ -68,7 +68,7 @@ CORE = max(os.sched_getaffinity(0))
 _NEIGHBOUR = """
 import os, random, time
 os.sched_setaffinity(0, [%d])
-rng, parent = random.Random(1), os.getppid()
+rng, parent = random.Random(%d), os.getppid()
 while os.getppid() == parent:
     until = time.monotonic() + rng.uniform(0.05, 1.5)
     while time.monotonic() < until:
@@ -78,10 +78,26 @@ while os.getppid() == parent:
 
 
 @contextmanager
-def neighbour(present: bool) -> Iterator[None]:
+def neighbour(present: bool, seed: int = 1) -> Iterator[None]:
     """A process that loads the measured core on and off."""
-    with subprocess.Popen([sys.executable, "-c", _NEIGHBOUR % CORE if present else ""]) as process:
+    with subprocess.Popen([sys.executable, "-c", _NEIGHBOUR % (CORE, seed) if present else ""]) as process:
         try:
             yield
         finally:
             process.kill()
+
+
+@contextmanager
+def noise(present: bool) -> Iterator[None]:
+    """Three neighbours, which between them take about half of a busy core."""
+    with neighbour(present, 1), neighbour(present, 2), neighbour(present, 3):
+        yield
+
+
+def earlier_release(commit: str) -> dict[str, str]:
+    """The variables with which ABTEST is that of an earlier commit, with a home of its own."""
+    folder = WORK / f"abtest-{commit}"
+    if not folder.exists():
+        git(Path(__file__).parent, "clone", "--quiet", "--no-checkout", "..", folder)
+        git(folder, "checkout", "--quiet", commit)
+    return {"PYTHONPATH": str(folder), "ABTEST_HOME": f"{os.environ['ABTEST_HOME']}-{commit}"}

@@ -89,6 +89,14 @@ class CannotTrace(Refusal):
     """That needs Linux 5.3, and the right to use ptrace."""
 
 
+class TurnsBroken(Refusal):
+    """A harness has not kept to its turns. The trial is closed."""
+
+    def __init__(self, failed_arm: int | None = None) -> None:
+        super().__init__(failed_arm)
+        self.failed_arm = failed_arm  # if it ended with an error
+
+
 class AgentRequest(Generic[Reply]):
     pass
 
@@ -402,6 +410,45 @@ class RunRounds(AgentRequest[RoundsDone]):
     turns: int  # in each run of a resident scenario
     line: str = ""  # from now on, in the place of the scenario's `run`
     in_a_row: bool = False  # each arm takes all turns of its run before the next arm's begin
+
+
+@dataclass(frozen=True)
+class StartHarnesses(AgentRequest[None]):
+    """On all arms, with their turn drivers switched on."""
+
+    line: str
+    timeout: float  # for the whole of a process, but for its turns
+
+
+@dataclass(frozen=True)
+class NextBenchmark(AgentRequest[Optional[str]]):
+    """The reply is the name of the next one at which all harnesses wait, or None once they have ended."""
+
+
+class TurnTaken(TypedDict):
+    start: float
+    seconds: float  # that the whole turn would have taken on a core of its own
+    call: float  # the part of them in the benchmark's own function
+    timed: float  # the part of those that the harness would have timed
+    read: float  # what its clock did read
+    cpu: float
+    in_one_thread: float  # the share of the work that one thread did by itself
+    printed: str  # each number that the harness gives, followed by its unit
+
+
+@dataclass(frozen=True)
+class TakeTurns(AgentRequest[List[List[TurnTaken]]]):
+    """The reply has a row for each arm."""
+
+    order: list[list[int]]
+    iterations: int
+    on_one_core: bool
+    at_once: bool = False  # the arms of a round share the core
+
+
+@dataclass(frozen=True)
+class CountOthersCpu(AgentRequest[float]):
+    """A running count of the CPU seconds that other processes take on the trial's cores."""
 
 
 @dataclass(frozen=True)

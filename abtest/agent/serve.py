@@ -26,6 +26,7 @@ from .layout import differences
 from .profiling import clues, sampled_rounds
 from .profiling.counted_runs import WorkCounter
 from .running import inspection, traps
+from .running.harness_turns import HarnessTurns
 from .running.stage import Stage
 from .system import host, processes
 from .tracing import tracer
@@ -102,7 +103,7 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
     def would_traps_tell(request: protocol.WouldTrapsTell) -> bool:
         return traps.would_tell(stage.artifacts(request.first), stage.artifacts(request.second), area.blobs)
 
-    work_counter, recorder = WorkCounter(stage), Recorder(stage)
+    work_counter, recorder, harnesses = WorkCounter(stage), Recorder(stage), HarnessTurns(stage)
     return {
         protocol.DescribeHost: lambda request: host.describe(),
         protocol.MeasureIdleness: lambda request: host.idle_shares(request.seconds),
@@ -132,6 +133,10 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         protocol.Inspect: partial(inspection.inspect, stage),
         protocol.WouldTrapsTell: would_traps_tell,
         protocol.RunRounds: stage.rounds,
+        protocol.StartHarnesses: harnesses.start,
+        protocol.NextBenchmark: lambda request: harnesses.next_benchmark(),
+        protocol.TakeTurns: harnesses.take,
+        protocol.CountOthersCpu: lambda request: stage.others_cpu(with_the_agent=True),
         protocol.SampleRounds: partial(sampled_rounds.sample, stage),
         protocol.CountEvents: lambda request: sampled_rounds.count_events(stage, request.seconds, request.pause),
         protocol.CountWork: work_counter.count,

@@ -68,7 +68,7 @@ def _stored(options: dict[str, Any]) -> Any:
 
 
 @_command()
-@taking(*(name for name in EXPERIMENT if name not in _NOT_IN_A_REVIEW), "optional_claim", "time", "no_explain")
+@taking(*(name for name in EXPERIMENT if name not in _NOT_IN_A_REVIEW), "optional_claim", "no_explain")
 def review(**options: Any) -> None:
     """Find the workloads that a patch affects, and judge it.
 
@@ -150,7 +150,7 @@ def report(**options: Any) -> None:
 
 
 @_command()
-@taking("id", "repo", *CLUSTER, *REPORT)
+@taking("id", "repo", "time", *CLUSTER, *REPORT)
 def explain(**options: Any) -> None:
     """Say why the speed changed in an earlier experiment."""
     from abtest.commands.explain import run
@@ -190,7 +190,7 @@ def export(**options: Any) -> None:
 
 
 @_command()
-@taking("bundle", "repo", *PLACE, "lanes", *CLUSTER, "budget", *REPORT)
+@taking("bundle", "repo", *PLACE, "lanes", *CLUSTER, "budget", "time", *REPORT)
 def replay(bundle: str, **options: Any) -> None:
     """Repeat an exported experiment on this machine.
 

@@ -114,7 +114,7 @@ _OPTIONS: dict[str, Declaration] = {
     "budget": _option(
         headings.STOPPING,
         "TIME",
-        "Stop measuring after this long. Builds do not count. Default: 10m, or 60m for bisect.",
+        "Stop measuring after this long. Builds do not count. Default: --time, or else 10m, or 60m for bisect.",
     ),
     "gate": _flag(
         headings.STOPPING, "--gate", "Stop as soon as the exit status is certain, even if the numbers are rough."
@@ -216,8 +216,8 @@ EXPERIMENT = (
     *PLACE,
     "lanes",
     *CLUSTER,
-    *("threshold", "precision", "budget", "seed", "no_layouts", "no_together", "no_same_benchmarks", "gate"),
-    "name",
+    *("threshold", "precision", "budget", "time", "seed", "no_layouts", "no_together", "no_same_benchmarks"),
+    *("gate", "name"),
     *REPORT,
 )
 

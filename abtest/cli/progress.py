@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from abtest.progress import BuildFailed, Event, Listener, TrialStarted
+from abtest.progress import BuildFailed, Event, Listener, TimeLimited, TrialStarted
 from abtest.report.words import duration, printable
 
 # Seconds. No spinner and no clock: their thread would keep waking up during timed runs.
@@ -24,9 +24,13 @@ class _Progress:
         self._lock = threading.Lock()
         self._doing, self._since = "working", time.monotonic()
         self._shown_at = time.monotonic()
+        self._end: float | None = None
 
     def hear(self, event: Event) -> None:
         with self._lock:
+            if isinstance(event, TimeLimited):
+                self._end = time.monotonic() + event.seconds
+                return
             self._doing, self._since = event.text, time.monotonic()
             is_routine = isinstance(event, TrialStarted) and event.number > 1
             if self._every_trial or not is_routine:
@@ -42,8 +46,12 @@ class _Progress:
 
     def _say(self, text: str, stays: bool) -> None:
         self._shown_at = time.monotonic()
-        minutes, seconds = divmod(int(self._shown_at - _START), 60)
-        self._show(f"[{minutes}:{seconds:02}] {printable(text)}", stays)
+        left = "" if self._end is None else f", {_clock(self._end - self._shown_at)} left"
+        self._show(f"[{_clock(self._shown_at - _START)}{left}] {printable(text)}", stays)
+
+
+def _clock(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(max(0, int(seconds)), 60))
 
 
 @contextmanager

@@ -137,7 +137,7 @@ def _builds_of(job: Any) -> list[Build]:
             return [job.build]
         case jobs.CoverageJob():
             return [job.build, job.other] if job.other else [job.build]
-        case jobs.CluesJob() | jobs.FirstLookJob():
+        case jobs.CluesJob() | jobs.FirstLookJob() | jobs.TurnsJob():
             return [job.before, job.after]
         case jobs.ProfileJob():
             return list(job.builds)

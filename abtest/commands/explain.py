@@ -13,13 +13,14 @@ from abtest.store.database import Stored
 
 
 def run(stored: Stored, where: Request, listener: Listener) -> Result:
-    result, plan = lookup.result_of(stored), lookup.plan_of(stored)
+    result, plan, limit = lookup.result_of(stored), lookup.plan_of(stored), TimeLimit.of(where)
+    limit.announce(listener)
     with (
         experiment.reopened(stored.id, plan, access.of(where, plan.cluster)) as reopened,
         executors.opened(reopened, listener) as found,
     ):
         result = running.explained(
-            replace(reopened, plan=preparation.prepared(found.first.context, reopened.repo)), found, result, TimeLimit()
+            replace(reopened, plan=preparation.prepared(found.first.context, reopened.repo)), found, result, limit
         )
     if not any(s.explanation or any(finding.explanation for finding in s.findings) for s in result.scenarios):
         running.require_profiles(result)

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from abtest.cluster import access
+from abtest.execution.time_limit import TimeLimit
 from abtest.experiments import experiment, histories
 from abtest.experiments.running import carry_out
 from abtest.planning import plan
@@ -14,8 +15,9 @@ from abtest.series.git.private import Private
 
 
 def run(command: str, request: Request, listener: Listener) -> Result:
+    limit = TimeLimit.of(request)
     with experiment.begun(Path(request.repo), partial(_plan, command, request), access.of(request)) as begun:
-        return carry_out(begun, listener)
+        return carry_out(begun, listener, limit=limit)
 
 
 def _plan(command: str, request: Request, repo: Private) -> plan.Plan:

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from abtest.cluster import access
 from abtest.errors import AbtestError
+from abtest.execution.time_limit import TimeLimit
 from abtest.experiments import experiment
 from abtest.experiments.running import carry_out
 from abtest.planning import quantities, suite, trees
@@ -24,8 +25,9 @@ from abtest.store import bundle
 
 
 def run(path: Path, request: Request, listener: Listener) -> Result:
+    limit = TimeLimit.of(request)
     with experiment.begun(Path(request.repo), partial(_plan, path, request), access.of(request)) as begun:
-        return carry_out(begun, listener)
+        return carry_out(begun, listener, limit=limit)
 
 
 def _plan(path: Path, request: Request, repo: Private) -> Plan:
@@ -56,7 +58,7 @@ def _plan(path: Path, request: Request, repo: Private) -> Plan:
             )
     where = [
         word
-        for key in ("runner", "image", "cpus", "budget", "cluster")
+        for key in ("runner", "image", "cpus", "budget", "time", "cluster")
         if getattr(request, key)
         for word in (f"--{key}", str(getattr(request, key)))
     ]

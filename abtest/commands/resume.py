@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from abtest.cluster import access
-from abtest.commands.review import limit_of
 from abtest.errors import AbtestError
+from abtest.execution.time_limit import TimeLimit
 from abtest.experiments import experiment, lookup
 from abtest.experiments.running import carry_out
 from abtest.model import Notice
@@ -51,7 +51,7 @@ def run(
             "`abtest export` it, and `abtest replay` that with --cluster.",
         )
     with experiment.reopened(stored.id, plan, cluster) as reopened:
-        result = carry_out(reopened, listener, limit=limit_of(where))
+        result = carry_out(reopened, listener, limit=TimeLimit.of(where))
         if stored.result:
             result = replace(result, warnings=[*result.warnings, *_changes(lookup.result_of(stored), result)])
             reopened.store.set_result(stored.id, asdict(result))

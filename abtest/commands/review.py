@@ -8,7 +8,6 @@ from abtest.errors import AbtestError
 from abtest.execution.time_limit import OutOfTime, TimeLimit
 from abtest.experiments import experiment, review_plans
 from abtest.experiments.running import carry_out
-from abtest.planning import quantities
 from abtest.planning.plan import Plan
 from abtest.planning.request import Request
 from abtest.progress import Listener
@@ -17,13 +16,9 @@ from abtest.series.git.private import Private
 
 
 def run(request: Request, listener: Listener) -> Result:
-    limit = limit_of(request)
+    limit = TimeLimit.of(request)
     with experiment.begun(Path(request.repo), partial(_plan, request, listener, limit), access.of(request)) as begun:
         return carry_out(begun, listener, limit=limit)
-
-
-def limit_of(request: Request) -> TimeLimit:
-    return TimeLimit() if request.time is None else TimeLimit(quantities.budget(request.time, "time"))
 
 
 def _plan(request: Request, listener: Listener, limit: TimeLimit, repo: Private) -> Plan:

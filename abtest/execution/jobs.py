@@ -11,7 +11,7 @@ from abtest.coverage import ChangedCode, FilesUsed, Observed, Watched
 from abtest.errors import TimedOut, Untestable
 from abtest.evidence import Evidence
 from abtest.harnesses.reading import Reading
-from abtest.model import Arm, Build, Clues, Effect, Harness, Metric, Scenario, Trial
+from abtest.model import Arm, Build, Clues, Effect, Harness, Metric, Scenario, Trial, Turn
 from abtest.stats.rounds import RoundsRule
 
 JobResult = TypeVar("JobResult")
@@ -182,6 +182,22 @@ class DiscoveryJob(Job[Benchmarks | Failure]):
     cpus: tuple[int, ...]
     build: Build
     harness: Harness | None
+
+
+@dataclass(frozen=True)
+class Turns:
+    by_benchmark: dict[str, Turn]
+
+
+@dataclass(frozen=True)
+class TurnsJob(Job[Turns | Failure]):
+    """Which benchmarks can be measured in short turns, and how short may those be?"""
+
+    scenario: Scenario
+    cpus: tuple[int, ...]
+    before: Build
+    after: Build
+    together: bool = True  # the arms may share a core
 
 
 @dataclass(frozen=True)

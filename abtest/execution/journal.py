@@ -148,4 +148,6 @@ def _length(job: TrialJob) -> list[object]:
     length: list[object] = ["long"] if job.long_seconds else []
     if any(metric.format for metric in job.scenario.metrics):
         length.append(job.scenario.asking.lengths if job.scenario.asking else {})
+    if job.scenario.takes_turns:
+        length.append([job.scenario.turn_of(metric).iterations for metric in job.scenario.metrics])
     return length

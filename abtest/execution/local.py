@@ -17,7 +17,7 @@ from abtest.execution.building.builder import Builder
 from abtest.execution.building.sources import Library, Sources
 from abtest.execution.executor import Executor, Project
 from abtest.execution.jobs import Failure, Job, JobResult, TrialJob
-from abtest.execution.running import clues, inspections, profiles, workloads
+from abtest.execution.running import clues, inspections, profiles, turn_lengths, turn_trials, workloads
 from abtest.execution.running.trials import Trials
 from abtest.model import Arm, Trial
 from abtest.progress import Listener
@@ -70,6 +70,7 @@ class LocalExecutor:
             jobs.TrialJob: self._trial,
             jobs.TwinJob: self._twins,
             jobs.DiscoveryJob: self.trials.discover,
+            jobs.TurnsJob: partial(turn_lengths.find, self.trials),
             jobs.InspectionJob: partial(inspections.inspect, self.trials),
             jobs.CoverageJob: partial(workloads.coverage, self.trials),
             jobs.FirstLookJob: partial(workloads.first_looks, self.trials),
@@ -118,7 +119,7 @@ class LocalExecutor:
         if job.rebuilds:
             job = replace(job, arms=tuple(map(self._rebuilt, job.arms, job.rebuilds)))
         building = time.monotonic() - start
-        trial = self.trials.run(job)
+        trial = turn_trials.run(self.trials, job) if job.rounds and job.scenario.takes_turns else self.trials.run(job)
         return replace(trial, seconds=trial.seconds + building, overhead=trial.overhead + building)
 
     def _rebuilt(self, arm: Arm, rebuild: jobs.BuildJob) -> Arm:

@@ -41,6 +41,7 @@ def carry_out(
 ) -> Result:
     store, limit = experiment.store, limit or TimeLimit()
     store.set_error(experiment.id, None)
+    limit.announce(listener)
     try:
         with ExitStack() as stack:
             with _before_measuring(experiment, limit):
@@ -65,13 +66,17 @@ def _prepared(experiment: Experiment, context: Context, limit: TimeLimit) -> tup
     """A review with no limit of its own gets one here, once the two ends are built."""
     with _before_measuring(experiment, limit):
         plan = preparation.prepared(context, experiment.repo)
-        if plan.review is None or plan.review.reviewed:
+        if plan.review is None:
+            is_resumed = any(each.traits.is_traced is not None for each in context.plan.scenarios)
+            return (plan if is_resumed else limit.fitted(plan)), limit
+        if plan.review.reviewed:
             return plan, limit
         context = replace(context, plan=plan)
         if (code := coverage.code_of(experiment.repo, plan)) is None:
             raise AbtestError("This series is too large for a review.", "Review a part of it, or use `abtest bisect`.")
         twins.build_first(context, built_ends(context)[0])
     limit = limit.unless_set(_REVIEW_SECONDS)
+    limit.announce(context.listener)
     with _before_measuring(experiment, limit):
         return selection.with_workloads(context, code, limit), limit
 

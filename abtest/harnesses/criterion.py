@@ -13,14 +13,12 @@ _RESULT = re.compile(r"^(\S.*?)(?: +|\n +)time: +\[[\d.]+ \S+ +([\d.]+) (\S+) ",
 # Its options for each length, from release 0.5 back to 0.3. A group's own settings overrule all but `--quick`.
 _TENTHS = {"--warm-up-time": "0.1", "--measurement-time": "0.2", "--sample-size": "10"}
 _WHOLE_SECONDS = {"--warm-up-time": "1", "--measurement-time": "1", "--sample-size": "10"}
+_QUICK = {"--quick": "", "--measurement-time": "0.05", "--significance-level": "0.2", "--discard-baseline": ""}
+_QUICK_SECOND = {"--quick": "", "--measurement-time": "1", "--discard-baseline": ""}
 _RELEASES: tuple[tuple[dict[str, str], ...], ...] = (
-    (
-        {"--quick": "", "--measurement-time": "0.05", "--significance-level": "0.2", "--discard-baseline": ""},
-        _TENTHS,
-        {},
-    ),
-    ({"--quick": "", "--measurement-time": "1", "--discard-baseline": ""}, _WHOLE_SECONDS, {}),
-    (_WHOLE_SECONDS, _WHOLE_SECONDS, {}),
+    (_QUICK, _TENTHS, {}, {**_QUICK, "--measurement-time": "0.001"}),
+    (_QUICK_SECOND, _WHOLE_SECONDS, {}, _QUICK_SECOND),
+    (_WHOLE_SECONDS, _WHOLE_SECONDS, {}, _WHOLE_SECONDS),
 )
 
 

@@ -31,7 +31,7 @@ class _Module(Protocol):
     def ways_to_ask(self, run: str, benchmarks: Sequence[str], length: int) -> list[str]:
         """Shell lines for a run of these benchmarks, or of all if none is named. The likeliest to work comes first.
 
-        Every length has the same ways, in the same order.
+        Every length has the same ways, in the same order. A table by length has the entry for BRIEF last.
         """
 
 
@@ -49,9 +49,14 @@ _MODULES: dict[Harness, _Module] = {
     "pytest-benchmark": pytest_benchmark,
 }
 
+# agent/programs has a turn driver for each of these.
+WITH_TURN_DRIVERS: tuple[Harness, ...] = ("asv", "criterion", "go", "pytest-benchmark")
+
 
 def ways_to_ask(harness: Harness, run: str, benchmarks: Sequence[str] = (), length: int = SHORT) -> list[str]:
-    return _MODULES[harness].ways_to_ask(run, benchmarks, length)
+    return _MODULES[harness].ways_to_ask(
+        run, benchmarks, length if harness in WITH_TURN_DRIVERS else max(length, SHORT)
+    )
 
 
 def read(metric: Metric, stdout: str, stderr: str) -> Reading:

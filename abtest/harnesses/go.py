@@ -17,7 +17,7 @@ _LATE_VALUES = re.compile(rf"\d(?=\t){_VALUES}$")
 _DIRECTION = re.compile(r"^Unit (\S+) .*\bbetter=(higher|lower)\b", re.MULTILINE)
 _CORE_COUNT = re.compile(r"-\d+(?= )")
 _OF_A_USUAL_ALLOCATION = 0.25
-_LENGTHS: tuple[dict[str, str], ...] = ({"benchtime": "20ms"}, {"benchtime": "200ms"}, {})
+_LENGTHS: tuple[dict[str, str], ...] = ({"benchtime": "20ms"}, {"benchtime": "200ms"}, {}, {"benchtime": "1ms"})
 
 
 def read(output: str) -> Iterator[Reading]:

@@ -12,6 +12,7 @@ _LENGTHS: tuple[dict[str, str], ...] = (
     {"--benchmark-max-time": "0.02", "--benchmark-min-rounds": "3"},
     {"--benchmark-max-time": "0.2"},
     {},
+    {"--benchmark-max-time": "0.002", "--benchmark-min-rounds": "1"},
 )
 # Many projects have `--benchmark-disable` in their `addopts`, for their ordinary tests.
 _ALWAYS = {"--benchmark-only": "", "--benchmark-enable": ""}

@@ -57,6 +57,7 @@ class Sampler:
         self._layouts = context.layouts
         self._seed = context.plan.seed
         self._threshold = log_ratio(context.plan.threshold)
+        self._finest = min(self._threshold, log_ratio(context.plan.precision or context.plan.threshold))
         self.budget = budget
         self._clues: dict[tuple[str, str, str], Clues] = {}
         self._is_parallel = context.plan.is_parallel
@@ -218,7 +219,7 @@ class Sampler:
         setups = [trial.overhead / len(trial.builds) for trial in self.trials[-ENOUGH_TRIALS:]]
         measured = [tally.by_metric[metric.name] for tally in wanted if tally.sides[0].padded for metric in metrics]
         size = manner.sought or min((fmean(each.typical) for each in measured if each), default=0)
-        return RoundsRule(
+        rule = RoundsRule(
             arms,
             seconds=0 if manner.is_brief else seconds / max(FEW_TRIALS, ENOUGH_TRIALS - len(self.trials)),
             setup=median(setups) if setups else None,
@@ -227,6 +228,12 @@ class Sampler:
             large_effect=size if size > max(LARGE, 2 * self._threshold) else None,
             runs_wanted=WANTED_RUNS if setups and not manner.sought and size < self._threshold else MIN_RUNS,
         )
+        scenario = self.scenario.only(metrics)
+        if not scenario.takes_turns:
+            return rule
+        # A turn is many iterations, so few rounds are needed for their own sake.
+        iterations = min(scenario.turn_of(metric).iterations for metric in scenario.metrics)
+        return replace(rule, runs_wanted=rule.runs_wanted // iterations, enough=self._finest / 2)
 
     def _job(self, place: Place, wanted: Sequence[Tally], manner: Manner, seconds: float) -> TrialJob:
         sides = _sides_of(wanted)

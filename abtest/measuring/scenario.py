@@ -36,6 +36,7 @@ class ScenarioMeasurement:
         self.long_trials = LongTrials(
             self.sampler, self.questions, context.plan.threshold, context.plan.policy.postpones_long_trials
         )
+        self._fewest_trials = 2 if scenario.asking and scenario.asking.turns and not scenario.takes_turns else 1
         self.bisection: Bisection | None = None
         self.error: AbtestError | None = None
         self.out_of_budget = False
@@ -55,7 +56,8 @@ class ScenarioMeasurement:
 
     def take_turn(self, seconds: float, choose: Choose) -> bool:
         """Search a step, halve some, or run a trial. False when nothing is left to learn, or no time for it."""
-        self.budget.allow(seconds if self.sampler.all_trials else max(seconds, 1e-9))  # it gets one trial at least
+        # It gets one trial at least. Benchmarks that take turns never share a trial with those that do not.
+        self.budget.allow(seconds if len(self.sampler.all_trials) >= self._fewest_trials else max(seconds, 1e-9))
         try:
             is_busy = self._advance(choose)
             self.out_of_budget = bool(self.bisection and self.bisection.cut_short)

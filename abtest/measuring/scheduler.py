@@ -77,7 +77,12 @@ def _hunks_run_by(scenario: ScenarioMeasurement) -> set[HunkId]:
 
 def _next_trial(scenario: ScenarioMeasurement, cells: list[Cell]) -> tuple[list[Cell], Manner]:
     """The first cell in rank, with those of the same standing, and with all pairs that its benchmarks can serve too."""
-    cells = sorted(cells, key=lambda cell: (not cell.is_promising, cell.trials, -abs(cell.guess.size)))
+    unseen = (
+        [] if scenario.goals.is_a_suite or not scenario.scenario.is_selective else [c for c in cells if not c.trials]
+    )
+    cells = sorted(
+        cells, key=lambda cell: (cell not in unseen, not cell.is_promising, cell.trials, -abs(cell.guess.size))
+    )
     first, asking = cells[0], scenario.scenario.asking
     behind = [cell for cell in cells if cell.trials <= first.trials]
     is_first_look = first.trials < MIN_TRIALS and (
@@ -87,11 +92,15 @@ def _next_trial(scenario: ScenarioMeasurement, cells: list[Cell]) -> tuple[list[
         return behind, Manner(as_built=not is_first_look)
     # A few benchmarks are simply measured together.
     peers = [cell for cell in behind if cell.is_promising == first.is_promising or not scenario.goals.is_a_suite]
-    room = max(1, int(_LONGEST_RUN / max(asking.seconds, _LONGEST_RUN / _MOST_IN_A_TRIAL)))
+    takes_turns = first.metric.benchmark in asking.turns
+    peers = [cell for cell in peers if (cell.metric.benchmark in asking.turns) == takes_turns]
+    seconds = 0 if takes_turns else asking.seconds
+    room = max(1, int(_LONGEST_RUN / max(seconds, _LONGEST_RUN / _MOST_IN_A_TRIAL)))
     benchmarks = set(list(dict.fromkeys(cell.metric.benchmark for cell in peers))[:room])
     chosen = [cell for cell in behind if cell.metric.benchmark in benchmarks]
+    is_of_interest = first.is_promising or not scenario.goals.is_a_suite
     return chosen, Manner(
         metrics=scenario.scenario.only(cell.metric for cell in chosen).metrics,
-        is_brief=is_first_look and scenario.goals.is_a_suite,
-        as_built=not is_first_look and len(benchmarks) <= FEW_BENCHMARKS,
+        is_brief=is_first_look and scenario.goals.is_a_suite and not takes_turns,
+        as_built=is_of_interest and not is_first_look and len(benchmarks) <= FEW_BENCHMARKS,
     )

@@ -71,6 +71,7 @@ class Plan:
     first_start: str | None = None  # the base's tree before that was decided, by which builds are known
     changed_code: tuple[Hunk, ...] = ()  # those that `Scenario.exercised` can name, without their text
     review: Review | None = None
+    unexercised: tuple[Scenario, ...] = ()  # with the benchmarks that run none of the changed code, and are not timed
 
     @property
     def gaps(self) -> list[Notice]:
@@ -126,12 +127,14 @@ def check(request: Request) -> None:
         )
     if request.budget is not None:
         quantities.budget(request.budget)
+    if request.time is not None:
+        quantities.budget(request.time, "time")
 
 
 def put_together(
     command: str, request: Request, repo: Private, chosen: suite.Suite, found: Variants, about_the_series: list[Notice]
 ) -> Plan:
-    usual = {"bisect": "60m", "review": "24h"}.get(command, "10m")  # a review's follows from its time
+    usual = request.time or {"bisect": "60m", "review": "24h"}.get(command, "10m")  # a review's follows from its time
     budget = quantities.budget(usual if request.budget is None else request.budget)
     has_a_claim = command == "verify" or (command == "review" and request.claim is not None)
     if has_a_claim:

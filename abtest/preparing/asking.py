@@ -6,10 +6,11 @@ from dataclasses import replace
 from abtest.execution.executor import Executor, run
 from abtest.execution.jobs import Benchmarks, DiscoveryJob, Failure
 from abtest.harnesses import formats
-from abtest.model import Asking
+from abtest.model import BRIEF, Asking
 
 # `timeout` is meant for one benchmark, and this run has all of them.
 _PATIENCE = 20
+_SHORT_RUN = 0.02  # seconds, for one benchmark
 
 
 def first_way(executor: Executor, job: DiscoveryJob) -> tuple[Asking | None, Benchmarks | Failure]:
@@ -19,11 +20,12 @@ def first_way(executor: Executor, job: DiscoveryJob) -> tuple[Asking | None, Ben
     may_ask = not scenario.resident and all(metric.format for metric in scenario.metrics)
     lines = formats.ways_to_ask(job.harness, scenario.run) if job.harness and may_ask else []
     for way in sorted(set(map(lines.index, lines))):
+        asking = Asking(way, usual_length=BRIEF)
         found = run(
-            executor, replace(job, scenario=replace(scenario, asking=Asking(way), timeout=_PATIENCE * scenario.timeout))
+            executor, replace(job, scenario=replace(scenario, asking=asking, timeout=_PATIENCE * scenario.timeout))
         )
         if isinstance(found, Benchmarks) and found.by_source:
-            return Asking(way), found
+            return asking, found
         if isinstance(found, Failure) and found.timed_out:  # a longer run would too
             return None, found
         failures += [found] if isinstance(found, Failure) else []
@@ -44,6 +46,7 @@ def with_group(executor: Executor, job: DiscoveryJob, everything: Benchmarks) ->
     if isinstance(one, Failure) or {reading.benchmark for reading in one.by_source.values()} != {first.benchmark}:
         return asking
     # A process should spend no longer on its start than on its benchmarks.
-    each = max(1e-6, (everything.seconds - one.seconds) / (count - 1))
+    more = _SHORT_RUN if job.harness in formats.WITH_TURN_DRIVERS else 0  # since it was listed briefly
+    each = max(1e-6, (everything.seconds - one.seconds) / (count - 1)) + more
     group = max(1, min(count, math.ceil(one.seconds / each) - 1))
-    return replace(asking, group=group, seconds=everything.seconds / count)
+    return replace(asking, group=group, seconds=everything.seconds / count + more)

@@ -9,7 +9,7 @@ from abtest.execution.jobs import CoverageJob, Failure
 from abtest.exercising.series_code import BASE, TIP, SeriesCode
 from abtest.measuring.context import Context
 from abtest.measuring.variants import built_ends
-from abtest.model import Exercised, Scenario
+from abtest.model import SHORT, Exercised, Scenario
 from abtest.planning.plan import Plan
 from abtest.planning.splitter import Splitter
 from abtest.progress import Preparing
@@ -44,12 +44,27 @@ def exercised(context: Context, code: SeriesCode, scenario: Scenario) -> Exercis
         return code.unwatched(scenario.traits.uses_changes)
     context.listener(Preparing(f"{scenario.name}: seeing which of the changed code it runs"))
     (found,) = traced(context, code, scenario, [{}])
+    if scenario.asking and isinstance(found, Traced) and found.exercised.not_run:  # a brief run may miss a rare path
+        (found,) = traced(context, code, scenario.at_length(SHORT), [{}])
     if isinstance(found, Failure):
         return code.unwatched(scenario.traits.uses_changes)
     seen = found.exercised
     if scenario.traits.reads_seed and scenario.traits.uses_changes:  # another seed may take another path
         return Exercised(seen.ran, [], sorted(seen.not_run + seen.unknown), seen.share if seen.ran else None)
     return seen
+
+
+def runs_nothing(context: Context, code: SeriesCode, scenario: Scenario, is_quick: bool) -> bool:
+    """In one run. If it is quick, that is only at the tip."""
+    sightings = {}
+    for end in (TIP,) if is_quick else (TIP, BASE):
+        (sighting,) = _sightings(context, code, scenario, end, [{}], is_repeated=False)
+        if isinstance(sighting, Failure) or scenario.traits.reads_seed:
+            return False
+        sightings[end] = sighting
+        if not code.exercised(sightings).is_nothing:
+            return False
+    return True
 
 
 def traced(
@@ -82,12 +97,17 @@ def traced(
 
 
 def _sightings(
-    context: Context, code: SeriesCode, scenario: Scenario, end: int, workloads: Sequence[dict[str, str]]
+    context: Context,
+    code: SeriesCode,
+    scenario: Scenario,
+    end: int,
+    workloads: Sequence[dict[str, str]],
+    is_repeated: bool = True,
 ) -> list[Sighting | Failure]:
     if not workloads:
         return []
     builds, cpus = built_ends(context), context.cpus_of(scenario)
-    seconds = _SECONDS if end == TIP or scenario.traits.has_state else 0
+    seconds = _SECONDS if is_repeated and (end == TIP or scenario.traits.has_state) else 0
     job = CoverageJob(scenario, cpus, builds[end], builds[1 - end], code.watched(end), tuple(workloads), seconds)
     found = run(context.executor, job)
     if isinstance(found, Failure):

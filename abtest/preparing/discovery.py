@@ -1,6 +1,7 @@
 """A harness says only by running which benchmarks it has. Run it on both ends of the series, and name them."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 
 from abtest.errors import AbtestError, Untestable
@@ -12,7 +13,7 @@ from abtest.measuring.context import Context
 from abtest.measuring.variants import BASE, fatal, label
 from abtest.model import Harness, Metric, Notice, Scenario
 from abtest.planning.config import nearest
-from abtest.preparing import asking, lengths
+from abtest.preparing import asking
 from abtest.progress import Preparing
 
 _NAMES_SHOWN = 10
@@ -91,21 +92,12 @@ def with_benchmarks(context: Context, scenario: Scenario, everything: Benchmarks
     way = asking.with_group(context.executor, on_base, everything)
     if way and way.group:
         way = replace(way, first_looks={m.name: _log_ratio(before[m.source], after[m.source]) for m in judged})
-    scenario = replace(scenario, asking=way)
-    return _with_lengths(context, scenario, [(on_base, before), (on_tip, after)])
+    return replace(scenario, asking=way and replace(way, shared_names=_shared_names(both)))
 
 
-def _with_lengths(context: Context, scenario: Scenario, ends: list[tuple[DiscoveryJob, Readings]]) -> Scenario:
-    """Both ends count, since the series may bring a slow start of its own, or take one away."""
-    if scenario.asking is None or ends[0][0].build.digest == ends[1][0].build.digest:
-        return scenario
-    context.listener(Preparing(f"{scenario.name}: checking the harness's short run against a longer one"))
-    found: dict[str, int] = {}
-    for job, short in ends:
-        timed = replace(scenario, timeout=job.scenario.timeout)
-        for benchmark, length in lengths.needed(context.executor, replace(job, scenario=timed), short).items():
-            found[benchmark] = max(length, found.get(benchmark, length))
-    return replace(scenario, asking=replace(scenario.asking, lengths=found))
+def _shared_names(readings: Readings) -> tuple[str, ...]:
+    counts = Counter((reading.benchmark, reading.unit) for reading in readings.values())
+    return tuple(sorted({benchmark for (benchmark, _), count in counts.items() if count > 1}))
 
 
 def _log_ratio(before: Reading, after: Reading) -> float:

@@ -8,7 +8,7 @@ from abtest.measuring.context import Context
 from abtest.measuring.variants import built_ends
 from abtest.model import Notice, Scenario
 from abtest.planning.plan import Plan
-from abtest.preparing import coverage, discovery, inspection
+from abtest.preparing import coverage, discovery, inspection, lengths, reach
 from abtest.series.git.private import Private
 
 _OPT_OUT = "If that is code under test, give --no-same-benchmarks."
@@ -19,15 +19,24 @@ def prepared(context: Context, repo: Private) -> Plan:
     plan = _with_the_same_benchmarks(context)
     if not new:  # the experiment is being resumed or replayed
         return plan
-    context, code, scenarios = replace(context, plan=plan), coverage.code_of(repo, plan), []
+    context, code = replace(context, plan=plan), coverage.code_of(repo, plan)
+    parts: list[tuple[Scenario | None, Scenario | None]] = []
     for scenario in plan.scenarios:
         if scenario.name in new:
             seen = coverage.exercised(context, code, scenario) if code else None
             scenario = replace(
                 scenario, exercised=seen, plans=query_plans.differing(context, scenario, *built_ends(context))
             )
-        scenarios.append(scenario)
-    return replace(plan, scenarios=tuple(scenarios), changed_code=code.places() if code else ())
+        parts.append(reach.divided(context, code, scenario) if code and scenario.name in new else (scenario, None))
+    measured, idle = (list(filter(None, column)) for column in zip(*parts, strict=True))
+    if not measured:  # then a change that has come by some unseen way is all that there is to find
+        measured, idle = idle, []
+    return replace(
+        plan,
+        scenarios=tuple(lengths.chosen(context, each) if each.name in new else each for each in measured),
+        unexercised=tuple(idle),
+        changed_code=code.places() if code else (),
+    )
 
 
 def _with_the_same_benchmarks(context: Context) -> Plan:

@@ -22,7 +22,7 @@ def what_ran(result: Result) -> Iterator[Listed]:
     if result.review:
         yield from _of_a_review(result)
         return
-    seen = {each.label: each.exercised for each in result.scenarios if each.exercised}
+    seen = {each.label: each.exercised for each in result.scenarios if each.exercised and not each.is_left_out}
     ran = {hunk for each in seen.values() for hunk in each.ran}
     unknown = {hunk for each in seen.values() for hunk in each.unknown} - ran
     not_run = {hunk for each in seen.values() for hunk in each.not_run} - ran - unknown
@@ -41,6 +41,9 @@ def what_ran(result: Result) -> Iterator[Listed]:
     if ran and (idle := [label for label, each in seen.items() if each.is_nothing]):
         others = " and others" if len(idle) > _NAMES_SHOWN else ""
         yield f"None of the changed code ran in {', '.join(idle[:_NAMES_SHOWN])}{others}.", []
+    if left_out := {(each.label, each.metric.benchmark) for each in result.scenarios if each.is_left_out}:
+        were = "was" if len(left_out) == 1 else "were"
+        yield f"None of the changed code ran in {counted(len(left_out), 'benchmark')}, which {were} not timed.", []
 
 
 def _of_a_review(result: Result) -> Iterator[Listed]:
@@ -80,6 +83,8 @@ def _case(result: Result, scenario: ScenarioResult) -> str:
 
 def headline(result: Result) -> list[str] | None:
     """Where nothing ran that the series changes."""
+    if not result.scenarios and result.review and result.review.unmeasured:
+        return ["Nothing was measured: the changed code ran, but in no workload that could be timed."]
     if not is_unexercised(result):
         return None if result.scenarios else ["Nothing was measured: no workload was seen to run code that differs."]
     labels = list(dict.fromkeys(each.label for each in result.scenarios))

@@ -68,7 +68,7 @@ def overview(result: Result, most: int | None) -> tuple[Table, str]:
     scenarios, named = listed(result), names(result)
     notable = sum(s.overall.verdict in _MOVED or s.status == Status.ERROR for s in scenarios)
     count = max(_ROWS_OF_A_SWEEP if is_sweep(result) else _FEWEST_ROWS, notable)
-    count = min(count, most or count)
+    count = min(count, most or count, sum(not scenario.is_left_out for scenario in scenarios))
     rows = [_row(scenario, named[id(scenario)]) for scenario in scenarios[:count]]
     if mean := result.geometric_mean:
         rows.append([f"geometric mean of {mean.count:,}", "", "", words.change(mean.effect), mean.effect.verdict])
@@ -83,7 +83,7 @@ def whole(result: Result) -> Table:
 
 def to_plot(result: Result) -> list[tuple[str, Effect]]:
     """Beside what has moved, the wide intervals of the hardly measured would only stretch the scale."""
-    named, scenarios = names(result), listed(result)
+    named, scenarios = names(result), [scenario for scenario in listed(result) if not scenario.is_left_out]
     moved = [scenario for scenario in scenarios if scenario.overall.verdict in _MOVED]
     shown = scenarios if len(scenarios) <= _FEWEST_ROWS or not moved else moved
     mean = [("geometric mean", result.geometric_mean.effect)] if result.geometric_mean else []
@@ -101,7 +101,7 @@ def _row(scenario: ScenarioResult, name: str) -> list[str]:
     after = None
     if effect.before is not None and (effect.from_zero or scenario.metric.better == "higher"):
         after = words.patched_value(effect.before, effect, scenario.metric)  # which the percentage does not make plain
-    change = "" if effect.from_zero else words.change(effect)
+    change = "" if effect.from_zero or scenario.is_left_out else words.change(effect)
     name = name.removesuffix(f" {scenario.metric.unit}") if base else name
     name += f" on {scenario.machine}" * (len(scenario.machines) > 1)
     return [
@@ -109,13 +109,18 @@ def _row(scenario: ScenarioResult, name: str) -> list[str]:
         base,
         words.amount(after, scenario.metric),
         change,
-        "failed" if scenario.status == Status.ERROR else verdict,
+        _standing(scenario) or verdict,
     ]
 
 
+def _standing(scenario: ScenarioResult) -> str | None:
+    """What stands in the place of a verdict."""
+    return "failed" if scenario.status == Status.ERROR else "not exercised" if scenario.is_left_out else None
+
+
 def tally(scenarios: Sequence[ScenarioResult]) -> str:
-    counts = Counter("failed" if s.status == Status.ERROR else s.overall.verdict for s in scenarios)
-    kinds = ("failed", "slower", "faster", "same", "not-slower", "inconclusive")
+    counts = Counter(_standing(scenario) or scenario.overall.verdict for scenario in scenarios)
+    kinds = ("failed", "slower", "faster", "same", "not-slower", "inconclusive", "not exercised")
     return ", ".join(f"{counts[kind]:,} {_IN_WORDS.get(kind, kind)}" for kind in kinds if counts[kind])
 
 

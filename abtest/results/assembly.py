@@ -41,6 +41,11 @@ def result(context: Context, measured: Measured, setting: Setting) -> Result:
         scenarios += [_described(result, scenario.scenario) for result in results]
         if not scenario.error:
             notices += warnings.about_scenario(scenario, results, labels, plan, setting.id)
+    scenarios += [
+        _described(ScenarioResult(each.name, metric, UNMEASURED, int(Status.PASSED)), each)
+        for each in plan.unexercised
+        for metric in each.metrics
+    ]
     notices += warnings.about_the_end(measured, setting.id, plan.budget, setting.unused_trials)
     replay = None
     if plan.original:

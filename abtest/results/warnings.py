@@ -184,8 +184,8 @@ def _of_effects(result: ScenarioResult, threshold: float) -> Iterator[Notice]:
     if any(effect.mean for effect in effects):
         text = "one arm has more slow runs than the other, so the mean and the typical run differ. Both are shown."
         yield Notice("changed_tail", text)
-    if overall.runs and overall.high < threshold and not well_sampled(overall):
-        text = f"with {overall.runs} runs of each build, one slow run in {overall.runs // 3 + 1} could go unseen."
+    if (runs := overall.repetitions) and overall.high < threshold and not well_sampled(overall):
+        text = f"with {runs} runs of each build, one slow run in {runs // 3 + 1} could go unseen."
         yield Notice("few_runs", f"{text} Raise --budget to get {WANTED_RUNS} runs.")
     if overall.few_seeds and overall.high < threshold:
         text = f"it reads ABTEST_SEED, and {overall.trials} seeds are too few for a pass; {SEEDS} are wanted."

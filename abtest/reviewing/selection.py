@@ -20,8 +20,6 @@ from abtest.reviewing.choice import Candidate
 from abtest.reviewing.families import Workload
 from abtest.reviewing.survey import Survey
 
-# Of the time that is left once the workloads are chosen. The rest is for builds.
-_FOR_TRIALS = 0.7
 _NAMES_SHOWN = 3
 
 
@@ -57,9 +55,8 @@ def with_workloads(context: Context, code: SeriesCode, limit: TimeLimit) -> Plan
     )
     best = choice.best_case(chosen).workload.name if chosen else next((each.name for each in scenarios), None)
     return replace(
-        plan,
+        limit.fitted(plan),
         scenarios=tuple(scenarios),
-        budget=min(plan.budget, max(1, _FOR_TRIALS * limit.left())),
         notices=(*plan.notices, *notices),
         changed_code=code.places(),
         review=replace(

@@ -99,6 +99,7 @@ class Comparison:
         self._rounding: dict[int, Rounding] = {}
         self._failures = (0, 0)
         self._seconds = 0.0
+        self._iterations = 0
         self._from_zero = False
         self._spread: float | None = None
 
@@ -122,6 +123,7 @@ class Comparison:
         before, after = costs_in(trial, self.metric, befores + afters).reshape(2, len(pairs), -1).prod(axis=1)
         self._finished.append(_Paired.in_the_long_run(before, after) if trial.is_long else _Paired.of(before, after))
         self.seeds.append(trial.seed)
+        self._iterations += len(rows[afters[0]]) * trial.iterations.get(self.metric.name, 0)
         self._seconds += sum(trial.values["wall"][afters[0]])
         if len(pairs) == 1:
             self._levels[0].append(median(rows[befores[0]]))
@@ -253,7 +255,8 @@ class Comparison:
             trials=len(self),
             runs=runs,
             basis=basis,
-            tail_checked=runs >= MIN_RUNS,
+            tail_checked=max(runs, self._iterations) >= MIN_RUNS,
+            iterations=self._iterations,
             seconds=self._seconds,
             failures=self._failures,
             rounding=percent(rounding),

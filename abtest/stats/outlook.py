@@ -26,7 +26,7 @@ def of(effect: Effect, spread: float, threshold: float, for_status: bool) -> Out
     size, limit = log_ratio(effect.percent), log_ratio(threshold)
     room = abs(size - limit) if for_status else abs(size) if abs(size) >= limit else limit - abs(size)
     doubt = _ERRORS * spread / math.sqrt(effect.trials)
-    for_tail = MIN_RUNS * effect.trials // effect.runs if size < limit else 0
+    for_tail = MIN_RUNS * effect.trials // effect.repetitions if size < limit else 0
 
     def more(room: float, luck: float) -> int | None:
         needed = sequence.trials_for(spread, room, 1 - effect.confidence) if room > 0 or not spread else None

@@ -26,6 +26,7 @@ class RoundsRule:
     between: float | None = None  # the variance that no number of rounds removes
     large_effect: LogRatio | None = None
     runs_wanted: int = MIN_RUNS  # an arm, within the first trials
+    enough: LogRatio = 0  # with so small an error, trials settle the question as soon as they are enough in number
 
     def count(self, run: float, overhead: float) -> int:
         """`run` is one run's seconds, and `overhead` what this trial has cost so far."""
@@ -35,6 +36,8 @@ class RoundsRule:
             best = math.sqrt(setup / run * self.within / self.between)  # the least variance for the time
         else:
             best = max(min(cheap, MIN_RUNS / MIN_TRIALS), setup / run / 2)
+        if self.enough:
+            best = max(cheap / 3, min(best, (self.within or 0) / self.enough**2))
         if self.large_effect:  # one trial should leave no doubt of it
             best = min(best, (Estimate(0, math.sqrt(self.within or 0)).margin(WARY) / self.large_effect) ** 2)
         else:

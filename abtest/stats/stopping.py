@@ -32,13 +32,13 @@ def may_pass(effect: Effect) -> bool:
     """Nothing besides its interval stands in the way of a pass."""
     if effect.few_seeds:
         return False
-    return _is_certain(effect) or (effect.runs >= FEWEST_RUNS and not failures.may_have_risen(effect))
+    return _is_certain(effect) or (effect.repetitions >= FEWEST_RUNS and not failures.may_have_risen(effect))
 
 
 def well_sampled(effect: Effect) -> bool:
     """Rare slow runs would have shown."""
     wanted = MIN_RUNS if effect.seconds > SLOW_SCENARIO else WANTED_RUNS
-    return _is_certain(effect) or effect.runs >= wanted
+    return _is_certain(effect) or effect.repetitions >= wanted
 
 
 def _is_certain(effect: Effect) -> bool:
@@ -74,7 +74,7 @@ class Goal:
         vague = effect.high - effect.low > abs(effect.percent) and effect.trials < ENOUGH_TRIALS
         # An effect can be quoted as a gain only once slow runs have had their chance to show.
         moved = effect.verdict == "slower" or (
-            effect.verdict == "faster" and (effect.exact or effect.runs >= FEWEST_RUNS)
+            effect.verdict == "faster" and (effect.exact or effect.repetitions >= FEWEST_RUNS)
         )
         answered = effect.verdict == "same" or (moved and not vague)
         return (answered and self._precise(effect)) or too_coarse(effect)

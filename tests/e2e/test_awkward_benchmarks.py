@@ -43,7 +43,7 @@ def test_ratios_agree_with_the_real_tool(project, tmp_path, awkward):
     project.write({name: ("1007", "10007") for name, text in awkward.files.items() if "1007" in text})
     after = plainly(project, awkward, tmp_path)
     truth = by_word((name, new / old) for (name, old), (_, new) in zip(before, after, strict=True))
-    result = project.compare(budget="1ms", layouts=False)
+    result = project.compare(budget="1ms", layouts=False, precision=100)  # which has all benchmarks timed
     found = by_word((s.metric.name, 1 + s.overall.percent / 100) for s in result.scenarios)
     assert truth["shared"][1] > AGREEMENT > truth["shared"][0] and result.status != 0
     assert found.keys() == truth.keys()

@@ -68,6 +68,7 @@ def test_jobs_done_out_of_order_in_another_process_give_the_same_report(project,
         jobs.CluesJob,
         jobs.WidthJob,
         jobs.FirstLookJob,
+        jobs.TurnsJob,
     }
     out_of_order, in_order = (lasting(asdict(result)) for result in results)
     for report in (out_of_order, in_order):  # the second finds its builds in the cache

@@ -78,3 +78,23 @@ def test_a_reader_that_leaves_does_not_change_the_status(project):
     with project.start("report", "--format", "csv") as process:
         process.stdout.close()
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize("command", ["compare", "bisect"])
+def test_time_ends_a_build_and_progress_says_how_long_is_left(project, command):
+    project.commit({**shell_program(0), **config("run: sh cost.sh", top="build: sleep 100")})
+    series, start = project.series(shell_program(1)), time.monotonic()
+    done = project.run(command, series, "--time", "6s")
+    assert done.returncode == 2 and "The time ended before anything was measured" in done.stderr
+    assert time.monotonic() - start < 60 and re.search(r", 0:0\d left\] building the base", done.stderr)
+
+
+def test_time_ends_the_measuring_with_a_report_and_resume_goes_on(project, tmp_path):
+    """The trials wait for as long as a file exists, and the traced runs before them do not."""
+    (tmp_path / "wait").touch()
+    run = f"run: grep -q 'TracerPid:.0' /proc/self/status && [ -e {tmp_path}/wait ] && sleep 50; sh cost.sh"
+    project.commit({**shell_program(0), **config(run)})
+    report = project.json("compare", project.series(shell_program(500)), "--time", "10s")
+    assert report["status"] == 3 and "time" in [warning["code"] for warning in report["warnings"]]
+    (tmp_path / "wait").unlink()
+    assert project.json("resume", "--time", "5m")["status"] == 1

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from abtest.execution.running import turn_lengths
 from abtest.experiments import lookup
+from abtest.harnesses import formats
 from abtest.preparing import lengths
 from tests import ecosystems
 from tests.ecosystems import PROJECTS
@@ -28,6 +30,8 @@ pytestmark = pytest.mark.usefixtures("harnesses_at_hand")
 def short_runs(monkeypatch):
     """Beside other tests, two runs are seldom within a fifth of each other, and every run would be lengthened."""
     monkeypatch.setattr(lengths, "_AGREEMENT", 5)
+    monkeypatch.setattr(turn_lengths, "_EFFECT_WITHIN", 5)
+    monkeypatch.setattr(turn_lengths, "_LEVEL_WITHIN", 5)
 
 
 def committed(project, name, **more):
@@ -38,7 +42,7 @@ def committed(project, name, **more):
 
 def assert_it_is_seen(project, name):
     project.write(ecosystems.slower(PROJECTS[name]))
-    result = project.compare(budget="1ms", layouts=False)
+    result = project.compare(budget="1ms", layouts=False, precision=100)  # which has all benchmarks timed
     plan = lookup.find(result.id, project.top).plan
     for scenario in plan["scenarios"]:
         changed, steady = (
@@ -47,6 +51,7 @@ def assert_it_is_seen(project, name):
         )
         assert changed.overall.percent > 100 and steady.overall.trials == 1 and len(scenario["metrics"]) == 2
         assert bool(scenario["asking"]["group"]) == (name in ecosystems.SELECTIVE)
+        assert len(scenario["asking"]["turns"]) == 2 * (changed.metric.format in formats.WITH_TURN_DRIVERS)
 
 
 @pytest.mark.slow

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from abtest.agent.building import attempts
+from abtest.agent.tracing import notes
 from abtest.errors import AbtestError
 from benchmarks.generated import checking
 from tests.project import SPACER, c_program, config, ids
@@ -69,9 +71,10 @@ def test_a_generators_unlisted_input_is_blamed_and_not_the_comment_after_it(proj
 
 
 @needs("ccache")
-def test_a_header_that_hides_another(project):
+@pytest.mark.parametrize("other_files", [0, 100], ids=["traced", "noted"])
+def test_a_header_that_hides_another(project, other_files):
     files = {"first/other.h": "", "second/cost.h": "#define COST 100\n", "main.c": PRINTING.format("#include <cost.h>")}
-    project.commit(files)
+    project.commit({**files, **{f"other/{number}": "" for number in range(other_files)}})
     series = project.series({"first/cost.h": "#define COST 200\n"}, COMMENT)
     result = project.bisect(series, build="cc -Ifirst -Isecond -c main.c && cc main.o -o app", run="./app")
     assert steps(result) == [100, 0] and [ids(each.hunks) for each in result.scenarios[0].findings] == [["0001#1"]]
@@ -186,3 +189,23 @@ def test_an_installed_package_of_a_monorepo(project, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"))
     with pytest.raises(AbtestError, match="not its arm's own copy"):
         project.compare(project.series({"packages/shop/src/shop/__init__.py": "COST = 150\n"}), run="python3 b.py")
+
+
+def test_the_compilers_of_a_large_tree_note_what_the_tracer_would_see(tmp_path):
+    (tmp_path / "first").mkdir()
+    (tmp_path / "main.c").write_text("#include <stdio.h>\n#include <cost.h>\n")
+    (tmp_path / "cost.h").write_text("")
+    folder, line = str(tmp_path / "notes"), "cc -Ifirst -I. -c main.c"
+    library = notes.library_for(folder, os.environ["PATH"])
+    env = {"PATH": os.environ["PATH"], "TMPDIR": str(tmp_path), notes.VARIABLE: folder}
+
+    def read(line, env):
+        _, trace = attempts.run(line, str(tmp_path), env, "with probes")
+        (compiler,) = (process for process in trace.processes if process.name == "cc1")
+        return {path for path in compiler.reads if path.endswith((".c", ".h"))}
+
+    traced = read(line, env)
+    assert {f"{tmp_path}/first/cost.h", f"{tmp_path}/./cost.h", "/usr/include/stdio.h"} <= traced
+    assert read(f"LD_PRELOAD={library} {line}", env) == traced
+    del env[notes.VARIABLE]  # so the tracer has only its own eyes
+    assert not read(f"LD_PRELOAD={library} {line}", env)

@@ -10,14 +10,17 @@ from ..cache.folders import FileList, remove
 from ..protocol import BuildInputs, BuildKeys, CommandFailed, CommandResult, Refusal, SurroundingsChanged
 from ..shell.keeper import Keeper, Tracing
 from ..system.processes import LINUX
-from ..tracing import outside
+from ..tracing import notes, outside, tracer
 from ..tracing.trace import Trace
-from . import environment, go, manifests, shims
+from . import cargo, environment, go, manifests, shims, turn_drivers
 from .steps import BuildSteps
 from .surroundings import Surroundings
 from .tree import BuildTree
 
 _TIMEOUT = 6 * 3600
+
+# In a smaller tree, making the library for notes would take longer than it saves.
+_FILES_WORTH_NOTING = 100
 
 
 def run(line: str, folder: str, env: dict[str, str], tracing: Tracing | None) -> tuple[CommandResult, Trace | None]:
@@ -156,7 +159,12 @@ class Attempts:
         # compiler reads, and on a miss asks the preprocessor, whose answer does not depend on it.
         env.setdefault("OBJCPLUS_INCLUDE_PATH", os.path.join(os.devnull, tree.includes.key))
         record_to = (area.blobs.folder, tree.links, area.build) if inputs["layouts"] and LINUX else None
-        folder = os.path.join(area.run, "shims")
-        env.update(shims.install(folder, env, keys["toolchain"], record_to, inputs["debug"]))
+        folder, of_notes = (os.path.join(area.run, name) for name in ("shims", "notes"))
+        is_worth_noting = len(tree.listing) >= _FILES_WORTH_NOTING and tracer.is_available()
+        if noting := notes.library_for(of_notes, env["PATH"]) if is_worth_noting else None:
+            env[notes.VARIABLE] = of_notes
+        env.update(shims.install(folder, env, keys["toolchain"], record_to, inputs["debug"], noting))
         env.update(go.install(folder, env, go.salts(tree.listing, area.blobs, keys["surroundings"]), record_to))
+        if LINUX and cargo.has_crates(tree.listing):
+            env.update(turn_drivers.for_cargo(folder, env))
         return env

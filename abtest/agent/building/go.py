@@ -15,7 +15,8 @@ from typing import NamedTuple
 from ..cache import pieces
 from ..cache.blobs import Blobs
 from ..cache.folders import FileList
-from . import shims
+from ..system.processes import LINUX
+from . import shims, turn_drivers
 
 _TOOL_SHIM = """#!/bin/sh
 case ${{1##*/}}:$2 in
@@ -30,6 +31,7 @@ exec "$@"
 _GO_SHIM = """#!/bin/sh
 [ "$GOFLAGS" != {flag} ] || GOFLAGS=$(GOFLAGS= {go} env GOFLAGS)
 export GOFLAGS={flag}" $GOFLAGS"
+{turn_driver}
 exec {go} "$@"
 """
 
@@ -63,5 +65,6 @@ def install(
     shims.write_script(tool, _TOOL_SHIM.format(cgo=cgo, assembler=assembler, link=link))
     flag = f"\"-toolexec='{tool}'\"" if " " in tool else f"-toolexec={tool}"
     if go := shutil.which("go", path=env["PATH"]):
-        shims.write_script(os.path.join(folder, "bin", "go"), _GO_SHIM.format(go=quote(go), flag=quote(flag)))
+        script = _GO_SHIM.format(go=quote(go), flag=quote(flag), turn_driver=turn_drivers.for_go(go) if LINUX else "")
+        shims.write_script(os.path.join(folder, "bin", "go"), script)
     return {"GOFLAGS": f"{flag} {env.get('GOFLAGS', '')}".strip()}

@@ -24,7 +24,7 @@ case "$* " in
 esac
 for argument do
     case $argument in
-    -c|-S|-E|-M|-MM) exec {compile} $sections "$@" {debug} ;;
+    -c|-S|-E|-M|-MM) {preload}exec {compile} $sections "$@" {debug} ;;
     conftest|-print-*|--print-*|-Wl,--version) exec {real} "$@" ;;
     -B?*) prefixes=$prefixes:${{argument#-B}} ;;
     -o*|@*|*.c|*.cc|*.cpp|*.o) link=1 ;;
@@ -47,9 +47,9 @@ _DEBUG = "-g -gdwarf-4"  # valgrind cannot read all of version 5
 
 
 def install(
-    folder: str, env: dict[str, str], key: str, record_to: tuple[str, ...] | None, debug: bool
+    folder: str, env: dict[str, str], key: str, record_to: tuple[str, ...] | None, debug: bool, noting: str | None
 ) -> dict[str, str]:
-    """Write the shims, and return the variables that make a build use them."""
+    """Write the shims, and return the variables that make a build use them. Compilers preload the library `noting`."""
     remove(folder)
     drivers, linkers = os.path.join(folder, "bin"), os.path.join(folder, "ld")
     os.makedirs(drivers)
@@ -61,6 +61,7 @@ def install(
             key=key,
             real=quote(real),
             compile=f"{quote(ccache)} {quote(real)}" if ccache else quote(real),
+            preload=f"LD_PRELOAD=${{LD_PRELOAD:-{quote(noting)}}} " if noting else "",
             debug=_DEBUG if debug else "",
             sections=quote(_SECTIONS if record_to else ""),
             restore=_restoring(env),

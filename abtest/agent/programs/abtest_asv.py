@@ -15,6 +15,7 @@ import os
 import pickle
 import re
 import sys
+import time
 import traceback
 from functools import partial
 from importlib import import_module
@@ -28,6 +29,7 @@ _ATTRIBUTES = (
     SimpleNamespace(repeat=(1, 20, 0.02), min_run_count=1, sample_time=0.004, warmup_time=0.004),
     SimpleNamespace(repeat=(5, 20, 0.2), sample_time=0.01, warmup_time=0.05),
     SimpleNamespace(),
+    SimpleNamespace(repeat=1, min_run_count=1, sample_time=0.001, warmup_time=0),
 )
 _QUICK = {"number": 1, "repeat": 1, "warmup_time": 0, "min_run_count": 1}  # what `asv run --quick` sets
 
@@ -82,7 +84,7 @@ def _row(benchmark: Any, options: argparse.Namespace) -> list[Any] | None:
     for index in wanted:
         try:
             folder = _folder_with_cache(benchmark)
-            values[index] = _in_a_process(folder, partial(_value, benchmark, index))
+            values[index] = _in_a_process(folder, partial(_value, benchmark, index, names[index]))
         except _Failed as failure:
             values[index], error = None, str(failure)
     return [values, benchmark.params, benchmark.unit.replace("seconds", "s"), error]
@@ -113,7 +115,7 @@ def _make_cache(benchmark: Any) -> float:
     return 0
 
 
-def _value(benchmark: Any, index: int) -> float:
+def _value(benchmark: Any, index: int, name: str) -> float:
     benchmark.set_param_idx(index)
     if benchmark.setup_cache_key is not None:
         if not os.path.exists("cache.pickle"):  # `setup_cache` has skipped itself
@@ -123,6 +125,8 @@ def _value(benchmark: Any, index: int) -> float:
         if cache is not None:
             getattr(benchmark, "set_cache", benchmark.insert_param)(cache)  # the second before asv_runner 0.3
     is_skipped = benchmark.do_setup()
+    if import_module("abtest_turns").are_wanted():
+        benchmark.run = partial(_with_turns, benchmark, name, benchmark.run)
     try:
         result = None if is_skipped else benchmark.do_run()
     finally:
@@ -130,6 +134,17 @@ def _value(benchmark: Any, index: int) -> float:
     if result is None:
         return math.nan
     return float(median(result["samples"]) if isinstance(result, dict) else result)
+
+
+def _with_turns(benchmark: Any, name: str, as_usual: Callable[..., Any], *params: Any) -> Any:
+    """Only a plain timing takes turns, and only if it leaves its warm-up and its number of calls to asv."""
+    is_plain = type(benchmark).__name__ == "TimeBenchmark" and benchmark.timer is time.perf_counter
+    if is_plain and not (benchmark.number or benchmark.warmup_time):
+        # Later releases of asv_runner set a benchmark up anew for every call.
+        is_isolated = benchmark._setups and hasattr(benchmark, "_get_interleaved_timer")
+        make_timer = benchmark._get_interleaved_timer if is_isolated else benchmark._get_timer
+        import_module("abtest_turns").take(name, make_timer(*params).timeit, "s", 1)
+    return as_usual(*params)
 
 
 def _in_a_process(folder: str, work: Callable[[], float]) -> float:

@@ -1,9 +1,11 @@
-"""A pytest plugin. It keeps the benchmarks that abtest asks for, and saves pytest-benchmark a slow start."""
+"""A pytest plugin. It keeps the benchmarks that abtest asks for, lets them take turns, and saves a slow start."""
 
 from __future__ import annotations
 
 import json
 import os
+import time
+from importlib import import_module
 from typing import Any
 
 
@@ -15,6 +17,23 @@ def pytest_load_initial_conftests(args: list[str]) -> None:
 def pytest_collection_modifyitems(items: list[Any]) -> None:
     wanted = set(json.loads(os.environ["ABTEST_BENCHMARK_NAMES"]))
     items[:] = [item for item in items if not wanted or item.nodeid in wanted]
+
+
+def pytest_configure() -> None:
+    """`benchmark.pedantic` says itself how often it is to run, and so takes no turns."""
+    turns, fixture = import_module("abtest_turns"), import_module("pytest_benchmark.fixture").BenchmarkFixture
+    if not turns.are_wanted():
+        return
+    as_usual = fixture._raw
+
+    def with_turns(benchmark: Any, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        if benchmark._timer is time.perf_counter and not benchmark._warmup:
+            loop = benchmark._make_runner(function, arguments, options)
+            turns.take(benchmark.fullname, lambda iterations: loop(range(iterations)), "us", 1e6)
+            benchmark._max_time = 0
+        return as_usual(benchmark, function, *arguments, **options)
+
+    fixture._raw = with_turns
 
 
 def _nothing() -> dict[str, str]:

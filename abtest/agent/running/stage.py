@@ -194,7 +194,7 @@ class Stage:
         start_up = arm.start_up + starting + run["wall"]
         try:
             if not run["status"]:
-                self._untimed("check", [index])
+                self.check(index)
         except CommandFailed as failed:
             run = failed.result
         return {
@@ -204,6 +204,9 @@ class Stage:
             "servers": bool(arm.keeper.ask("servers")),
             "folders": [arm.folder, arm.state],
         }
+
+    def check(self, index: int) -> None:
+        self._untimed("check", [index])
 
     def rounds(self, request: RunRounds) -> RoundsDone:
         if request.line:
@@ -215,7 +218,7 @@ class Stage:
             else:
                 arm.keeper.ask("count_idle_cpu")
         self._tell("pause", everyone if request.pause else ())
-        start, others = time.monotonic(), self._others_cpu()
+        start, others = time.monotonic(), self.others_cpu()
         done: list[list[CommandResult]] = []
         with turns.on_cores(self.cpus if resident else ()):
             for indexes in request.order:
@@ -223,7 +226,7 @@ class Stage:
                 if any(run["timed_out"] for run in done[-1]):
                     break
         self._tell("resume", everyone if request.pause else ())
-        return {"rounds": done, "seconds": time.monotonic() - start, "others": self._others_cpu() - others}
+        return {"rounds": done, "seconds": time.monotonic() - start, "others": self.others_cpu() - others}
 
     def _round(self, indexes: list[int], request: RunRounds) -> list[CommandResult]:
         runs = []
@@ -244,10 +247,11 @@ class Stage:
         for index in indexes:
             self.arms[index].keeper.ask(question)
 
-    def _others_cpu(self) -> float:
+    def others_cpu(self, with_the_agent: bool = False) -> float:
+        """A running count. `with_the_agent` says that it works on the trial's cores, as it does for resident arms."""
         busy = host.busy_seconds()
         ours = sum(arm.keeper.ask("cpu") for arm in self.arms)
-        if self.scenario["resident"]:  # the agent then works on the same cores
+        if with_the_agent or self.scenario["resident"]:
             ours += time.process_time()
         return float(sum(busy.get(core, 0) for core in self.cpus) - ours)
 
@@ -276,7 +280,7 @@ class Stage:
         return runs
 
     def prepared(self, index: int) -> PlacedArm:
-        """For a run that is observed rather than timed."""
+        """For a run that is observed, or that takes turns."""
         self._untimed("prepare", [index])
         return self.arms[index]
 

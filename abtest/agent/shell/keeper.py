@@ -14,7 +14,7 @@ from typing import Any, Callable, Literal, Sequence
 
 from ..protocol import CommandResult, Observation
 from ..system import processes
-from ..tracing import tracer
+from ..tracing import notes, tracer
 from ..tracing.breakpoints import Breakpoints
 from ..tracing.trace import Trace
 from . import command
@@ -61,7 +61,8 @@ class Keeper:
                 tempfile.tempdir = temp
                 keep = partial(_keep, theirs, folder, env, cpus)
                 if self._trace:
-                    pickle.dump(tracer.traced(keep, tracing == "with probes", theirs.close, breakpoints), self._trace)
+                    settings = tracing == "with probes", theirs.close, breakpoints, env.get(notes.VARIABLE)
+                    pickle.dump(tracer.traced(keep, *settings), self._trace)
                     self._trace.flush()
                 else:
                     keep()

@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Callable, NoReturn
 
 from ..system.processes import LINUX, read
-from . import calls
+from . import calls, notes
 from .breakpoints import Breakpoints
 from .trace import Process, Trace
 
@@ -34,6 +34,7 @@ def traced(
     with_probes: bool,
     after_fork: Callable[[], object],
     breakpoints: Breakpoints | None = None,
+    folder_of_notes: str | None = None,
 ) -> Trace:
     """Do `work` in a child, and return once that has ended. Call it in a process whose end kills what is left."""
     wait, release = os.pipe()
@@ -43,7 +44,7 @@ def traced(
     after_fork()
     signal.signal(signal.SIGTERM, lambda *_: _pass_on_termination(child))
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
-    tracer = _Tracer(child, breakpoints or Breakpoints({}))
+    tracer = _Tracer(child, breakpoints or Breakpoints({}), folder_of_notes)
     os.write(release, b".")
     tracer.follow(child)
     return tracer.trace
@@ -100,9 +101,10 @@ class _Tracee:
 
 
 class _Tracer:
-    def __init__(self, first: int, breakpoints: Breakpoints) -> None:
+    def __init__(self, first: int, breakpoints: Breakpoints, folder_of_notes: str | None) -> None:
         self.trace = Trace()
         self.breakpoints = breakpoints
+        self.folder_of_notes = folder_of_notes
         self.tracees: dict[int, _Tracee] = {}  # by thread
         self.texts: dict[bytes, str] = {}  # so that each path is held once
         self.buffer = ctypes.create_string_buffer(_SYSCALL_INFO.size)
@@ -120,6 +122,17 @@ class _Tracer:
                 self._resume(thread, status >> 16, os.WSTOPSIG(status))
             else:
                 self._end(thread, -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+        for tracee in self.tracees.values():
+            self._take_notes(tracee)
+        for stranger in os.listdir(self.folder_of_notes) if self.folder_of_notes else ():  # of another pid namespace
+            notes.take(self.folder_of_notes or "", int(stranger))
+            self.trace.is_complete = False
+
+    def _take_notes(self, tracee: _Tracee) -> None:
+        if self.folder_of_notes:
+            opened, probed = notes.take(self.folder_of_notes, tracee.pid)
+            tracee.process.reads.update(dict.fromkeys(map(sys.intern, opened), tracee.process.started))
+            self.trace.probed |= probed
 
     def _resume(self, thread: int, event: int, number: int) -> None:
         try:
@@ -162,6 +175,7 @@ class _Tracer:
         self.breakpoints.forget(thread)
         if tracee and tracee.pid == thread:
             tracee.forget_memory()
+            self._take_notes(tracee)
             tracee.process.ended, tracee.process.status = time.perf_counter(), status
 
     def _note_program(self, tracee: _Tracee) -> None:

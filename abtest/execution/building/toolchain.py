@@ -11,7 +11,7 @@ from abtest.model import Recipe
 from abtest.runners.session import Runner, Session
 
 # Raise this when the agent would build or store the same recipe differently.
-_CACHE_FORMAT = 3
+_CACHE_FORMAT = 4
 
 # A build on the host sees only these variables, and those that its recipe names. They are part of its
 # key, so that no variable can make a cached build stale.

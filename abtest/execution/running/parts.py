@@ -33,10 +33,10 @@ def as_run(scenario: Scenario) -> Scenario:
         return scenario
     benchmarks = list(dict.fromkeys(metric.benchmark for metric in scenario.metrics))
     named = benchmarks if scenario.is_selective and len(benchmarks) <= _MOST_NAMED else []
-    length = max(scenario.asking.lengths.get(benchmark, SHORT) for benchmark in benchmarks)
+    length = max(scenario.asking.lengths.get(benchmark, scenario.asking.usual_length) for benchmark in benchmarks)
     line = formats.ways_to_ask(harness, scenario.run, named, length)[scenario.asking.way]
     patience = min(len(benchmarks), _PATIENCE) if scenario.is_selective else 1
-    return replace(scenario, run=line, timeout=scenario.timeout * (patience if length == SHORT else _PATIENCE))
+    return replace(scenario, run=line, timeout=scenario.timeout * (patience if length <= SHORT else _PATIENCE))
 
 
 def joined(rounds: Sequence[list[CommandResult]]) -> list[CommandResult]:

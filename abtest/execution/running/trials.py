@@ -87,14 +87,8 @@ class Trials:
         values = {name: runs.table(name) for name in runs.metrics}
         if WALL in job.scenario.metrics and threads == 1 and not servers and runs.kept_waiting():
             values.update({WALL.name: runs.table("own wall"), QUEUED: runs.table(QUEUED)})
-        return Trial(
-            job.scenario.name,
-            job.seed,
-            builds=tuple(arm.build.digest for arm in job.arms),
-            layouts=tuple(arm.layout for arm in job.arms),
-            values=values,
-            seconds=total,
-            overhead=total - spent,
+        return replace(
+            self.record(job, closed, values, total, total - spent),
             starts=runs.table("start"),
             together=together,
             timed_out=tuple(index for index in range(len(job.arms)) if index not in runs.alive),
@@ -104,23 +98,42 @@ class Trials:
             threads=threads,
             servers=servers,
             foreign_load=others / spent / len(job.cpus) if spent else 0,
-            affinity=tuple(closed["affinity"]),
             units=runs.units,
             resolutions=runs.resolutions,
             outputs=[metrics.output_digests(job.scenario.metrics, warm_up) for warm_up in warm_ups],
+            turns=pattern.turns if job.scenario.resident else 0,
+            start_up=tuple(runs.start_up),
+            failed_work=tuple(failed_work.count(run["stdout"], run["stderr"]) for run in first_runs),
+            first_values=runs.first_values(first_runs),
+        )
+
+    def record(
+        self,
+        job: TrialJob,
+        closed: protocol.TrialClosed,
+        values: dict[str, list[list[float]]],
+        seconds: float,
+        overhead: float,
+    ) -> Trial:
+        """With all that does not depend on how its rounds were run."""
+        return Trial(
+            job.scenario.name,
+            job.seed,
+            builds=tuple(arm.build.digest for arm in job.arms),
+            layouts=tuple(arm.layout for arm in job.arms),
+            values=values,
+            seconds=seconds,
+            overhead=overhead,
+            affinity=tuple(closed["affinity"]),
             idle_cpu=tuple(closed["idle_cpu"]),
             paused=job.pause_idle,
             template_redrawn=closed["template_redrawn"],
             rebuilt=bool(job.rebuilds),
-            turns=pattern.turns if job.scenario.resident else 0,
             host=self.host,
             machine=self.project.machine,
             cpus=job.cpus,
             is_long=bool(job.long_seconds),
             memory=tuple(closed["memory"]),
-            start_up=tuple(runs.start_up),
-            failed_work=tuple(failed_work.count(run["stdout"], run["stderr"]) for run in first_runs),
-            first_values=runs.first_values(first_runs),
         )
 
     def discover(self, job: DiscoveryJob) -> Benchmarks:

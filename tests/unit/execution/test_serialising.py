@@ -7,7 +7,7 @@ from abtest.errors import AbtestError
 from abtest.evidence import Evidence, Frame, Samples
 from abtest.execution import jobs
 from abtest.harnesses.reading import Reading
-from abtest.model import IDENTICAL, WALL, Arm, Binary, Build, Clues, Metric, Scenario, Trial
+from abtest.model import IDENTICAL, WALL, Arm, Binary, Build, Clues, Metric, Scenario, Trial, Turn
 from abtest.stats.rounds import RoundsRule
 from tests.serialising import decode, encode
 
@@ -25,6 +25,7 @@ JOBS = [
     jobs.InspectionJob(SCENARIO, (1,), BUILD, BUILD, with_traps=True),
     jobs.CoverageJob(SCENARIO, (1,), BUILD, None, Watched(("f",), {"a.py": [3]}), ({"clients": "3"},), 0.1),
     jobs.FirstLookJob(SCENARIO, (1,), BUILD, BUILD, ({"clients": "3"},)),
+    jobs.TurnsJob(SCENARIO, (1,), BUILD, BUILD),
     jobs.CluesJob(SCENARIO, (1,), BUILD, BUILD, 5),
     jobs.ProfileJob(SCENARIO, (1,), ("a", "b"), (BUILD, BUILD), 5, "the series", WALL, IDENTICAL),
 ]
@@ -41,6 +42,7 @@ RESULTS = [
         FilesUsed(["data"], ["a.py"]),
     ),
     jobs.FirstLooks([jobs.FirstLook(0.1, 0.01, 0.002), jobs.Failure("run", "failed", "words")]),
+    jobs.Turns({"BenchmarkA": Turn(40, 0.0003, on_one_core=False)}),
     jobs.Width(8),
     jobs.Unmovable("app", "why"),
     jobs.TwinDifference(True),

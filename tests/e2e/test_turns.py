@@ -1,0 +1,150 @@
+"""Harnesses that stay alive and take short turns. Each change is severalfold, so that no test rests on a small time."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from abtest.execution.running import turn_lengths
+from abtest.experiments import lookup
+from abtest.preparing import lengths
+from tests.project import config
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("harnesses_at_hand")]
+with_go = pytest.mark.skipif(not shutil.which("go"), reason="Go is not installed")
+
+
+@pytest.fixture(autouse=True)
+def lenient_checks(monkeypatch):
+    """Beside other tests, a long run is seldom within a few percent of a short one."""
+    monkeypatch.setattr(turn_lengths, "_EFFECT_WITHIN", 2)
+    monkeypatch.setattr(turn_lengths, "_LEVEL_WITHIN", 5)
+    monkeypatch.setattr(lengths, "_AGREEMENT", 5)
+
+
+def in_go(project, benchmarks, run="./speed"):
+    """Returns a series that changes `cost` from 1 to 10."""
+    library = "package m\nvar cost, sink = 1, 1\nfunc work(n int) { for i := 0; i < n; i++ { sink = 3*sink + i } }\n"
+    tests = f'package m\nimport ("sync"; "testing"; "time")\nvar _, _ = time.Now, sync.NewCond\n{benchmarks}'
+    settings = config(f"run: {run}", "metric: go", top="build: GOCACHE=$ABTEST_CACHE go test -c -o speed .")
+    project.commit({"go.mod": "module m\n", "m.go": library, "m_test.go": tests, **settings})
+    return project.series({"m.go": ("sink = 1, 1", "sink = 10, 1")})
+
+
+def in_python(project, tests):
+    library = "import time\ndef cost():\n    return 1\n"
+    settings = config("run: python3 -m pytest -q", "metric: pytest-benchmark")
+    project.commit({"m.py": library, "test_m.py": f"import m, time\n{tests}", **settings})
+    return project.series({"m.py": ("return 1", "return 10")})
+
+
+def compared(project, series, **options):
+    """The benchmarks that take turns, and the effects by name. `precision` has all benchmarks measured."""
+    result = project.compare(series, **{"budget": "1ms", "precision": 100, "layouts": False, **options})
+    (scenario,) = lookup.plan_of(lookup.find(result.id, project.top)).scenarios
+    turns = {name.partition("-")[0]: turn for name, turn in scenario.asking.turns.items()}
+    return turns, {each.metric.name.removesuffix(" ns/op"): each.overall for each in result.scenarios}
+
+
+@with_go
+def test_go_sees_work_and_sleep_and_leaves_untimed_set_up_out(project):
+    benchmarks = """
+func BenchmarkWork(b *testing.B) {
+    b.SetBytes(8)
+    b.ReportAllocs()
+    for i := 0; i < b.N; i++ { work(1000 * cost); kept = make([]byte, 64 * cost) }
+}
+var kept []byte
+func BenchmarkSleep(b *testing.B) { for i := 0; i < b.N; i++ { time.Sleep(time.Duration(cost) * time.Millisecond) } }
+func BenchmarkSetUp(b *testing.B) { work(100000 * cost); b.ResetTimer(); for i := 0; i < b.N; i++ { work(1000) } }
+func BenchmarkParallel(b *testing.B) {
+    var both sync.WaitGroup
+    both.Add(2)
+    for k := 0; k < 2; k++ { go func() { for i := 0; i < b.N; i++ { work(1000) }; both.Done() }() }
+    both.Wait()
+}
+"""
+    turns, effects = compared(project, in_go(project, benchmarks))
+    assert turns.keys() == {"BenchmarkWork", "BenchmarkSleep", "BenchmarkSetUp", "BenchmarkParallel"}
+    assert turns["BenchmarkWork"].on_one_core and not turns["BenchmarkParallel"].on_one_core
+    assert effects["BenchmarkWork"].percent > 200 and effects["BenchmarkWork MB/s"].percent > 200
+    assert (effects["BenchmarkWork B/op"].before, round(effects["BenchmarkWork B/op"].after)) == (64, 640)
+    assert effects["BenchmarkSleep"].percent > 200 and effects["BenchmarkSleep"].before >= 1e6
+    assert effects["BenchmarkSetUp"].percent < 200 and effects["BenchmarkSetUp"].before < 20_000
+
+
+@with_go
+def test_a_cost_that_only_a_long_run_has_is_not_measured_in_turns(project):
+    benchmarks = """
+func BenchmarkLate(b *testing.B) {
+    for i, start := 0, sink; i < b.N; i++ { work(1000); if i > 10000 { work(20000 * (cost / 10)) }; sink = start }
+}
+func BenchmarkTimedSetUp(b *testing.B) { time.Sleep(15 * time.Millisecond); work(b.N * cost) }
+"""
+    turns, _ = compared(project, in_go(project, benchmarks))
+    assert not turns
+
+
+@with_go
+def test_benchmarks_that_come_in_a_random_order_meet_their_namesakes(project):
+    benchmarks = """
+func BenchmarkAll(b *testing.B) {
+    for name, size := range map[string]int{"a": 100, "b": 1000, "c": 10000 * cost, "d": 1000000} {
+        b.Run(name, func(b *testing.B) { for i := 0; i < b.N; i++ { work(size) } })
+    }
+}
+"""
+    turns, effects = compared(project, in_go(project, benchmarks))
+    assert len(turns) == 4
+    assert [name for name, effect in effects.items() if not -70 < effect.percent < 200] == ["BenchmarkAll/c"]
+
+
+@with_go
+def test_a_length_that_the_user_has_chosen_stays(project):
+    benchmarks = "func BenchmarkIt(b *testing.B) { if b.N > 3 { b.Fatal(b.N) }; work(b.N * cost * 100000) }"
+    turns, effects = compared(project, in_go(project, benchmarks, "./speed -test.benchtime=3x"))
+    assert not turns and effects["BenchmarkIt"].trials == 1
+
+
+@with_go
+def test_a_benchmark_that_fails_in_a_turn_is_measured_without_turns(project):
+    benchmarks = """var calls int
+func BenchmarkIt(b *testing.B) { if calls++; calls > 12 { b.Fatal("too often") }; work(b.N * cost * 1000) }"""
+    turns, effects = compared(project, in_go(project, benchmarks))
+    assert not turns and effects["BenchmarkIt"].trials == 1
+
+
+def test_pytest_sees_a_sleep_and_leaves_a_pedantic_benchmark_alone(project):
+    tests = """
+def test_sleep(benchmark):
+    assert benchmark(lambda function: function(0.001 * m.cost()), function=time.sleep) is None
+    assert benchmark.stats.stats.mean > 0
+def test_pedantic(benchmark):
+    benchmark.pedantic(m.cost, rounds=3)
+"""
+    turns, effects = compared(project, in_python(project, tests))
+    assert turns.keys() == {"test_m.py::test_sleep"}
+    assert effects["test_m.py::test_sleep"].percent > 200
+
+
+def test_a_neighbour_on_the_core_does_not_lengthen_a_turn(project):
+    tests = """
+def spin():
+    end = time.thread_time() + 0.01 + 0 * m.cost()
+    while time.thread_time() < end:
+        pass
+def test_it(benchmark):
+    benchmark(spin)
+"""
+    series, core = in_python(project, tests), max(os.sched_getaffinity(0))
+    spinning = ["taskset", "-c", str(core), sys.executable, "-c", "while True: pass"]
+    neighbours = [subprocess.Popen(spinning) for _ in range(2)]
+    try:
+        _, effects = compared(project, series, cpus=str(core))
+    finally:
+        for neighbour in neighbours:
+            neighbour.kill()
+            neighbour.wait()
+    assert 9000 < effects["test_m.py::test_it"].before < 17_000  # the harness itself reads 30,000 us or more
