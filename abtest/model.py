@@ -118,7 +118,6 @@ class Turn:
     seconds: float  # with its untimed set-up
     on_one_core: bool = True  # it does its work in one thread, so further cores would only add noise
     at_once: bool = False  # all arms take it at the same time, on that core
-    untimed_share: float = 0  # of the call of the benchmark, at the ends of the series
 
 
 @dataclass(frozen=True)

@@ -429,8 +429,7 @@ class TurnTaken(TypedDict):
     start: float
     seconds: float  # that the whole turn would have taken on a core of its own
     call: float  # the part of them in the benchmark's own function
-    timed: float  # the part of those that the harness would have timed
-    read: float  # what its clock did read
+    timed: float  # the part of those that the harness has timed
     cpu: float
     in_one_thread: float  # the share of the work that one thread did by itself
     printed: str  # each number that the harness gives, followed by its unit
@@ -444,6 +443,7 @@ class TakeTurns(AgentRequest[List[List[TurnTaken]]]):
     iterations: int
     on_one_core: bool
     at_once: bool = False  # the arms of a round share the core
+    keeps_its_thread: bool = False  # Go may not move the benchmark, which would look like work in several threads
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """What a line of C, C++, Rust or Go belongs to: a function, a value such as a macro or a table, or a type."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 from typing import Literal
 
@@ -12,6 +13,7 @@ from tree_sitter import Node, Tree
 from abtest.series.hunks.functions import SourceFile, nodes_around, parser_for
 
 NATIVE = re.compile(r".*\.(c|h|inc|cc|cpp|cxx|hh|hpp|hxx|rs|go)")
+_WORD = re.compile(rb"\w+")
 _CONTAINERS = re.compile(
     r"translation_unit|source_file|preproc_(if|el)\w*|namespace_definition|declaration_list|linkage_specification"
     r"|template_declaration|mod_item|impl_item|trait_item|ERROR"
@@ -39,6 +41,11 @@ class Definition:
         return not self.owner or bool(re.search(rf"(?<![A-Za-z]){re.escape(self.owner)}(?![a-z])", symbol))
 
 
+def first_word(name: str) -> bytes:
+    """Of a name such as `operator+`, by which it can be looked up."""
+    return next(iter(_WORD.findall(name.encode())), b"")
+
+
 class Definitions:
     """Of one file."""
 
@@ -46,6 +53,19 @@ class Definitions:
         self.text = text
         self._file = SourceFile(path, lambda: text)
         self._lines = text.split(b"\n")
+        self._at = cache(self.at)
+
+    @property
+    def words(self) -> set[bytes]:
+        return set(_WORD.findall(self.text))
+
+    @cached_property
+    def _lines_by_word(self) -> dict[bytes, list[int]]:
+        lines = defaultdict(list)
+        for index, line in enumerate(self._lines):
+            for word in set(_WORD.findall(line)):
+                lines[word].append(index)
+        return lines
 
     @cached_property
     def _tree(self) -> Tree:
@@ -58,7 +78,11 @@ class Definitions:
     def mentioning(self, name: str) -> Iterator[Definition]:
         """One for each line that has this word."""
         word = re.compile(rb"\b%s\b" % re.escape(name.encode()))
-        found = (self.at(index) for index, line in enumerate(self._lines) if word.search(line))
+        found = (
+            self._at(index)
+            for index in self._lines_by_word.get(first_word(name), ())
+            if word.search(self._lines[index])
+        )
         return (each for each in found if each and each.kind != "declaration")
 
     def at(self, index: int) -> Definition | None:

@@ -19,7 +19,7 @@ _LEAST_TREND = 0.05
 def trend(trials: Sequence[Trial], metric: Metric) -> float | None:
     """How much costlier the second half of a trial is than the first, in percent, if it reliably differs."""
     changes = []
-    for trial in trials:
+    for trial in (trial for trial in trials if not trial.iterations):  # a harness's process only warms up
         if rows := [row for row in trial.values.get(metric.name, []) if len(row) >= FEWEST_TO_TRIM and min(row) > 0]:
             halves = ((row[: len(row) // 2], row[-(len(row) // 2) :]) for row in rows)
             changes.append(fmean(math.log(median(late) / median(early)) for early, late in halves))

@@ -18,7 +18,8 @@ _PROGRAMS = os.path.abspath(os.path.join(__file__, "../../programs"))
 # It adds no file, since older releases of `go vet` would look for that on the disk.
 _FOR_GO = r"""if [ "$1" = test ]; then
     testing=$({go} env GOROOT)/src/testing copy=$(mktemp -d)
-    sed -e 's/^package testing$/&; import ("syscall"; "unsafe")/' \
+    sed -e 's/^package testing$/&; import ("runtime\/debug"; "syscall"; "unsafe")/' \
+        -e 's/^\t\tb.start = /abtestTimed.start(); &/' -e 's/^\(\t\tb.duration += \)\(.*\)/\1abtestTimed.stop(\2)/' \
         -e 's/^func (b \*B) launch() {{$/& abtestTakeTurns(b)/' "$testing/benchmark.go" >"$copy/benchmark.go"
     sed '1,/^)$/d' {driver} >>"$copy/benchmark.go"
     printf '{{"Replace": {{"%s": "%s"}}}}' "$testing/benchmark.go" "$copy/benchmark.go" >"$copy/overlay"
@@ -34,6 +35,8 @@ _RUSTC_WRAPPER = r"""#!/bin/sh
 with_driver() {{
     cp -R . "$copy" && chmod -R u+w "$copy" && cat {driver} >>"$copy/src/lib.rs" || return
     sed -i 's/^    criterion.report.benchmark_start(id, report_context);$/{call} &/' "$copy/src/analysis/mod.rs"
+    sed -i -e 's/^        Instant::now()$/crate::abtest_turns::start()/' \
+        -e 's/^        i.elapsed()$/crate::abtest_turns::end(i)/' "$copy/src/measurement.rs"
     for argument do
         shift
         [ "$previous" != --out-dir ] || products=$argument
@@ -48,7 +51,7 @@ if (with_driver "$@"); then cat "$copy/messages" >&2; else exec "$@"; fi
 """
 _CALL_IN_CRITERION = (
     r"let mut timed = |count| routine.bench(\&criterion.measurement, \&[count], parameter)[0];"
-    r" if crate::abtest_turns::take::<M>(id.as_title(), \&mut timed).is_some() { return; }"
+    r" if crate::abtest_turns::take(id.as_title(), \&mut timed).is_some() { return; }"
 )
 
 

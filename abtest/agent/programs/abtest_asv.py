@@ -140,11 +140,17 @@ def _with_turns(benchmark: Any, name: str, as_usual: Callable[..., Any], *params
     """Only a plain timing takes turns, and only if it leaves its warm-up and its number of calls to asv."""
     is_plain = type(benchmark).__name__ == "TimeBenchmark" and benchmark.timer is time.perf_counter
     if is_plain and not (benchmark.number or benchmark.warmup_time):
-        # Later releases of asv_runner set a benchmark up anew for every call.
-        is_isolated = benchmark._setups and hasattr(benchmark, "_get_interleaved_timer")
-        make_timer = benchmark._get_interleaved_timer if is_isolated else benchmark._get_timer
-        import_module("abtest_turns").take(name, make_timer(*params).timeit, "s", 1)
+        import_module("abtest_turns").take(name, partial(_timed, benchmark, params), "s", 1)
+        benchmark.timer = time.perf_counter
     return as_usual(*params)
+
+
+def _timed(benchmark: Any, params: tuple[Any, ...], iterations: int, timer: Callable[[], float]) -> float:
+    """Later releases of asv_runner set a benchmark up anew for every call."""
+    is_isolated = benchmark._setups and hasattr(benchmark, "_get_interleaved_timer")
+    benchmark.timer = timer
+    loop = (benchmark._get_interleaved_timer if is_isolated else benchmark._get_timer)(*params)
+    return float(loop.timeit(iterations))
 
 
 def _in_a_process(folder: str, work: Callable[[], float]) -> float:

@@ -29,7 +29,7 @@ def pytest_configure() -> None:
     def with_turns(benchmark: Any, function: Any, /, *arguments: Any, **options: Any) -> Any:
         if benchmark._timer is time.perf_counter and not benchmark._warmup:
             loop = benchmark._make_runner(function, arguments, options)
-            turns.take(benchmark.fullname, lambda iterations: loop(range(iterations)), "us", 1e6)
+            turns.take(benchmark.fullname, lambda iterations, timer: loop(range(iterations), timer), "us", 1e6)
             benchmark._max_time = 0
         return as_usual(benchmark, function, *arguments, **options)
 

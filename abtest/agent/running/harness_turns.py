@@ -1,9 +1,14 @@
 """The arms' harnesses go through their benchmarks side by side, and take short turns at each.
 
 A turn driver inside each harness talks to the agent through the two pipes in `$ABTEST_TURNS`. When it comes to a
-benchmark, it sends its process id and the benchmark's name. It then reads a number of iterations, and a 1 if it is
-kept to one core or else a 0. It runs the iterations in the harness's own loop, and answers with the fields of
-`_Answer`. This goes on until it is asked for none.
+benchmark, it sends its process id and the benchmark's name. It then reads three numbers: `iterations`,
+`on_one_core` and `keeps_its_thread`, as `TakeTurns` has them. It runs the iterations in the harness's own loop, and
+answers with the fields of `_Answer`. This goes on until it is asked for none.
+
+Each driver has a stopwatch, which takes the wait for the core off every span that the harness times. That wait is the
+time that the process spent without a core, but no more than the kernel has counted for the thread, so that a sleep
+stays in. A thread that never left its core has not slept, so whatever it lacks was taken by the host. The kernel is
+asked only where a wait could fit, since asking takes longer than some spans do.
 """
 
 from __future__ import annotations
@@ -21,35 +26,21 @@ from .arms import PlacedArm
 from .stage import Stage
 from .turns import on_cores
 
-# A turn is taken again if more than this share of it may or may not have been a wait for the core.
-_MOST_DOUBT, _TRIES = 0.05, 3
 # Whenever the agent wakes, the kernel chooses anew which of the arms that share its core is to run.
 _SLICE_SECONDS = 0.0007
+_GO_ON = TakeTurns([], iterations=0, on_one_core=False)
 _LONGEST_ANSWER = 1 << 16
 _NO_TIMEOUT = 1e9  # for the keeper, since the waits here have their own
 
 
 class _Answer(NamedTuple):
-    """All times are nanoseconds, from just before the call of the benchmark until just after it."""
+    """The times are seconds, from just before the call of the benchmark until just after it."""
 
-    queued: int  # its thread waited for a core
-    slices: int  # how often that thread was given a core anew
-    thread_cpu: int
-    cpu: int  # of the whole process
-    wall: int
-    timed: int  # by the harness, which leaves untimed set-up out
+    thread_cpu: float
+    cpu: float  # of the whole process
+    call: float  # by the stopwatch
+    timed: float  # the part of that which the harness has timed
     printed: str
-
-    @property
-    def waited(self) -> int:
-        """For the core. A thread that never left its core has not slept, so what it lacks was taken by the host."""
-        lacking = max(0, self.wall - self.cpu)
-        return min(lacking, self.queued) if self.slices else lacking
-
-    @property
-    def is_in_doubt(self) -> bool:
-        """Nothing shows whether a wait fell into the timed part or into the set-up."""
-        return min(self.waited, self.wall - self.timed) > _MOST_DOUBT * self.timed
 
 
 class _Harness:
@@ -58,7 +49,6 @@ class _Harness:
         self.number = number
         self.pid = 0  # while it waits at a benchmark
         self.has_ended = False
-        self.is_on_one_core = False
         self._asked_at = self._cpu_when_asked = 0.0
         folder = arm.state + ".harness"
         paths = [os.path.join(folder, name) for name in ("requests", "answers")]
@@ -70,9 +60,9 @@ class _Harness:
         self.requests, self.answers = (os.open(path, os.O_RDWR) for path in paths)
         arm.keeper.start(pipelines.strict(line), _NO_TIMEOUT, ABTEST_TURNS=folder)
 
-    def ask(self, iterations: int) -> None:
+    def ask(self, request: TakeTurns) -> None:
         self._asked_at, self._cpu_when_asked = time.perf_counter(), processes.own_cpu_seconds(self.pid)
-        os.write(self.requests, b"%d %d\n" % (iterations, self.is_on_one_core))
+        os.write(self.requests, b"%d %d %d\n" % (request.iterations, request.on_one_core, request.keeps_its_thread))
 
     def has_news(self, seconds: float) -> bool:
         return bool(self._ready(seconds))
@@ -90,25 +80,21 @@ class _Harness:
         self.pid = int(pid)
         return name
 
-    def answer(self, timeout: float) -> _Answer:
+    def turn(self, timeout: float) -> TurnTaken:
+        """The one that it was last asked for."""
         try:
             *times, printed = self._line(timeout).split(" ", len(_Answer._fields) - 1)
-            return _Answer._make([*map(int, times), printed])
+            answer = _Answer._make([*map(float, times), printed])
         except (ValueError, TypeError):
             raise TurnsBroken from None
-
-    def taken(self, answer: _Answer) -> TurnTaken:
-        """The wait for the core is shared out between the timed part and the rest."""
-        own = max(1, answer.wall - answer.waited)
-        around_the_call = processes.own_cpu_seconds(self.pid) - self._cpu_when_asked - answer.cpu / 1e9
+        around_the_call = processes.own_cpu_seconds(self.pid) - self._cpu_when_asked - answer.cpu
         return {
             "start": self._asked_at,
-            "seconds": own / 1e9 + max(0, around_the_call),
-            "call": own / 1e9,
-            "cpu": answer.cpu / 1e9,
-            "timed": answer.timed / 1e9 * own / max(1, answer.wall),
-            "read": answer.timed / 1e9,
-            "in_one_thread": answer.thread_cpu / max(own, answer.cpu),
+            "seconds": answer.call + max(0, around_the_call),
+            "call": answer.call,
+            "timed": answer.timed,
+            "cpu": answer.cpu,
+            "in_one_thread": answer.thread_cpu / max(answer.call, answer.cpu, 1e-9),
             "printed": answer.printed,
         }
 
@@ -155,7 +141,7 @@ class HarnessTurns:
         with self._closing_the_trial_on_failure():
             while not all(harness.has_ended for harness in harnesses):
                 for harness in (harness for harness in harnesses if harness.pid):
-                    harness.ask(0)
+                    harness.ask(_GO_ON)
                     harness.pid = 0
                 first, *others = (harness.next_benchmark(self._timeout) for harness in harnesses)
                 if first is not None and all(name == first for name in others):
@@ -171,35 +157,30 @@ class HarnessTurns:
         with self._closing_the_trial_on_failure(), on_cores(cpus):
             for harness in self._harnesses:
                 harness.keep_to(cpus)
-                harness.is_on_one_core = request.on_one_core
             for numbers in request.order:
                 harnesses = [self._harnesses[number] for number in numbers]
                 if request.at_once:
-                    turns = self._at_once(harnesses, request.iterations)
+                    turns = self._at_once(harnesses, request)
                 else:
-                    turns = [self._alone(harness, request.iterations) for harness in harnesses]
+                    turns = [self._alone(harness, request) for harness in harnesses]
                 for number, turn in zip(numbers, turns):
                     rows[number].append(turn)
             for harness in self._harnesses:
                 harness.keep_to(self._stage.cpus)
         return rows
 
-    def _alone(self, harness: _Harness, iterations: int) -> TurnTaken:
-        for _ in range(_TRIES):
-            harness.ask(iterations)
-            answer = harness.answer(self._stage.scenario["timeout"])
-            if not answer.is_in_doubt:
-                break
-        return harness.taken(answer)
+    def _alone(self, harness: _Harness, request: TakeTurns) -> TurnTaken:
+        harness.ask(request)
+        return harness.turn(self._stage.scenario["timeout"])
 
-    def _at_once(self, harnesses: list[_Harness], iterations: int) -> list[TurnTaken]:
+    def _at_once(self, harnesses: list[_Harness], request: TakeTurns) -> list[TurnTaken]:
         start, timeout = time.perf_counter(), len(harnesses) * self._stage.scenario["timeout"]
         for harness in harnesses:
-            harness.ask(iterations)
+            harness.ask(request)
         for harness in harnesses:
             while not harness.has_news(_SLICE_SECONDS) and time.perf_counter() < start + timeout:
                 pass
-        return [harness.taken(harness.answer(0)) for harness in harnesses]
+        return [harness.turn(0) for harness in harnesses]
 
     @contextlib.contextmanager
     def _closing_the_trial_on_failure(self) -> Iterator[None]:

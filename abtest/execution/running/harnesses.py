@@ -35,14 +35,13 @@ def _of_one_process(session: Session, scenario: Scenario, waiting: dict[str, lis
 
 
 def readings(metric: Metric, turns: Sequence[TurnTaken]) -> list[Reading]:
-    """Times and rates are net of the wait for the core. Raises Unreadable."""
+    """Raises Unreadable."""
     unit = units.parse(metric.unit)
-    power = 0 if not unit.is_timed else -1 if unit.better == "higher" else 1
     found = []
     for turn in turns:
         words = turn["printed"].split()
         number = dict(zip(words[1::2], words[::2], strict=False)).get(metric.unit, "nan")
-        value = float(number) * (turn["timed"] / turn["read"] if turn["timed"] else 1) ** power
+        value = float(number)
         if not usable(value):
             raise Unreadable(f"printed no usable number for {metric.name}")
         is_exact = number.isdigit() and not unit.rounds if metric.exact is None else metric.exact

@@ -18,7 +18,7 @@ from abtest.runners.session import Session
 
 # In seconds. A much shorter turn would leave out such costs as the collecting of garbage.
 _TURN, _LONG_RUN = 0.01, 0.1
-# The share of a turn that does not grow with its iterations: what is aimed at, and what is borne in a long one.
+# The share of what is timed that does not grow with its iterations: what is aimed at, and what is borne in a long one.
 _FIXED_SHARE, _MOST_FIXED_SHARE = 0.05, 0.2
 # An iteration that takes so many times as long alone as among others has something fixed in it, and not only noise.
 _BEYOND_NOISE = 1.5
@@ -86,16 +86,9 @@ def _turn_for(session: Session, metrics: list[Metric], together: bool) -> Turn |
         iterations = min(needed // 2, 30 * iterations)
     if needed > 4 * iterations or any(end.timed.fixed > _MOST_FIXED_SHARE * end.timed.of(needed) for end in ends):
         return None
-    on_one_core = all(turn["in_one_thread"] >= _IN_ONE_THREAD for turn in several)
-    # Arms that run at once wait for each other, and it is not known how much of that falls into a long set-up.
-    has_little_set_up = all(end.call.fixed <= 2 * _FIXED_SHARE * end.call.of(needed) for end in ends)
-    turn = Turn(
-        needed,
-        seconds=fmean(end.call.of(needed) + t["seconds"] - t["call"] for end, t in zip(ends, several, strict=True)),
-        on_one_core=on_one_core,
-        at_once=together and on_one_core and has_little_set_up,
-        untimed_share=max(1 - end.timed.of(needed) / end.call.of(needed) for end in ends),
-    )
+    on_one_core = _works_in_one_thread(session, needed)
+    seconds = fmean(end.call.of(needed) + t["seconds"] - t["call"] for end, t in zip(ends, several, strict=True))
+    turn = Turn(needed, seconds, on_one_core, at_once=together and on_one_core)
     in_a_long_run = round(_LONG_RUN / max(end.call.each for end in ends))
     return (
         turn if in_a_long_run < 2 * needed or _agrees_with_a_long_run(session, metrics, turn, in_a_long_run) else None
@@ -107,10 +100,17 @@ def _alone(session: Session, iterations: int) -> list[TurnTaken]:
     return [turn for (turn,) in session.call(protocol.TakeTurns([_ENDS], iterations, on_one_core=False))]
 
 
+def _works_in_one_thread(session: Session, iterations: int) -> bool:
+    """At both ends. Work that others do once, as when the runtime gives memory back, is no reason to doubt it."""
+    probe = protocol.TakeTurns([_ENDS], iterations, on_one_core=False, keeps_its_thread=True)
+    return any(all(turn["in_one_thread"] >= _IN_ONE_THREAD for (turn,) in session.call(probe)) for _ in range(2))
+
+
 def _iterations_needed(ends: list[_Costs]) -> int:
     slowest = max(end.call.each for end in ends)
-    undiluted = max(line.fixed / _FIXED_SHARE / line.each for end in ends for line in end)
-    return math.ceil(min(_LONG_RUN / slowest, max(_TURN / slowest, undiluted)))
+    undiluted = max(end.timed.fixed / _FIXED_SHARE / end.timed.each for end in ends)
+    worth_the_set_up = max(_TURN, *(end.call.fixed for end in ends)) / slowest
+    return math.ceil(min(_LONG_RUN / slowest, max(worth_the_set_up, undiluted)))
 
 
 def _agrees_with_a_long_run(session: Session, metrics: list[Metric], turn: Turn, iterations: int) -> bool:

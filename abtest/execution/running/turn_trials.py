@@ -15,7 +15,6 @@ from abtest.model import CPU, WALL, Metric, Trial, Turn
 from abtest.runners.session import Session
 
 _SHARE_TO_WARM_UP = 0.1  # of a turn's iterations
-_MORE_UNTIMED = 0.1  # of a turn, beyond what the ends of the series have
 
 # For each benchmark: its metrics, and a row of turns for each arm.
 _Taken = list[tuple[list[Metric], list[list[TurnTaken]]]]
@@ -77,11 +76,6 @@ def _take(trials: Trials, job: TrialJob, start: float) -> tuple[_Taken, float]:
 
 
 def _rows(session: Session, turn: Turn, rounds: list[list[int]]) -> list[list[TurnTaken]]:
-    """Builds between the ends may have a long set-up that neither end has. They then run one after the other."""
     request = protocol.TakeTurns(rounds, turn.iterations, turn.on_one_core, turn.at_once)
     session.call(replace(request, order=rounds[:1], iterations=math.ceil(_SHARE_TO_WARM_UP * turn.iterations)))
-    rows = session.call(request)
-    untimed_share = max(min(1 - each["timed"] / each["call"] for each in row) for row in rows)
-    if turn.at_once and untimed_share > turn.untimed_share + _MORE_UNTIMED:
-        return session.call(replace(request, at_once=False))
-    return rows
+    return session.call(request)
