@@ -27,9 +27,9 @@ def lenient_checks(monkeypatch):
 def in_go(project, benchmarks, run="./speed"):
     """Returns a series that changes `cost` from 1 to 10."""
     library = "package m\nvar cost, sink = 1, 1\nfunc work(n int) { for i := 0; i < n; i++ { sink = 3*sink + i } }\n"
-    tests = f'package m\nimport ("sync"; "testing"; "time")\nvar _, _ = time.Now, sync.NewCond\n{benchmarks}'
+    tests = 'package m\nimport ("os"; "sync"; "testing"; "time")\nvar _, _, _ = os.Exit, time.Now, sync.NewCond\n'
     settings = config(f"run: {run}", "metric: go", top="build: GOCACHE=$ABTEST_CACHE go test -c -o speed .")
-    project.commit({"go.mod": "module m\n", "m.go": library, "m_test.go": tests, **settings})
+    project.commit({"go.mod": "module m\n", "m.go": library, "m_test.go": tests + benchmarks, **settings})
     return project.series({"m.go": ("sink = 1, 1", "sink = 10, 1")})
 
 
@@ -76,12 +76,16 @@ func BenchmarkParallel(b *testing.B) {
 
 
 @with_go
-def test_a_cost_that_only_a_long_run_has_is_not_measured_in_turns(project):
+def test_a_cost_that_only_a_long_run_has_is_not_measured_in_turns(project, monkeypatch):
+    """A turn has about 10 iterations of the first benchmark, and a long run 100."""
+    monkeypatch.setattr(turn_lengths, "_TRIES", 1)
+    monkeypatch.setattr(lengths, "_needed", lambda *arguments: {})  # which would take seconds
     benchmarks = """
 func BenchmarkLate(b *testing.B) {
-    for i, start := 0, sink; i < b.N; i++ { work(1000); if i > 10000 { work(20000 * (cost / 10)) }; sink = start }
+    time.Sleep(time.Duration(b.N) * time.Millisecond)
+    if b.N > 50 { time.Sleep(time.Duration(cost / 10) * 2 * time.Second) }
 }
-func BenchmarkTimedSetUp(b *testing.B) { time.Sleep(15 * time.Millisecond); work(b.N * cost) }
+func BenchmarkTimedSetUp(b *testing.B) { time.Sleep(60 * time.Millisecond); work(b.N * cost) }
 """
     turns, _ = compared(project, in_go(project, benchmarks))
     assert not turns
@@ -110,8 +114,10 @@ def test_a_length_that_the_user_has_chosen_stays(project):
 
 @with_go
 def test_a_benchmark_that_fails_in_a_turn_is_measured_without_turns(project):
-    benchmarks = """var calls int
-func BenchmarkIt(b *testing.B) { if calls++; calls > 12 { b.Fatal("too often") }; work(b.N * cost * 1000) }"""
+    benchmarks = """func BenchmarkIt(b *testing.B) {
+    if os.Getenv("ABTEST_TURNS") != "" && b.N > 1 { b.Fatal("not in turns") }
+    work(b.N * cost * 1000)
+}"""
     turns, effects = compared(project, in_go(project, benchmarks))
     assert not turns and effects["BenchmarkIt"].trials == 1
 
