@@ -39,7 +39,7 @@ def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> Scena
         rivals=_rivals(context, measured, metric),
         layouts=Layouts(layouts.varied(), layouts.fixed, *_layout_figures(measured, metric)),
         base_size=_size(variants.base),
-        method="together" if any(trial.together for trial in sampler.trials) else "alternating",
+        method="together" if _has_shared_a_core(measured, metric) else "alternating",
         ends=[variants.base.digest, variants.tip.digest],
         cpus=sorted({core for trial in sampler.trials for core in trial.cpus} or sampler.cpus),
         lanes=max(Counter(host for host, _ in {(t.host, tuple(t.cpus)) for t in sampler.trials}).values(), default=1)
@@ -69,6 +69,12 @@ def final(measured: ScenarioMeasurement, question: Question, metric: Metric, for
     seconds = fmean(trial.seconds for trial in recent)
     fewest, likely, most = (trials and trials * seconds for trials in (more.fewest, more.likely, more.most))
     return replace(effect, more_seconds=likely, more_seconds_range=(fewest, most) if fewest else None)
+
+
+def _has_shared_a_core(measured: ScenarioMeasurement, metric: Metric) -> bool:
+    trials = measured.sampler.trials
+    has_taken_turns = any(metric.name in trial.iterations for trial in trials)
+    return any(trial.together for trial in trials) or (has_taken_turns and measured.scenario.turn_of(metric).at_once)
 
 
 def _layout_figures(measured: ScenarioMeasurement, metric: Metric) -> tuple[float | None, float | None]:

@@ -19,7 +19,8 @@ def of(scenario: Scenario, trials: Sequence[Trial], ends: Sequence[str]) -> Hori
     longest = max(len(row) * max(1, trial.turns) for trial in trials for row in trial.values["wall"])
     starts = [_at_the_ends(trial, trial.start_up, ends) for trial in trials if trial.start_up]
     start_up = (median(pair[0] for pair in starts), median(pair[1] for pair in starts)) if starts else None
-    return Horizon(longest, "turn" if scenario.resident else "run", len(trials), len(trials[-1].cpus), start_up)
+    in_turns = scenario.resident or all(trial.iterations for trial in trials)
+    return Horizon(longest, "turn" if in_turns else "run", len(trials), len(trials[-1].cpus), start_up)
 
 
 def notices(scenario: Scenario, trials: Sequence[Trial], ends: Sequence[str]) -> Iterator[Notice]:

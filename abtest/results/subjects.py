@@ -27,8 +27,9 @@ class Subject:
 
 def of(result: Result, ends: tuple[str, str], split: Split) -> Iterator[Subject]:
     """Each finding. For a scenario with none, the series, by the metric that moved most."""
-    for name in dict.fromkeys(scenario.label for scenario in result.scenarios):
-        own = {place: each for place, each in enumerate(result.scenarios) if each.label == name and not each.error}
+    measured = {place: each for place, each in enumerate(result.scenarios) if not (each.error or each.is_left_out)}
+    for name in dict.fromkeys(scenario.label for scenario in measured.values()):
+        own = {place: each for place, each in measured.items() if each.label == name}
         for place, scenario in own.items():
             for number, finding in enumerate(scenario.findings):
                 blamed, company = _ids(finding.hunks), _ids(finding.needs + finding.given)
@@ -36,7 +37,7 @@ def of(result: Result, ends: tuple[str, str], split: Split) -> Iterator[Subject]
                 hunks = split((step.since, step.number))
                 trees = hunks.tree(company), hunks.tree(company | blamed)
                 yield Subject(", ".join(hunk.id for hunk in finding.hunks), place, number, trees, finding.effect)
-        if own and not any(scenario.findings for scenario in own.values()):
+        if not any(scenario.findings for scenario in own.values()):
             place = max(own, key=lambda place: _interest(own[place]))
             yield Subject("the series", place, None, ends, own[place].overall)
 

@@ -14,6 +14,7 @@ from abtest.measuring.variants import built_ends
 from abtest.model import Notice, Scenario
 from abtest.planning.plan import Plan
 from abtest.preparing import inspection
+from abtest.progress import Preparing
 from abtest.result import Reviewed
 from abtest.reviewing import choice, families
 from abtest.reviewing.choice import Candidate
@@ -27,6 +28,7 @@ def with_workloads(context: Context, code: SeriesCode, limit: TimeLimit) -> Plan
     """The plan's own scenarios have been prepared."""
     plan, review = context.plan, context.plan.review
     assert review is not None
+    context.listener(Preparing("looking for workloads that run the changed code"))
     own = [replace(each, origin="config") for each in plan.scenarios if _may_run_changed_code(each)]
     by_own = {hunk for each in own if each.exercised for hunk in each.exercised.ran}
     notices, surveys = list(_about_the_config(plan.scenarios, own)), []

@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 from benchmarks import sooner
@@ -16,12 +17,15 @@ _FILES = {
 }
 _C = ["allocator/", "--on", "extension/", "--config", "bench.yaml", "--scenario", "load.psql"]
 _MAIN = ["bisect", "series/", "--scenario", "wal_insert"]
+_FIVE = ("wal_insert", "planner_join", "alloc_churn", "select_only", "tpcb_like")
 _CASES = {
     "cold": [],
+    # The times of these four are true once for each cache, which then holds their builds.
     "base": [["compare", "harmless/", "--scenario", "wal_insert", "--budget", "1s"]],  # builds it, and its twin
-    # The times of these two are true once for each cache, which then holds their builds.
     "main": [_MAIN],
+    "twenty": [["bisect", "twenty/", "--scenario", "planner_join"]],
     "hundred": [["bisect", "hundred/", "--scenario", "wal_insert"]],
+    "five": [["compare", "harmless/", *(f"--scenario={name}" for name in _FIVE), "--threshold", "3"]],
     "cluster": [],  # `main`, through a scheduler and two workers on this host
     "why": [[*_MAIN, "--explain"]],
     "sooner": [],  # the seconds until a harmless patch is known to within 1%
@@ -30,6 +34,7 @@ _CASES = {
     "b": [["compare", "out-of-line/", "--vs", "less-work/", "--scenario", "planner_join", "--threshold", "3"]],
     "c": [["verify", *_C, "--claim", "15% faster", "--threshold", "3"], ["profile", *_C, "--threshold", "3", "--gate"]],
 }
+_SERIES_OF_OTHER_CASES = {"cluster": "series/", "sooner": "harmless/", "two-percent": "two-percent/"}
 
 
 def _two_percent(repo: Path, repeats: int, others: list[str]) -> None:
@@ -51,8 +56,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="of `sooner` and `two-percent`")
     arguments, others = parser.parse_known_args()
     repo = source.checkout(arguments.version, arguments.source)
+    words = {_SERIES_OF_OTHER_CASES.get(arguments.case), *chain.from_iterable(_CASES[arguments.case])}
     for name, patches in series.for_version(source.version_of(repo)).items():
-        if name != "hundred" or arguments.case == "hundred":  # version 15 has too few places for its hints
+        if f"{name}/" in words:  # not every series fits every version
             series.write(repo, name, patches)
     for name, text in _FILES.items():
         (repo / name).write_text(text)
@@ -66,11 +72,10 @@ def main() -> None:
             hosts.add("--runner", "docker", count=2)
             show(repo, *_MAIN, "--cluster", hosts.address, *others)
     if arguments.case == "cold":
-        for place in ("the host", "Docker"):
-            print(f"A cold build on {place}: {cold.seconds(repo, place == 'Docker'):.0f} s", flush=True)
+        print(f"A plain cold build: {cold.seconds(repo, in_docker='local' not in others):.0f} s", flush=True)
     for command in _CASES[arguments.case]:
         show(repo, *command, *others)
-    if arguments.case in ("base", "main", "hundred"):
+    if arguments.case in ("base", "main", "twenty", "hundred", "five"):
         breakdown.show(repo)
 
 

@@ -8,7 +8,8 @@ from abtest.runners import container, images
 from benchmarks.common import git, scratch
 
 _OPTIONS = "--enable-depend --without-icu --without-readline --without-zlib"
-_BUILD = f"./configure -q --prefix=$PWD/installed {_OPTIONS} && make -s -j$(nproc) install"
+_INSTALL = "make -s -j$(nproc) install"
+_BUILD = f"./configure -q --prefix=$PWD/installed {_OPTIONS} && {_INSTALL} && {_INSTALL} -C contrib"
 
 
 def seconds(repo: Path, in_docker: bool) -> float:

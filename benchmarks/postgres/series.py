@@ -113,6 +113,14 @@ _HUNDRED = [
     *(Edit(path, _UNHINTED, r"\1if (unlikely(\2))\3") for path, count in _HINTED.items() for _ in range(count)),
 ]
 
+# Every query is planned twice. And 19 of those hints.
+_PLANNED_TWICE = Edit(
+    "src/backend/optimizer/plan/planner.c",
+    r"(?s)\t\tresult = standard_planner\(parse,(.*?\);)\n",
+    "\t{\n\t\tstandard_planner(copyObject(parse),\\1\n\\g<0>\t}\n",
+)
+_TWENTY = [_PLANNED_TWICE, *_HUNDRED[1:80:4][:19]]
+
 # Up to 15, newNode() is a macro that zeroes inline. From 17 it is a function that calls palloc0().
 _OUT_OF_LINE_15 = [Edit(_NODES, r"palloc0fast\(size\);", "palloc0(size);")]
 _LESS_WORK_15 = [Edit(_NODES, r"palloc0fast\(size\);", "MemoryContextAllocZeroAligned(CurrentMemoryContext, size);")]
@@ -285,6 +293,7 @@ def for_version(version: int) -> dict[str, Series]:
         "series": {"Tidy up WAL insertion": _TIDY, "Checksum the record header at once": _FOLD},
         "two-percent": {"Plan for longer": [_PLANNER_TWO_PERCENT]},
         "hundred": {"Mark errors as unlikely": _HUNDRED},
+        "twenty": {"Plan twice, and mark errors as unlikely": _TWENTY},
         "out-of-line": {"Zero new nodes out of line": _OUT_OF_LINE_15 if old else _OUT_OF_LINE},
         "less-work": {"Zero new nodes with less work": _LESS_WORK_15 if old else _LESS_WORK},
         "extension": {"Add the alloc_bench extension": _EXTENSION},

@@ -71,7 +71,7 @@ def test_hunks_are_told_apart_and_words_are_no_code(project, compiler):
 
 
 def test_the_share_is_that_of_the_changed_functions(project):
-    project.commit(C_FILES)
+    project.commit({**C_FILES, "main.c": C_FILES["main.c"].replace("3000000", "60000000")})  # far longer than a start
     hot, other = (project.series({"main.c": change}, name=change[0]) for change in [("% 7", "% 9"), ("+ 33", "+ 34")])
     assert project.compare(hot, budget="0.1s", **C).scenarios[0].exercised.share > 0.3
     assert project.compare(other, budget="0.1s", **C).scenarios[0].exercised.share == 0

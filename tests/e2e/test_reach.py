@@ -75,3 +75,16 @@ def test_a_rare_path_and_a_shared_set_up_count_as_reached(project, slower):
 def test_precision_has_all_of_them_timed(project, slower):
     result = project.compare(slower("common"), precision=1, budget="1ms")
     assert [each.is_left_out for each in result.scenarios] == [False] * 12
+
+
+def test_a_scenario_that_was_left_out_is_neither_explained_nor_exported(project, slower):
+    lines = ("run: ./app -test.bench=B2", "metric: go")
+    settings = config(*lines, top="build: cc -O1 main.c library.c -o app")
+    (name,) = settings
+    settings[name] += "  idle:\n    run: ./app -test.bench=B3\n    metric: go\n"
+    project.commit(settings)
+    result = project.compare(slower("common"), budget="1ms", explain=True)
+    assert [(each.is_left_out, bool(each.explanation)) for each in result.scenarios] == [(False, True), (True, False)]
+    for name in ("go", "bencher"):
+        printed = project.run("report", "--format", name).stdout
+        assert "BenchmarkB2" in printed and "BenchmarkB3" not in printed

@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from abtest.agent.building import attempts
+from abtest.agent.building import attempts, environment
+from abtest.agent.cache.area import Area
 from abtest.agent.tracing import notes
 from abtest.errors import AbtestError
 from benchmarks.generated import checking
@@ -71,12 +72,12 @@ def test_a_generators_unlisted_input_is_blamed_and_not_the_comment_after_it(proj
 
 
 @needs("ccache")
-@pytest.mark.parametrize("other_files", [0, 100], ids=["traced", "noted"])
-def test_a_header_that_hides_another(project, other_files):
+@pytest.mark.parametrize(("other_files", "lists"), [(0, ""), (100, "-MMD")], ids=["traced", "noted and listed"])
+def test_a_header_that_hides_another(project, other_files, lists):
     files = {"first/other.h": "", "second/cost.h": "#define COST 100\n", "main.c": PRINTING.format("#include <cost.h>")}
     project.commit({**files, **{f"other/{number}": "" for number in range(other_files)}})
     series = project.series({"first/cost.h": "#define COST 200\n"}, COMMENT)
-    result = project.bisect(series, build="cc -Ifirst -Isecond -c main.c && cc main.o -o app", run="./app")
+    result = project.bisect(series, build=f"cc -Ifirst -Isecond {lists} -c main.c && cc main.o -o app", run="./app")
     assert steps(result) == [100, 0] and [ids(each.hunks) for each in result.scenarios[0].findings] == [["0001#1"]]
 
 
@@ -87,6 +88,34 @@ def test_a_generated_header_that_hides_another(project, making):
     project.commit({**files, "main.c": PRINTING.format("#include <cost.h>")})
     build = "sh generate.sh && cc -Ifirst -Isecond -c main.c && cc main.o -o app"
     assert steps(project.compare(project.series({"generate.sh": making}), build=build, run="./app")) == [100]
+
+
+@needs("ccache")
+@pytest.mark.parametrize(
+    ("making", "using"),
+    [
+        ("sed 's/^/#define COST /'", "#include <made>"),
+        ("cat", 'asm("text: .incbin \\"made\\"; .byte 0"); extern char text[]; int atoi();\n#define COST atoi(text)'),
+    ],
+    ids=["a system header", "an embedded file"],
+)
+def test_a_generated_file_that_the_compilers_list_of_headers_leaves_out(project, making, using):
+    project.commit({"cost.txt": "100\n", "main.c": PRINTING.format(using)})
+    build = f"{making} cost.txt >made && cc -isystem . -MMD -c main.c && cc main.o -o app"
+    assert steps(project.compare(project.series({"cost.txt": "200\n"}), build=build, run="./app")) == [100]
+
+
+@needs("ccache")
+def test_the_trace_shows_a_header_that_ccache_already_knows(tmp_path):
+    """By default from version 4.8, it need not open one again that is two seconds old."""
+    area = Area(str(tmp_path), str(tmp_path))
+    env = environment.of_build(area, {"inherit": ["PATH"], "epoch": 0, "files": {}, "env": {}}, None)
+    (tmp_path / "ccache/ccache.conf").write_text("inode_cache = true\n")
+    (tmp_path / "main.c").write_text('#include "cost.h"\n')
+    (tmp_path / "cost.h").write_text("int cost;\n")
+    attempts.run("sleep 2.1; ccache cc -c main.c", str(tmp_path), env, None)
+    _, trace = attempts.run("ccache cc -c main.c", str(tmp_path), env, "without probes")
+    assert str(tmp_path / "cost.h") in trace.read()
 
 
 @pytest.mark.parametrize("linking", ["ln", "ln -s"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import Any, Callable
 
 from ..cache import disk
 from ..cache.folders import FileList, remove
@@ -11,7 +11,7 @@ from ..protocol import BuildInputs, BuildKeys, CommandFailed, CommandResult, Ref
 from ..shell.keeper import Keeper, Tracing
 from ..system.processes import LINUX
 from ..tracing import notes, outside, tracer
-from ..tracing.trace import Trace
+from ..tracing.trace import Process, Trace
 from . import cargo, environment, go, manifests, shims, turn_drivers
 from .steps import BuildSteps
 from .surroundings import Surroundings
@@ -23,9 +23,15 @@ _TIMEOUT = 6 * 3600
 _FILES_WORTH_NOTING = 100
 
 
-def run(line: str, folder: str, env: dict[str, str], tracing: Tracing | None) -> tuple[CommandResult, Trace | None]:
+def run(
+    line: str,
+    folder: str,
+    env: dict[str, str],
+    tracing: Tracing | None,
+    note_end: Callable[[Process], None] | None = None,
+) -> tuple[CommandResult, Trace | None]:
     """Run a `build` or a `fetch`, and pass on its output as it comes."""
-    keeper = Keeper(folder, env, (), env["TMPDIR"], tracing)
+    keeper = Keeper(folder, env, (), env["TMPDIR"], tracing, note_end=note_end)
     try:
         outcome = keeper.run(line, _TIMEOUT, ("stdout", "merged", "log"))
     finally:
@@ -122,11 +128,12 @@ class Attempts:
 
     def _build(self) -> BuildSteps | None:
         """None if it could not be traced."""
-        area, tree, env = self.area, self.tree, self._environment()
+        area, tree = self.area, self.tree
         tree.begin_build()
+        env = self._environment()
         # In a container, the image's id stands for all that is outside the tree.
         tracing: Tracing = "without probes" if area.is_contained and not self.inputs["absent"] else "with probes"
-        outcome, trace = run(self.inputs["build"] or "", area.build, env, tracing)
+        outcome, trace = run(self.inputs["build"] or "", area.build, env, tracing, tree.includes.note_end)
         steps = BuildSteps(trace, area.build) if trace else None
         tree.note_build(steps)
         if trace and steps:
@@ -155,15 +162,16 @@ class Attempts:
         # ccache itself sees neither what is behind a compiler's wrapper, nor the flags that the shims add there.
         epoch = "" if area.is_contained else Surroundings(area, keys["toolchain"]).epoch()
         env["CCACHE_NAMESPACE"] = f"{keys['toolchain']} {epoch} {inputs['layouts']} {inputs['debug']}"
-        # ccache's direct mode misses a new header that hides another. It hashes this variable, which no C or C++
-        # compiler reads, and on a miss asks the preprocessor, whose answer does not depend on it.
+        # ccache misses a new header that hides another. It hashes this variable, which no C or C++ compiler reads.
         env.setdefault("OBJCPLUS_INCLUDE_PATH", os.path.join(os.devnull, tree.includes.key))
         record_to = (area.blobs.folder, tree.links, area.build) if inputs["layouts"] and LINUX else None
         folder, of_notes = (os.path.join(area.run, name) for name in ("shims", "notes"))
         is_worth_noting = len(tree.listing) >= _FILES_WORTH_NOTING and tracer.is_available()
         if noting := notes.library_for(of_notes, env["PATH"]) if is_worth_noting else None:
             env[notes.VARIABLE] = of_notes
-        env.update(shims.install(folder, env, keys["toolchain"], record_to, inputs["debug"], noting))
+        # Without the preprocessor, ccache would not see an embedded file, and would have no hits after a change of key.
+        trusts_lists = tracer.is_available() and not tree.embeds_files
+        env.update(shims.install(folder, env, keys["toolchain"], record_to, inputs["debug"], noting, trusts_lists))
         env.update(go.install(folder, env, go.salts(tree.listing, area.blobs, keys["surroundings"]), record_to))
         if LINUX and cargo.has_crates(tree.listing):
             env.update(turn_drivers.for_cargo(folder, env))

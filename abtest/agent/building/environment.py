@@ -24,6 +24,8 @@ def of_build(area: Area, inputs: BuildInputs, fetch: str | None) -> dict[str, st
         CCACHE_DIR=area.folder("ccache"),
         CCACHE_TEMPDIR=temp,
         CCACHE_COMPILERCHECK="content",
+        # Else ccache would not open a header that it knows, and the trace would not show what rests on that.
+        CCACHE_NOINODECACHE="1",
         # Sources are written just before the build, and never during it.
         CCACHE_SLOPPINESS="include_file_ctime,include_file_mtime",
     )

@@ -22,6 +22,7 @@ case "$* " in
 *".c "*|*".cc "*|*".cpp "*|*".cxx "*) ;;
 *".s "*|*".S "*|*"assembler"*) sections= ;;  # clang warns of an option that it has no use for
 esac
+{use_lists}
 for argument do
     case $argument in
     -c|-S|-E|-M|-MM) {preload}exec {compile} $sections "$@" {debug} ;;
@@ -34,6 +35,15 @@ done
 ABTEST_DRIVER={real} ABTEST_PREFIXES=$prefixes exec {real} {linkers} $sections "$@" {debug}
 """
 
+# On a miss ccache runs the preprocessor as well, which adds about 40% to a compile. Where the compiler lists the
+# headers that it reads, ccache can go by that list instead. -MMD would leave out the system's, and those of -isystem.
+_USE_LISTS = """case " $* " in *" -MD "*|*" -MMD "*)
+    for argument do
+        shift
+        case $argument in -MD|-MMD) argument=-MD; export CCACHE_DEPEND=1 ;; esac
+        set -- "$@" "$argument"
+    done
+esac"""
 
 # gcc finds these by COMPILER_PATH, even when the build calls it by its absolute path.
 _PROPER_COMPILERS = ("cc1", "cc1plus", "lto1")
@@ -47,7 +57,13 @@ _DEBUG = "-g -gdwarf-4"  # valgrind cannot read all of version 5
 
 
 def install(
-    folder: str, env: dict[str, str], key: str, record_to: tuple[str, ...] | None, debug: bool, noting: str | None
+    folder: str,
+    env: dict[str, str],
+    key: str,
+    record_to: tuple[str, ...] | None,
+    debug: bool,
+    noting: str | None,
+    trusts_lists: bool,
 ) -> dict[str, str]:
     """Write the shims, and return the variables that make a build use them. Compilers preload the library `noting`."""
     remove(folder)
@@ -62,6 +78,7 @@ def install(
             real=quote(real),
             compile=f"{quote(ccache)} {quote(real)}" if ccache else quote(real),
             preload=f"LD_PRELOAD=${{LD_PRELOAD:-{quote(noting)}}} " if noting else "",
+            use_lists=_USE_LISTS if ccache and trusts_lists else "",
             debug=_DEBUG if debug else "",
             sections=quote(_SECTIONS if record_to else ""),
             restore=_restoring(env),

@@ -59,7 +59,6 @@ class BuildSteps:
             writes = {inside[path] or "": process.writes[path] for path in process.writes.keys() & inside.keys()}
             self._add(process, reads, writes)
         libraries = {path for path in trace.read() if ".so" in os.path.basename(path)} | trace.executed
-        self.names_sought_under_ccache = _names_sought_under_ccache(trace, temporary=trace.written() - inside.keys())
         for compiler in filter(None, self._compilers):
             self.compiler_files.update(compiler.programs, libraries.intersection(compiler.reads))
 
@@ -91,15 +90,6 @@ class BuildSteps:
 
     def last_written(self, path: str) -> float:
         return self._writers[path][0] if path in self._writers else 0
-
-
-def _names_sought_under_ccache(trace: Trace, temporary: set[str]) -> set[str]:
-    """Of files in any folder, whether they were found or not."""
-    under_ccache: set[Process] = set()
-    for process in trace.processes:
-        if process.parent in under_ccache or "ccache" in map(os.path.basename, process.programs):
-            under_ccache.add(process)
-    return set(map(os.path.basename, {path for process in under_ccache for path in process.reads} - temporary))
 
 
 def _begins_a_step(process: Process) -> bool:

@@ -12,6 +12,7 @@ from typing import Collection
 from ..cache import pieces
 from ..cache.area import Area
 from ..cache.folders import FileList, Folder, listing_of, remove, sizes_and_times, walk
+from ..tracing import tracer
 from . import cargo
 from .includes import IncludeSearch
 from .provenance import Provenance
@@ -34,7 +35,8 @@ class BuildTree:
         self.provenance = Provenance.from_json(state["provenance"]) if state else Provenance()
         self.sizes: dict[str, list[int]] = state.get("sizes", {})  # of the files, as the last build left them
         self.ever_read: set[str] = set(state.get("ever_read", ()))
-        self.includes = IncludeSearch(**state.get("includes", {}))
+        self.includes = IncludeSearch(area, self.home)
+        self.embeds_files: bool = state.get("embeds_files", False)  # a source has had the assembler's `.incbin`
         # Whether building on top of the last clean build has been seen to repeat it. None if that has not been tried.
         self.repeats: bool | None = state.get("repeats")
         self.has_debug_information: bool = state.get("has_debug_information", False)
@@ -47,7 +49,6 @@ class BuildTree:
         is_intact = os.path.isdir(parked) and self.sizes == sizes_and_times(parked)
         if not (is_intact and all(map(self.area.load, glob.glob(glob.escape(self.links) + "/*.json")))):
             self.provenance = Provenance()
-            self.includes.start_over()  # what such a build has sought was never noted
         os.makedirs(self.area.run, exist_ok=True)
         remove(self.area.build)
         if os.path.isdir(parked):
@@ -59,7 +60,7 @@ class BuildTree:
             "provenance": self.provenance.as_json(),
             "sizes": self.sizes,
             "ever_read": list(self.ever_read),
-            "includes": self.includes.as_json(),
+            "embeds_files": self.embeds_files,
             "repeats": self.repeats,
             "has_debug_information": self.has_debug_information,
         }
@@ -110,8 +111,10 @@ class BuildTree:
             self._write_anew(fresh)
 
     def _begin(self, listing: FileList, changed: list[str]) -> None:
-        has_new_links = any(stat.S_ISLNK(listing[path].mode) for path in changed)
-        self.includes.note_sources(listing.keys() - self.listing.keys(), has_new_links)
+        self.includes.note_sources(listing)
+        blobs = (listing[path].blob for path in changed if stat.S_ISREG(listing[path].mode))
+        texts = (piece for blob in blobs for piece in self.area.blobs.in_pieces(blob))
+        self.embeds_files = self.embeds_files or any(b"incbin" in text or b"INCBIN" in text for text in texts)
         self.listing, self._changed = listing, changed
 
     def _write_anew(self, paths: Collection[str]) -> None:
@@ -121,6 +124,10 @@ class BuildTree:
 
     def begin_build(self) -> None:
         os.makedirs(self.links, exist_ok=True)
+        if (
+            not tracer.is_available()
+        ):  # then nothing is known of what the last build has sought, though it was cut short
+            self.includes.start_over()
         self.sizes = sizes_and_times(self.folder.path)
 
     def note_build(self, steps: BuildSteps | None) -> None:
@@ -134,7 +141,7 @@ class BuildTree:
             self.provenance = Provenance(digests={path: self._digest(path) for path in made})
             return
         self.provenance.note_build(steps, self._changed, {path: self._digest(path) for path in made}, self.sizes)
-        self.includes.note_reads(steps.names_sought_under_ccache)
+        self.includes.note_build()
         self.ever_read |= (steps.compiled | steps.interpreted) & self.listing.keys()
 
     def may_have_hidden_a_header(self) -> bool:

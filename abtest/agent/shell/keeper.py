@@ -16,7 +16,7 @@ from ..protocol import CommandResult, Observation
 from ..system import processes
 from ..tracing import notes, tracer
 from ..tracing.breakpoints import Breakpoints
-from ..tracing.trace import Trace
+from ..tracing.trace import Process, Trace
 from . import command
 from .idling import Idling, outlived
 
@@ -48,6 +48,7 @@ class Keeper:
         temp: str,
         tracing: Tracing | None = None,
         breakpoints: Breakpoints | None = None,
+        note_end: Callable[[Process], None] | None = None,
     ) -> None:
         """With `tracing`, and where the system allows it, `end` returns a trace of all that the commands did."""
         self.channel, theirs = Pipe()
@@ -61,7 +62,7 @@ class Keeper:
                 tempfile.tempdir = temp
                 keep = partial(_keep, theirs, folder, env, cpus)
                 if self._trace:
-                    settings = tracing == "with probes", theirs.close, breakpoints, env.get(notes.VARIABLE)
+                    settings = tracing == "with probes", theirs.close, breakpoints, env.get(notes.VARIABLE), note_end
                     pickle.dump(tracer.traced(keep, *settings), self._trace)
                     self._trace.flush()
                 else:

@@ -35,8 +35,12 @@ def traced(
     after_fork: Callable[[], object],
     breakpoints: Breakpoints | None = None,
     folder_of_notes: str | None = None,
+    note_end: Callable[[Process], None] | None = None,
 ) -> Trace:
-    """Do `work` in a child, and return once that has ended. Call it in a process whose end kills what is left."""
+    """Do `work` in a child, and return once that has ended. Call it in a process whose end kills what is left.
+
+    `note_end` hears of each process that ends, while all others are held at their next use of a file.
+    """
     wait, release = os.pipe()
     child = os.fork()
     if not child:
@@ -44,7 +48,7 @@ def traced(
     after_fork()
     signal.signal(signal.SIGTERM, lambda *_: _pass_on_termination(child))
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
-    tracer = _Tracer(child, breakpoints or Breakpoints({}), folder_of_notes)
+    tracer = _Tracer(child, breakpoints or Breakpoints({}), folder_of_notes, note_end)
     os.write(release, b".")
     tracer.follow(child)
     return tracer.trace
@@ -101,8 +105,15 @@ class _Tracee:
 
 
 class _Tracer:
-    def __init__(self, first: int, breakpoints: Breakpoints, folder_of_notes: str | None) -> None:
+    def __init__(
+        self,
+        first: int,
+        breakpoints: Breakpoints,
+        folder_of_notes: str | None,
+        note_end: Callable[[Process], None] | None,
+    ) -> None:
         self.trace = Trace()
+        self.note_end = note_end
         self.breakpoints = breakpoints
         self.folder_of_notes = folder_of_notes
         self.tracees: dict[int, _Tracee] = {}  # by thread
@@ -177,6 +188,11 @@ class _Tracer:
             tracee.forget_memory()
             self._take_notes(tracee)
             tracee.process.ended, tracee.process.status = time.perf_counter(), status
+            try:
+                if self.note_end:
+                    self.note_end(tracee.process)
+            except OSError:  # the disk is full
+                self.trace.is_complete = False
 
     def _note_program(self, tracee: _Tracee) -> None:
         tracee.forget_memory()
