@@ -14,12 +14,11 @@ from abtest.measuring.searched_step import SearchedStep
 from abtest.measuring.steps import Steps
 from abtest.measuring.subset_builds import Target
 from abtest.measuring.variants import BuiltVariants
-from abtest.model import CPU, WALL, Effect, Metric, Span, Subset
+from abtest.model import CPU, WALL, Clues, Effect, Metric, Span, Subset
 from abtest.search import priors
 from abtest.search.confirming import Culprit
 from abtest.search.oracle import Pair, hunks_of
 from abtest.search.step_search import Brief
-from abtest.search.subsets import Weights
 from abtest.series.hunks.series_hunks import Split
 from abtest.stats.comparison import log_ratio
 from abtest.stats.stopping import ENOUGH_TRIALS, SETTLED
@@ -115,18 +114,21 @@ class Bisection:
         effect, threshold = self._questions.effect(self._steps.by_span()[span], metric), self._plan.threshold
         target = self._target(span, metric, effect)
         target = target if had_moved else replace(target, sign=1, size=0)
-        likely = self._priors(span, metric, effect, sought=effect.percent if had_moved else SETTLED * threshold)
+        hunks, seen, clues = self.hunks_of(span), self._sampler.scenario.exercised, self._clues(span, metric, effect)
+        sought = effect.percent if had_moved else SETTLED * threshold
+        own = hunks.named(hunks_of([self._ends(span)]))
         brief = Brief(
             self._ends(span),
             effect if had_moved else None,
             log_ratio(threshold),
-            likely,
+            priors.weights(own, hunks.relations.inert, clues, effect.percent, sought, seen),
             seeks_hidden=self._plan.find == "hidden",
-            may_have_saved=self._may_have_saved(span, metric, effect, likely),
+            may_have_saved=_may_have_saved(metric, effect, clues),
             blur=log_ratio(effect.rounding) + log_ratio(effect.accident),
             rests_on_a_finding=self._plan.policy.rests_on_a_finding,
+            not_run=frozenset() if self._plan.find == "hidden" else self._not_run(),
         )
-        self.searched[span] = SearchedStep(self._context, self._sampler, span, self.hunks_of(span), target, brief)
+        self.searched[span] = SearchedStep(self._context, self._sampler, span, hunks, target, brief)
         self.searched[span].run()
 
     def _is_searched_as_moved(self, span: Span) -> bool:
@@ -148,19 +150,15 @@ class Bisection:
     def _ends(self, span: Span) -> Pair:
         return self.hunks_of(span).through(span[0]), self.hunks_of(span).through(span[1])
 
-    def _priors(self, span: Span, metric: Metric, effect: Effect, sought: float) -> Weights:
-        hunks, ids = self.hunks_of(span), hunks_of([self._ends(span)])
-        if len(ids) <= _TOO_FEW_FOR_PRIORS or effect.basis == "timeout":
-            return {}
-        clues = self._sampler.clues(*self._steps.by_span()[span].builds, metric)
-        return priors.weights(hunks.named(ids), hunks.relations.inert, clues, effect.percent, sought)
+    def _not_run(self) -> Subset:
+        seen = self._sampler.scenario.exercised
+        return frozenset(seen.not_run if seen else ())
 
-    def _may_have_saved(self, span: Span, metric: Metric, effect: Effect, likely: Weights) -> bool:
-        """Samples speak only of time, and are at hand only where they have given priors."""
-        if not likely or not (metric in (WALL, CPU) or units.parse(metric.unit).is_timed):
-            return True
-        clues = self._sampler.clues(*self._steps.by_span()[span].builds, metric)
-        return not clues.samples or priors.may_hide_the_opposite(clues, effect.percent, abs(effect.percent) / 2)
+    def _clues(self, span: Span, metric: Metric, effect: Effect) -> Clues:
+        """None are gathered where halving is as quick."""
+        if len(hunks_of([self._ends(span)]) - self._not_run()) <= _TOO_FEW_FOR_PRIORS or effect.basis == "timeout":
+            return Clues()
+        return self._sampler.clues(*self._steps.by_span()[span].builds, metric)
 
     def _target(self, span: Span, metric: Metric, effect: Effect) -> Target:
         before, after = (self._variants.points[number] for number in span)
@@ -184,6 +182,13 @@ class Bisection:
         blamed = [unit for _, culprit in slow for unit in culprit.groups[0]]
         options = (subsets.needs.minus(everything, blamed, frozenset(), guessing) for guessing in (False, True))
         self.without = next(filter(subsets.works, options), None)
+
+
+def _may_have_saved(metric: Metric, effect: Effect, clues: Clues) -> bool:
+    """Samples speak only of time."""
+    if not clues.samples or not (metric in (WALL, CPU) or units.parse(metric.unit).is_timed):
+        return True
+    return priors.may_hide_the_opposite(clues, effect.percent, abs(effect.percent) / 2)
 
 
 def _size(effect: Effect) -> float:

@@ -34,7 +34,15 @@ class Group:
 
 
 class Halving:
-    def __init__(self, guesser: Guesser, subsets: Subsets, step: Pair, threshold: LogRatio, priors: Weights) -> None:
+    def __init__(
+        self,
+        guesser: Guesser,
+        subsets: Subsets,
+        step: Pair,
+        threshold: LogRatio,
+        priors: Weights,
+        not_run: Subset = frozenset(),
+    ) -> None:
         self._guesser = guesser
         self._subsets = subsets
         self._threshold = threshold
@@ -42,7 +50,8 @@ class Halving:
         self.stretches = [step]  # those that belong to no group
         self._parts = [step]  # the pairs within them that have not been cut
         self._hinted: set[Pair] = set()  # parts that there is reason to suspect
-        self._blocks = [hunks_of([step]) - subsets.inert]  # hunks that no cut has parted
+        self._idle = subsets.inert | not_run
+        self._blocks = [hunks_of([step]) - self._idle]  # hunks that no cut has parted
         self._uncuttable: set[Pair] = set()
         # Where this is finite, savings are sought too, and every part is measured until it would show one so large.
         self.saving_sought: LogRatio = math.inf
@@ -159,7 +168,7 @@ class Halving:
         return False
 
     def share_parted(self, stretch: Pair) -> float:
-        hunks = hunks_of([stretch]) - self._subsets.inert
+        hunks = hunks_of([stretch]) - self._idle
         together = sum(math.comb(len(block & hunks), 2) for block in self._blocks)
         return 1 - together / max(1, math.comb(len(hunks), 2))
 

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from abtest.hunk_ids import HunkId
-from abtest.model import Clues, Hunk, Subset
+from abtest.model import Clues, Exercised, Hunk, Subset
 from abtest.search.subsets import Weights
 
 # This share of all weight is spread evenly, so that the worst clue costs about three more halvings.
@@ -23,14 +23,20 @@ _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc")
 _NEW_LINES = re.compile(r"@@ -\S+ \+(\d+)(?:,(\d+))? @@")
 
 
-def weights(hunks: Sequence[Hunk], inert: Subset, clues: Clues, percent: float, sought: float) -> Weights:
+def weights(
+    hunks: Sequence[Hunk], inert: Subset, clues: Clues, percent: float, sought: float, seen: Exercised | None = None
+) -> Weights:
     """`percent` is the step's effect, and `sought` the hunk's. The weights average 1; with no clue there are none."""
-    suspects = [hunk for hunk in hunks if hunk.id not in inert]
+    ran, not_run = (frozenset(seen.ran), frozenset(seen.not_run)) if seen else (frozenset(), frozenset())
+    suspects = [hunk for hunk in hunks if hunk.id not in inert and hunk.id not in not_run]
     scores: dict[HunkId, float] = defaultdict(float)
-    for by_kind in (_of_native_code(suspects, clues, _suspicion(clues, percent, sought)), _of_python(suspects, clues)):
+    of_native_code = _of_native_code(suspects, ran, clues, _suspicion(clues, percent, sought))
+    for by_kind in (of_native_code, _of_python(suspects, clues)):
         total = sum(by_kind.values())
         for unit, score in by_kind.items() if total else ():
             scores[unit] += score / total
+    if not any(scores.values()) and any(hunk.id in not_run for hunk in hunks):
+        scores.update({hunk.id: 1 for hunk in suspects})
     total = sum(scores.values())
     return {hunk.id: _EVEN + (1 - _EVEN) * len(hunks) * scores[hunk.id] / total for hunk in hunks if total}
 
@@ -62,17 +68,19 @@ def _suspicion(clues: Clues, percent: float, sought: float) -> dict[str, float]:
     return suspicion
 
 
-def _of_native_code(hunks: Sequence[Hunk], clues: Clues, by_function: dict[str, float]) -> dict[HunkId, float]:
+def _of_native_code(
+    hunks: Sequence[Hunk], ran: Subset, clues: Clues, by_function: dict[str, float]
+) -> dict[HunkId, float]:
     hunks = [hunk for hunk in hunks if not hunk.file.endswith(".py")]
     symbols = _by_source_name([*clues.changed, *clues.unchanged, *clues.samples])
     hunks_in: dict[str, list[HunkId]] = defaultdict(list)
-    elsewhere: dict[Hunk, float] = {}  # hunks whose code, if it runs, runs as part of another function
+    elsewhere: dict[Hunk, float] = {}  # hunks whose cost, if any, shows in another function
     for hunk in hunks:
         own = symbols.get(re.split(r"::|\.", hunk.function or "")[-1], set())
         for symbol in own:
             hunks_in[symbol].append(hunk.id)
         if own.isdisjoint(clues.samples):
-            elsewhere[hunk] = _UNLIKELY if own else 1
+            elsewhere[hunk] = _UNLIKELY if own and hunk.id not in ran else 1
     scores: dict[HunkId, float] = defaultdict(float)
     by_object: dict[str, float] = defaultdict(float)
     for symbol, suspicion in by_function.items():

@@ -31,6 +31,7 @@ class Brief:
     may_have_saved: bool = True  # False if a profile shows that no function has become faster
     blur: LogRatio = 0  # the error of any pair that comes from a rounded metric, or from builds that do not repeat
     rests_on_a_finding: bool = False  # ruling out a far smaller cost beside a culprit is not worth the trials
+    not_run: Subset = _NOTHING  # no cost and saving that cancel are sought among these
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class StepSearch:
         self.brief = brief
         self._oracle = oracle
         self._subsets = subsets
-        self._halving = Halving(oracle, subsets, brief.step, brief.threshold, brief.priors)
+        self._halving = Halving(oracle, subsets, brief.step, brief.threshold, brief.priors, brief.not_run)
         self._judge = Judge(oracle, subsets, brief.step, brief.threshold, brief.blur)
         self._groups: list[Group] = []
         self._judged: list[Group] = []

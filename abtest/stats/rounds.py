@@ -11,6 +11,8 @@ _MOST = 200
 LARGE: LogRatio = 0.15
 # Rounds are cheap while they take no longer than the arm's set-up, or than these seconds.
 _CHEAP_SECONDS = 0.15
+# The rounds take at least this share of the time that it has taken to set them up.
+_SHARE_OF_THE_SET_UP = 1 / 2
 # Even a slow scenario gets this many, so that the trimmed mean has something to trim.
 FEWEST_TO_TRIM = 4
 
@@ -35,12 +37,14 @@ class RoundsRule:
         if self.within is not None and self.between is not None:
             best = math.sqrt(setup / run * self.within / self.between)  # the least variance for the time
         else:
-            best = max(min(cheap, MIN_RUNS / MIN_TRIALS), setup / run / 2)
+            best = min(cheap, MIN_RUNS / MIN_TRIALS)
         if self.enough:
             best = max(cheap / 3, min(best, (self.within or 0) / self.enough**2))
         if self.large_effect:  # one trial should leave no doubt of it
             best = min(best, (Estimate(0, math.sqrt(self.within or 0)).margin(WARY) / self.large_effect) ** 2)
         else:
             best = max(best, min(max(cheap, FEWEST_TO_TRIM), self.runs_wanted / MIN_TRIALS))
+        # A trial's first moments are its noisiest, and their noise would pass for the kind that no rounds remove.
+        best = max(best, _SHARE_OF_THE_SET_UP * setup / run)
         affordable = self.seconds / (self.arms * run)
         return 2 * max(1, round(min(best, affordable, _MOST) / 2))  # even, so that the order balances

@@ -106,6 +106,16 @@ def test_a_generated_file_that_the_compilers_list_of_headers_leaves_out(project,
 
 
 @needs("ccache")
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_make_still_gets_the_list_of_headers_that_it_asked_for(project, tmp_path, compiler):
+    rules = f"app: main.o\n\tcc $< -o app; cp list {tmp_path}; $(MAKE) -q main.o\n-include list\n"
+    rules += f"main.o: main.c\n\t{compiler} -MMD -MP -MF list -c main.c\n"
+    project.commit({"Makefile": rules, "cost.h": "#define COST 100\n", "main.c": PRINTING.format('#include "cost.h"')})
+    assert steps(project.compare(project.series({"cost.h": ("100", "200")}), build="make", run="./app")) == [100]
+    assert (tmp_path / "list").read_text().replace("\\", "").split() == ["main.o:", "main.c", "cost.h", "cost.h:"]
+
+
+@needs("ccache")
 def test_the_trace_shows_a_header_that_ccache_already_knows(tmp_path):
     """By default from version 4.8, it need not open one again that is two seconds old."""
     area = Area(str(tmp_path), str(tmp_path))

@@ -16,7 +16,7 @@ _LINKERS = ("ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold")
 # The key is there for builds that call ccache themselves, which then takes this file for the compiler.
 _DRIVER_SHIM = """#!/bin/sh
 # {key}
-prefixes= link= sections={sections}
+prefixes= link= list= lengthened= sections={sections}
 {restore}
 case "$* " in
 *".c "*|*".cc "*|*".cpp "*|*".cxx "*) ;;
@@ -25,7 +25,11 @@ esac
 {use_lists}
 for argument do
     case $argument in
-    -c|-S|-E|-M|-MM) {preload}exec {compile} $sections "$@" {debug} ;;
+    -c|-S|-E|-M|-MM)
+        [ -n "$lengthened" ] || {preload}exec {compile} $sections "$@" {debug}
+        {preload}{compile} $sections "$@" {debug} || exit
+        [ ! -f "$list" ] || exec sed -i -E {shortening} -- "$list"
+        exit ;;
     conftest|-print-*|--print-*|-Wl,--version) exec {real} "$@" ;;
     -B?*) prefixes=$prefixes:${{argument#-B}} ;;
     -o*|@*|*.c|*.cc|*.cpp|*.o) link=1 ;;
@@ -38,12 +42,18 @@ ABTEST_DRIVER={real} ABTEST_PREFIXES=$prefixes exec {real} {linkers} $sections "
 # On a miss ccache runs the preprocessor as well, which adds about 40% to a compile. Where the compiler lists the
 # headers that it reads, ccache can go by that list instead. -MMD would leave out the system's, and those of -isystem.
 _USE_LISTS = """case " $* " in *" -MD "*|*" -MMD "*)
+    previous=
     for argument do
         shift
-        case $argument in -MD|-MMD) argument=-MD; export CCACHE_DEPEND=1 ;; esac
+        [ "$previous" != -MF ] || list=$argument
+        [ "$argument" != -MMD ] || argument=-MD lengthened=1
+        [ "$argument" != -MD ] || export CCACHE_DEPEND=1
         set -- "$@" "$argument"
+        previous=$argument
     done
 esac"""
+# make would take half as long again to go through such lists. So the system's headers are taken out afterwards.
+_SHORTENING = r"s#(^| )/usr/(include|lib/gcc|lib/llvm-[0-9]+)/[^ ]*##g; /^ *\\$/d"
 
 # gcc finds these by COMPILER_PATH, even when the build calls it by its absolute path.
 _PROPER_COMPILERS = ("cc1", "cc1plus", "lto1")
@@ -78,6 +88,7 @@ def install(
             real=quote(real),
             compile=f"{quote(ccache)} {quote(real)}" if ccache else quote(real),
             preload=f"LD_PRELOAD=${{LD_PRELOAD:-{quote(noting)}}} " if noting else "",
+            shortening=quote(_SHORTENING),
             use_lists=_USE_LISTS if ccache and trusts_lists else "",
             debug=_DEBUG if debug else "",
             sections=quote(_SECTIONS if record_to else ""),

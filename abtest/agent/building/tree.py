@@ -37,7 +37,7 @@ class BuildTree:
         self.ever_read: set[str] = set(state.get("ever_read", ()))
         self.includes = IncludeSearch(area, self.home)
         self.embeds_files: bool = state.get("embeds_files", False)  # a source has had the assembler's `.incbin`
-        # Whether building on top of the last clean build has been seen to repeat it. None if that has not been tried.
+        # Whether building on top of a clean build has been seen to repeat it. None if that has not been tried.
         self.repeats: bool | None = state.get("repeats")
         self.has_debug_information: bool = state.get("has_debug_information", False)
         self._changed: list[str] = []  # sources, before the build that is under way
@@ -103,8 +103,9 @@ class BuildTree:
         spared = cargo.built_dependencies(self.folder.path, self.sizes if self.provenance.inputs else ())
         if not spared.isdisjoint(self.provenance.made_from(changed) | self.provenance.stale):
             spared = set()
+        self.repeats = self.repeats if self.can_be_updated_to(listing) else None  # then the build's rules are the same
         self._begin(listing, changed)
-        self.provenance, self.repeats, self._deleted = self.provenance.only(spared), None, set()
+        self.provenance, self._deleted = self.provenance.only(spared), set()
         remove(self.links)
         self.folder.become(listing, spared)
         if fresh:

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from abtest.model import Clues, Hunk
+from abtest.model import Clues, Exercised, Hunk
 from abtest.search import priors
 
 HUNKS = [
@@ -40,3 +42,18 @@ def test_a_gain_may_hide_a_cost_only_if_some_function_grew():
     assert priors.may_hide_the_opposite(Clues(samples={"a": (1500, 600), "b": (1500, 2400)}), -20, 1)
     assert not priors.may_hide_the_opposite(Clues(samples={"a": (1500, 1125), "b": (1500, 1875)}), -20, 1)
     assert not priors.may_hide_the_opposite(Clues(), -20, 1)
+
+
+def test_hunks_that_did_not_run_weigh_least_even_with_no_other_clue():
+    seen = Exercised(["0001#2"], [hunk.id for hunk in HUNKS if hunk.id != "0001#2"], [], None)
+    weights = priors.weights(HUNKS, frozenset(), Clues(), 10, 10, seen)
+    assert weights["0001#2"] > 0.9 * sum(weights.values())
+
+
+def test_a_hunk_that_ran_may_cost_by_what_it_calls():
+    caller, inlined = (replace(hunk, function=name) for hunk, name in zip(HUNKS, ("caller", "inlined"), strict=False))
+    clues = Clues({"caller": "main"}, ["callee"], {"callee": (1000, 1000)})
+    weights = priors.weights(
+        [caller, inlined], frozenset(), clues, 100, 100, Exercised([caller.id], [], [inlined.id], None)
+    )
+    assert weights[caller.id] >= weights[inlined.id]
