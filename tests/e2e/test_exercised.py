@@ -70,6 +70,13 @@ def test_hunks_are_told_apart_and_words_are_no_code(project, compiler):
     assert seen(project, *patches, build=f"{compiler} -O2 main.c tables.c -o app", run="./app") == [[1], [2, 3], []]
 
 
+def test_a_macro_that_leads_to_too_many_names_is_unknown(project, monkeypatch):
+    monkeypatch.setattr("abtest.exercising.holders._MOST_NAMES", 0)
+    project.commit(C_FILES)
+    patches = {"limits.h": ("HOT 3", "HOT 11")}, {"limits.h": ("COLD 5", "COLD 11")}
+    assert seen(project, *patches, **C) == [[], [], [1, 2]]
+
+
 def test_the_share_is_that_of_the_changed_functions(project):
     project.commit({**C_FILES, "main.c": C_FILES["main.c"].replace("3000000", "60000000")})  # far longer than a start
     hot, other = (project.series({"main.c": change}, name=change[0]) for change in [("% 7", "% 9"), ("+ 33", "+ 34")])

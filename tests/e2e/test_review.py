@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -99,6 +100,8 @@ def test_code_that_nothing_runs_is_no_pass_in_any_format(family):
     assert all("Not exercised" in reports[name] for name in ("text", "markdown", "html", "junit"))
     assert "nothing measured" in family.run("list").stdout
     assert family.run("export").returncode == 0
+    untimed = replace(result, uncovered=[], warnings=[], review=replace(result.review, unmeasured=["0001#1"]))
+    assert formats.render(untimed, "text").startswith("Nothing was measured: the changed code ran")
 
 
 def test_the_map_of_a_base_serves_the_next_series(family):

@@ -106,6 +106,14 @@ def test_a_generated_file_that_the_compilers_list_of_headers_leaves_out(project,
 
 
 @needs("ccache")
+def test_a_file_that_the_assembler_includes(project):
+    files = {"cost.S": '.data\n.globl cost\ncost:\n.include "value.inc"\n', "value.inc": ".long 100\n"}
+    project.commit({**files, "main.c": PRINTING.format("extern int cost;\n#define COST cost")})
+    build = "cc -c cost.S && cc main.c cost.o -o app"
+    assert steps(project.compare(project.series({"value.inc": ("100", "200")}), build=build, run="./app")) == [100]
+
+
+@needs("ccache")
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_make_still_gets_the_list_of_headers_that_it_asked_for(project, tmp_path, compiler):
     rules = f"app: main.o\n\tcc $< -o app; cp list {tmp_path}; $(MAKE) -q main.o\n-include list\n"

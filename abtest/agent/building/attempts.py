@@ -114,13 +114,13 @@ class Attempts:
         changed = tree.changed_by(self.listing)
         tree.empty_to(self.listing)
         steps = self._build()
-        is_cached_elsewhere = steps and tree.unread(steps)
-        if tree.may_have_hidden_a_header() or is_cached_elsewhere:
+        is_cached_elsewhere = bool(steps and tree.unread(steps))
+        while tree.may_have_hidden_a_header() or is_cached_elsewhere:  # the first cannot hold twice in a row
             # The recipe's own cache is emptied. One elsewhere that goes by times sees that these files are new.
             remove(self.cache)
-            tree.includes.start_over()  # without that cache, the build may make yet other files
             tree.empty_to(self.listing, fresh=tree.ever_read.intersection(changed))
             self._build()
+            is_cached_elsewhere = False
         return self._artifacts()
 
     def _artifacts(self) -> FileList:

@@ -20,7 +20,9 @@ prefixes= link= list= lengthened= sections={sections}
 {restore}
 case "$* " in
 *".c "*|*".cc "*|*".cpp "*|*".cxx "*) ;;
-*".s "*|*".S "*|*"assembler"*) sections= ;;  # clang warns of an option that it has no use for
+*".s "*|*".S "*|*"assembler"*)
+    sections=  # clang warns of an option that it has no use for
+    export CCACHE_DISABLE=1 ;;  # it does not know of `.include`
 esac
 {use_lists}
 for argument do
