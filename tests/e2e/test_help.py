@@ -15,7 +15,7 @@ def test_options_stand_under_their_headings(project):
     options = {
         heading: re.findall(r"(?m)^  (--[\w-]+)", text) for heading, text in zip(parts[::2], parts[1::2], strict=True)
     }
-    assert options["What to decide, and when to stop"] == ["--threshold", "--precision", "--budget", "--gate"]
+    assert options["What to decide, and when to stop"] == ["--threshold", "--precision", "--budget", "--time", "--gate"]
     assert "--base" in options["Which patches to measure"] and options["Options"] == []
     assert sum(map(len, options.values())) == len(COMMANDS["bisect"].params) - 1  # the series is no option
 
