@@ -24,6 +24,7 @@ _OUT = "abtest-tests"
 _LARGEST_GROUP, _PARTS = 200, 6
 # A compiled test is repeated within one process until that takes about these seconds, but for this factor.
 _SECONDS, _NEAR_ENOUGH, _MOST_REPEATS = 0.03, 1.5, 10_000_000
+_TRIES, _LONGEST_STALL = 3, 1.0
 _PYTEST = ["-q", "-o", "addopts=", "-p", "no:cacheprovider"]  # the project's options may ask for coverage, or workers
 
 Suites = Dict[str, List[str]]  # the names of the tests, by their program or file
@@ -87,9 +88,14 @@ def _repeats(command: Callable[[int], str]) -> int:
     """How often a test fits into `_SECONDS`. One that fails when it is repeated is run once."""
 
     def seconds(count: int) -> float:
-        start = time.perf_counter()
-        has_failed = subprocess.run(command(count), shell=True, input=b"", capture_output=True).returncode
-        return math.inf if has_failed else time.perf_counter() - start
+        """The least of a few tries, since a stall of the machine would pass for a long test."""
+        tries: list[float] = []
+        while len(tries) < _TRIES and sum(tries) < _LONGEST_STALL:
+            start = time.perf_counter()
+            if subprocess.run(command(count), shell=True, input=b"", capture_output=True).returncode:
+                return math.inf
+            tries.append(time.perf_counter() - start)
+        return min(tries)
 
     count, taken = 1, seconds(1)
     while taken < _SECONDS and count < _MOST_REPEATS:

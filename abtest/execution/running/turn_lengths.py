@@ -127,9 +127,14 @@ def _agrees_with_a_long_run(session: Session, metrics: list[Metric], turn: Turn,
             base, tip = (_logarithm(metric, long[end]) - _logarithm(metric, short[end]) for end in _ENDS)
             gaps[metric, "effect"].append(tip - base)
             gaps[metric, "level"].append((base + tip) / 2)
-        if all(min(seen) <= leeway[kind] and max(seen) >= -leeway[kind] for (_, kind), seen in gaps.items()):
+        if all(_is_within(seen, leeway[kind]) for (_, kind), seen in gaps.items()):
             return True
     return False
+
+
+def _is_within(gaps: list[float], leeway: float) -> bool:
+    """In one try, or on average. Gaps on both sides are not enough: a cost in every tenth iteration gives those too."""
+    return any(abs(gap) <= leeway for gap in (*gaps, fmean(gaps)))
 
 
 def _logarithm(metric: Metric, turns: list[TurnTaken]) -> float:

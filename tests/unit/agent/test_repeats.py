@@ -1,0 +1,8 @@
+from abtest.agent.programs import abtest_tests
+
+
+def test_a_brief_test_is_repeated_though_its_first_run_was_stalled(tmp_path, monkeypatch):
+    monkeypatch.setattr(abtest_tests, "_SECONDS", 0.4)
+    monkeypatch.setattr(abtest_tests, "_LONGEST_STALL", 60)
+    monkeypatch.setattr(abtest_tests, "_MOST_REPEATS", 2)
+    assert abtest_tests._repeats(lambda count: f"! mkdir {tmp_path}/stalled || sleep 0.5") == 2
