@@ -13,6 +13,7 @@ LARGE: LogRatio = 0.15
 _CHEAP_SECONDS = 0.15
 # The rounds take at least this share of the time that it has taken to set them up.
 _SHARE_OF_THE_SET_UP = 1 / 2
+_NO_NOISE = 1e-12  # a variance
 # Even a slow scenario gets this many, so that the trimmed mean has something to trim.
 FEWEST_TO_TRIM = 4
 
@@ -44,7 +45,8 @@ class RoundsRule:
             best = min(best, (Estimate(0, math.sqrt(self.within or 0)).margin(WARY) / self.large_effect) ** 2)
         else:
             best = max(best, min(max(cheap, FEWEST_TO_TRIM), self.runs_wanted / MIN_TRIALS))
-        # A trial's first moments are its noisiest, and their noise would pass for the kind that no rounds remove.
-        best = max(best, _SHARE_OF_THE_SET_UP * setup / run)
+        if self.within is None or self.within > _NO_NOISE:
+            # A trial's first moments are its noisiest, and their noise would pass for the kind that no rounds remove.
+            best = max(best, _SHARE_OF_THE_SET_UP * setup / run)
         affordable = self.seconds / (self.arms * run)
         return 2 * max(1, round(min(best, affordable, _MOST) / 2))  # even, so that the order balances
