@@ -89,7 +89,8 @@ def outlook(effect: Effect) -> str:
     fewest, most = effect.more_seconds_range
     if most is None or most > _WIDEST_ESTIMATE * fewest:
         return f"A verdict needs at least another {duration(fewest)} of measuring, and may need far more."
-    return f"A verdict probably needs another {duration(fewest)} to {duration(most)} of measuring."
+    needed = " to ".join(dict.fromkeys(map(duration, (fewest, most))))
+    return f"A verdict probably needs another {needed} of measuring."
 
 
 def remarks(scenario: ScenarioResult) -> Iterator[str]:
