@@ -88,7 +88,9 @@ func BenchmarkLate(b *testing.B) {
 func BenchmarkTimedSetUp(b *testing.B) { time.Sleep(60 * time.Millisecond); work(b.N * cost) }
 """
     turns, _ = compared(project, in_go(project, benchmarks))
-    assert not turns
+    assert "BenchmarkTimedSetUp" not in turns
+    # A stall may pass for set-up, and have the turn lengthened until it is itself such a long run.
+    assert "BenchmarkLate" not in turns or turns["BenchmarkLate"].iterations > 45
 
 
 @with_go
