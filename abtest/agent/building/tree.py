@@ -125,9 +125,8 @@ class BuildTree:
 
     def begin_build(self) -> None:
         os.makedirs(self.links, exist_ok=True)
-        if (
-            not tracer.is_available()
-        ):  # then nothing is known of what the last build has sought, though it was cut short
+        # Without a tracer, nothing records what a build has sought, and one that is cut short cannot say so.
+        if not tracer.is_available():
             self.includes.start_over()
         self.sizes = sizes_and_times(self.folder.path)
 

@@ -24,6 +24,7 @@ _OUT = "abtest-tests"
 _LARGEST_GROUP, _PARTS = 200, 6
 # A compiled test is repeated within one process until that takes about these seconds, but for this factor.
 _SECONDS, _NEAR_ENOUGH, _MOST_REPEATS = 0.03, 1.5, 10_000_000
+# It is timed so many times, unless that has already taken more seconds than a stall of the machine would.
 _TRIES, _LONGEST_STALL = 3, 1.0
 _PYTEST = ["-q", "-o", "addopts=", "-p", "no:cacheprovider"]  # the project's options may ask for coverage, or workers
 
