@@ -1,6 +1,7 @@
 import fcntl
 import gc
 import os
+import subprocess
 import sys
 import tempfile
 from contextlib import closing, suppress
@@ -75,3 +76,14 @@ def relay(engine):
     # Not under tmp_path, which is too long for a socket's name.
     with tempfile.TemporaryDirectory() as folder, closing(Relay(f"{folder}/engine")) as made:
         yield made
+
+
+@pytest.fixture
+def busy_core():
+    core = max(os.sched_getaffinity(0))
+    spin = ["taskset", "-c", str(core), "sh", "-c", "while :; do :; done"]
+    neighbours = [subprocess.Popen(spin, start_new_session=True) for _ in range(3)]  # Linux may share by session
+    yield str(core)
+    for neighbour in neighbours:
+        neighbour.kill()
+        neighbour.wait()

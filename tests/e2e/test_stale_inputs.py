@@ -81,6 +81,24 @@ def test_builds_from_before_and_after_an_upgrade_are_not_mixed(project, tmp_path
         assert percent(project.compare(series, build=f"{build} >made", run="echo cost $(cat made)")) == 0
 
 
+def test_a_header_that_is_installed_after_a_build_was_cut_short_is_used(project, tmp_path):
+    for folder in ("first", "second"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "second/cost.h").write_text("#define COST 0\n")
+    project.commit(c_program("return COST;", top="#include <cost.h>"))
+    series = project.series(c_program("return COST + 100;", top="#include <cost.h>"))
+    os.mkfifo(tmp_path / "gate")
+    compile = f"cc -MD -I{tmp_path}/first -I{tmp_path}/second -c main.c"
+    build = f"{compile} && echo >{tmp_path}/gate && cat {tmp_path}/gate && cc main.o -o app"
+    with project.start("compare", series, "--build", build, "--run", "./app") as first:
+        (tmp_path / "gate").read_text()
+        first.kill()
+    (tmp_path / "gate").unlink()
+    (tmp_path / "first/cost.h").write_text("#define COST 1000\n")
+    overall = project.compare(series, build=build, run="./app").scenarios[0].overall
+    assert (overall.before, round(overall.percent)) == (2000, 5)
+
+
 @pytest.mark.parametrize("change", ["CFLAGS", "cache"])
 def test_resuming_with_builds_that_differ_is_refused(project, home, monkeypatch, change):
     project.commit(shell_program(0))

@@ -94,15 +94,28 @@ def test_built_in_metrics_see_a_fivefold_cost(project, metric, run, method):
     assert (scenario.overall.verdict, scenario.method) == ("slower", method) and scenario.overall.percent > 100
 
 
-@pytest.fixture
-def busy_core():
-    core = max(os.sched_getaffinity(0))
-    spin = ["taskset", "-c", str(core), "sh", "-c", "while :; do :; done"]
-    neighbours = [subprocess.Popen(spin, start_new_session=True) for _ in range(3)]  # Linux may share by session
-    yield str(core)
-    for neighbour in neighbours:
-        neighbour.kill()
-        neighbour.wait()
+GOOGLE = """#include <benchmark/benchmark.h>
+#include <ctime>
+#include <unistd.h>
+static void Work(benchmark::State& state) {
+    for (auto _ : state) {
+        for (clock_t end = clock() + CLOCKS_PER_SEC / 100; clock() < end;) {}
+        // nap
+    }
+}
+BENCHMARK(Work);
+BENCHMARK_MAIN();
+"""
+
+
+@pytest.mark.slow
+def test_google_benchmarks_times_leave_out_waits_for_the_core_and_keep_a_sleep(project, busy_core):
+    """With three neighbours, 10 ms of work take 40."""
+    project.commit({"speed.cpp": GOOGLE})
+    series = project.series({"speed.cpp": ("// nap", "usleep(40000);")})
+    options = {"build": "c++ speed.cpp -lbenchmark -o speed", "run": "./speed", "metric": "google-benchmark"}
+    overall = project.compare(series, cpus=busy_core, layouts=False, budget="1s", **options).scenarios[0].overall
+    assert 10e6 <= overall.before < 20e6 and overall.after > 40e6
 
 
 @pytest.mark.parametrize(("after", "taken_off"), [(f"{SPIN} ", True), (f"({SPIN}); true", False)])
@@ -173,15 +186,15 @@ HELPER = """#include <signal.h>
 int main(void) {
     int helped = 0;
     signal(SIGCHLD, %s);
-    long rounds = helped && !fork() ? %d : 40000000;
+    long rounds = helped && !fork() ? 15000000 : 40000000;
     for (volatile long i = 0; i < rounds; i++) {}
 }
 """
 
 
-@pytest.mark.parametrize(("on_child", "rounds"), [("SIG_DFL", 10_000_000), ("SIG_IGN", 34_000_000)])
-def test_a_wait_for_the_runs_own_helper_stays_in_its_wall_time(project, on_child, rounds):
-    project.commit({"main.c": HELPER % (on_child, rounds)})
+@pytest.mark.parametrize("on_child", ["SIG_DFL", "SIG_IGN"])
+def test_a_wait_for_the_runs_own_helper_stays_in_its_wall_time(project, on_child):
+    project.commit({"main.c": HELPER % on_child})
     series = project.series({"main.c": ("helped = 0", "helped = 1")})
     result = project.compare(series, build="cc main.c -o app", run="./app", metric="wall", layouts=False, budget="1s")
     assert {QUEUED in trial.values for trial in lookup.trials(result.id)} == {False}

@@ -48,6 +48,7 @@ class Attempts:
         self.inputs = inputs
         self.listing = listing
         self.cache = os.path.join(tree.home, "cache")  # the recipe's own
+        self._sought_outside: set[str] = set()  # by compilers
 
     def manifest(self) -> dict[str, Any]:
         """Raises a `Refusal` if the build fails. The tree must have been taken out."""
@@ -133,7 +134,7 @@ class Attempts:
         env = self._environment()
         # In a container, the image's id stands for all that is outside the tree.
         tracing: Tracing = "without probes" if area.is_contained and not self.inputs["absent"] else "with probes"
-        outcome, trace = run(self.inputs["build"] or "", area.build, env, tracing, tree.includes.note_end)
+        outcome, trace = run(self.inputs["build"] or "", area.build, env, tracing, self._note_end)
         steps = BuildSteps(trace, area.build) if trace else None
         tree.note_build(steps)
         if trace and steps:
@@ -143,6 +144,18 @@ class Attempts:
         if outcome["status"]:
             raise CommandFailed(outcome)
         return steps
+
+    def _note_end(self, process: Process) -> None:
+        """This runs in the tracer. ccache keeps what a compiler has made, even if the build is then cut short."""
+        self.tree.includes.note_end(process)
+        if self.area.is_contained or not process.is_under_ccache:
+            return
+        own = self.area.root, self.area.scratch
+        paths = process.reads.keys() - self._sought_outside
+        if new := {path for path in paths if not path.startswith(own)}:
+            self._sought_outside |= new
+            sought = Trace([Process(None, process.started, reads=dict.fromkeys(new, process.started))])
+            Surroundings(self.area, self.keys["recipe"]).note(outside.used(sought, own, ""), set())
 
     def _note_surroundings(self, trace: Trace | None, steps: BuildSteps | None, search_path: str) -> None:
         area, own = self.area, (self.area.root, self.area.scratch)

@@ -54,7 +54,7 @@ class IncludeSearch:
 
     def note_end(self, process: Process) -> None:
         """This runs in the tracer, before ccache can store what the process has compiled."""
-        if not _is_under_ccache(process):
+        if not process.is_under_ccache:
             return
         paths = (path for path in process.reads if not path.startswith(self._transient))
         if names := set(map(os.path.basename, paths)) - self._sought:
@@ -87,9 +87,3 @@ class IncludeSearch:
 
 def _new_key() -> str:
     return os.urandom(8).hex()
-
-
-def _is_under_ccache(process: Process | None) -> bool:
-    while process and "ccache" not in map(os.path.basename, process.programs):
-        process = process.parent
-    return process is not None

@@ -130,6 +130,7 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[Obs
             else:
                 watch.group = pid = _spawn_line(line, program, env, actions)
             wall, running, queued = _await(pid, start, watch)
+            may_have_had_helpers = processes.disowns_children(pid)
             _, status, usage = os.wait4(pid, 0)
             wall = wall or time.perf_counter() - start
         except BaseException:
@@ -139,8 +140,8 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[Obs
             signal.signal(signal.SIGALRM, signal.SIG_IGN)
             signal.setitimer(signal.ITIMER_REAL, 0)
         watch.look()
-        left_behind = processes.reap()
-        alone = not left_behind and running > 0.99 * (usage.ru_utime + usage.ru_stime) - 1e-4
+        may_have_had_helpers |= processes.reap()
+        alone = not may_have_had_helpers and running > 0.99 * (usage.ru_utime + usage.ru_stime) - 1e-4
         keep = watch.limit if "output" in wanted else _TAIL if status or {"merged", "digests"} & set(wanted) else 0
         busy = sorted(filter(None, watch.runnable))
         return {

@@ -131,6 +131,11 @@ def asleep(pid: int) -> bool:
     return _stat(f"/proc/{pid}")[:1] == ["S"]
 
 
+def disowns_children(pid: int) -> bool:
+    """It ignores SIGCHLD, so the kernel keeps no account of the children that it has had."""
+    return any(int(ignored) >> (signal.SIGCHLD - 1) & 1 for ignored in _stat(f"/proc/{pid}")[30:31])
+
+
 def _thread_states(pid: int) -> list[str]:
     return [state for tid in threads(pid) for state in _stat(f"/proc/{pid}/task/{tid}")[:1]]
 

@@ -26,6 +26,10 @@ class Process:
         """The name of its last program. One that has only forked has none."""
         return os.path.basename(self.programs[-1]) if self.programs else ""
 
+    @property
+    def is_under_ccache(self) -> bool:
+        return "ccache" in map(os.path.basename, self.programs) or bool(self.parent and self.parent.is_under_ccache)
+
 
 @dataclass
 class Trace:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from abtest.agent.protocol import CommandResult
-from abtest.harnesses import formats
+from abtest.harnesses import formats, google_benchmark
 from abtest.model import LONGER, OWN_LENGTH, SHORT, Scenario
 
 # `timeout` is meant for one benchmark. Several in one process get up to this many times as long.
@@ -37,6 +37,16 @@ def as_run(scenario: Scenario) -> Scenario:
     line = formats.ways_to_ask(harness, scenario.run, named, length)[scenario.asking.way]
     patience = min(len(benchmarks), _PATIENCE) if scenario.is_selective else 1
     return replace(scenario, run=line, timeout=scenario.timeout * (patience if length <= SHORT else _PATIENCE))
+
+
+def without_waits(scenario: Scenario, runs: list[CommandResult]) -> list[CommandResult]:
+    """One round of one part. The wait for the core is taken off the times of all its arms, or of none."""
+    is_known = all(run["queued"] is not None and not run["status"] for run in runs)
+    if is_known and scenario.metrics[0].format == "google-benchmark":
+        for run in runs:
+            asleep = max(0, run["wall"] - run["cpu"] - (run["queued"] or 0))
+            run["stdout"] = google_benchmark.without_waits(run["stdout"], asleep)
+    return runs
 
 
 def joined(rounds: Sequence[list[CommandResult]]) -> list[CommandResult]:

@@ -266,7 +266,7 @@ class Trials:
         while left > 0 and runs.alive and (not spent or time.monotonic() - start < job.seconds):
             schedule = order.rounds(runs.alive, min(batch, left), rng)
             request = protocol.RunRounds(schedule, pattern.together, job.pause_idle, pattern.turns)
-            done = self._run_parts(replace(request, in_a_row=bool(job.long_seconds)), pattern)
+            done = self._run_parts(job.scenario, replace(request, in_a_row=bool(job.long_seconds)), pattern)
             for one_round in done["rounds"]:
                 runs.enter(one_round)
             left -= len(done["rounds"])
@@ -274,11 +274,12 @@ class Trials:
             others += done["others"]
         return spent, others
 
-    def _run_parts(self, request: protocol.RunRounds, pattern: _Pattern) -> protocol.RoundsDone:
+    def _run_parts(self, scenario: Scenario, request: protocol.RunRounds, pattern: _Pattern) -> protocol.RoundsDone:
         """A timeout ends a part's rounds early, and the later rounds of the others are dropped with them."""
         done = [self.session.call(replace(request, line=line)) for line in pattern.lines]
+        by_part = [[parts.without_waits(scenario, runs) for runs in part["rounds"]] for part in done]
         return protocol.RoundsDone(
-            rounds=[parts.joined(rounds) for rounds in zip(*(part["rounds"] for part in done), strict=False)],
+            rounds=[parts.joined(rounds) for rounds in zip(*by_part, strict=False)],
             seconds=sum(part["seconds"] for part in done),
             others=sum(part["others"] for part in done),
         )
