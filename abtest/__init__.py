@@ -7,7 +7,7 @@ Each function takes the command's options as keywords, and returns what its JSON
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, ParamSpec
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 from abtest.errors import AbtestError
 from abtest.planning.request import Request
@@ -15,7 +15,7 @@ from abtest.planning.request import Request
 if TYPE_CHECKING:
     from abtest.result import Result
 
-__all__ = ["AbtestError", "bisect", "compare", "history", "profile", "review", "verify"]
+__all__ = ["AbtestError", "bisect", "compare", "history", "profile", "recheck", "review", "verify"]
 
 _Options = ParamSpec("_Options")
 
@@ -39,3 +39,11 @@ verify = _command("verify", Request)
 profile = _command("profile", Request)
 review = _command("review", Request)
 history = _command("history", Request)
+
+
+def recheck(experiment: str | None = None, **options: Any) -> "Result":
+    """`abtest recheck`. Raises AbtestError when nothing can be judged."""
+    from abtest.commands.recheck import run
+
+    asked = Request(**options)
+    return run(experiment, asked, lambda event: asked.progress(event.text))

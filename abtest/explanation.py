@@ -74,6 +74,15 @@ class Flame:
 
 
 @dataclass(frozen=True)
+class Wait:
+    """What a server's busy sessions were found waiting for, in percent of their time."""
+
+    name: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
 class Explanation:
     cause: Cause  # of a speedup: what the slower side does
     text: str
@@ -86,3 +95,4 @@ class Explanation:
     flames: list[Flame] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # raw profiles
     missing: list[str] = field(default_factory=list)
+    waits: list[Wait] = field(default_factory=list)  # the largest change first

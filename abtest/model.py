@@ -25,10 +25,17 @@ Harness = Literal[
     "jmh",
     "hyperfine",
     "catch2",
+    "wrk",
+    "oha",
+    "redis-benchmark",
+    "memtier",
+    "sysbench",
+    "fio",
 ]
 
 # An interval without bounds still has to be two JSON numbers.
 NO_LOW, NO_HIGH = -100.0, 1e9
+_IN_THE_BACKGROUND = re.compile(r"(?<![&<>])&(?![&>])")
 _OF_MEMORY = re.compile(r"(?i)(([kmgt]i?)?(b|bytes?)|allocs)( ?/ ?(op|iter))?")
 
 
@@ -63,6 +70,23 @@ class Patch:
 
 
 @dataclass(frozen=True)
+class Setting:
+    """The one thing in which a rival differs from the base, where that is not its source."""
+
+    kind: Literal["env", "set", "image", "build", "run"]  # as in the option, such as --vs-env
+    value: str
+    name: str = ""  # of the variable or the parameter
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}={self.value}" if self.name else f"{self.kind}: {self.value}"
+
+    @property
+    def is_of_the_recipe(self) -> bool:
+        return self.kind in ("env", "image", "build")
+
+
+@dataclass(frozen=True)
 class Relations:
     """What is known or guessed about how hunks depend on each other."""
 
@@ -87,10 +111,11 @@ class Metric:
     benchmark: str = ""  # the name by which its harness can be asked for it
     is_count: bool = False  # of anything but time, so that a timeout says nothing of it
     by_a_word: bool = False  # its direction comes from a word in the config, and a printed unit overrules that
+    percentile: float | None = None  # of the latencies of all requests in a trial
 
     @property
     def printed(self) -> bool:
-        return bool(self.regex or self.format)
+        return bool(self.regex or self.format or self.percentile)
 
     @property
     def is_memory(self) -> bool:
@@ -102,6 +127,7 @@ CPU = Metric("cpu", "s")
 QUEUED = "wait for the core"  # a table of a trial whose wall times are net of it
 _INSTRUCTIONS = Metric("instructions", "instructions", counts_work=True)
 BUILT_IN_METRICS = {metric.name: metric for metric in (WALL, CPU, Metric("rss", "bytes"), _INSTRUCTIONS)}
+PERCENTILES = {f"p{rank}": Metric(f"p{rank}", "ms", percentile=rank) for rank in (50, 99, 99.9)}
 
 
 # How long a harness is asked to run a benchmark: about 20 ms, about ten times that, or as it would by itself.
@@ -208,6 +234,28 @@ class Scenario:
     family: str | None = None  # of such a workload: that scenario's name
     origin: Origin | None = None  # in a review
     file: WorkloadFile | None = None
+    ready: str | None = None  # a command that succeeds once the server of `setup` is up
+    waits: str | None = None  # a command that does the work for a while, and prints what the program waited for
+    rival_runs: dict[str, str] = field(default_factory=dict)  # by each --vs-run as it was typed
+    folder: str | None = None  # the user's, where its commands run if there is no project
+    metrics_as_given: tuple[Metric, ...] = ()  # of a harness, before its benchmarks were listed
+
+    @property
+    def has_a_server(self) -> bool:
+        """`setup` starts one that abtest waits for, and `run` is its client."""
+        setup = self.setup or ""
+        return bool(self.ready) or "ABTEST_PORT" in setup + (self.run if _IN_THE_BACKGROUND.search(setup) else "")
+
+    def under(self, setting: Setting | None) -> "Scenario":
+        if setting and setting.kind == "set":
+            return replace(self, params={**self.params, setting.name: setting.value})
+        if setting and setting.kind == "run":
+            return replace(self, run=self.rival_runs.get(setting.value, self.run))
+        return self
+
+    def running(self, command: str) -> "Scenario":
+        """With this in the place of `run`, whatever the build."""
+        return replace(self, run=command, resident=False, asking=None, rival_runs={})
 
     @property
     def stage(self) -> str:
@@ -257,6 +305,15 @@ class Recipe:
     is_native: bool = False  # its flags depend on the processor that builds
     fetches_anew: bool = False  # the variants have different lock files, so none may use an earlier experiment's fetch
 
+    def under(self, setting: Setting | None) -> "Recipe":
+        if setting is None or not setting.is_of_the_recipe:
+            return self
+        if setting.kind == "env":
+            return replace(self, env={**self.env, setting.name: setting.value})
+        if setting.kind == "image":
+            return replace(self, image=setting.value)
+        return replace(self, build=setting.value, incremental=False)  # the promise was the other build's
+
 
 @dataclass(frozen=True)
 class Binary:
@@ -271,8 +328,9 @@ class Binary:
 @dataclass(frozen=True)
 class Build:
     key: str
-    digest: str  # equal for identical artifacts
+    digest: str  # equal for identical artifacts that are run alike
     binaries: dict[str, Binary] = field(default_factory=dict)
+    setting: Setting | None = None
 
 
 @dataclass(frozen=True)
@@ -283,7 +341,7 @@ class Arm:
 
 @dataclass(frozen=True)
 class Trial:
-    """Raw samples. Each table has one row per arm and one column per round."""
+    """Raw samples. Each table has one row per arm and one column per round, but a percentile has only one column."""
 
     scenario: str
     seed: int
@@ -317,7 +375,10 @@ class Trial:
     start_up: tuple[float, ...] = ()  # per arm: the seconds of its `setup` and its first run
     first_values: dict[str, list[float]] = field(default_factory=dict)  # by metric and arm: of that run
     iterations: dict[str, int] = field(default_factory=dict)  # by metric: in each run, if that is a harness's turn
-    failed_work: tuple[int, ...] = ()  # per arm: the requests or transactions that its first run reported as failed
+    failed_work: tuple[int, ...] = ()  # per arm: the requests or transactions that its runs reported as failed
+    requests: tuple[int, ...] = ()  # per arm: how many a load tool has sent, or the percentiles rest on
+    latencies: tuple[str, ...] = ()  # per arm: the histogram of those, in HdrHistogram's encoding
+    busy: tuple[float, ...] = ()  # the shares of the runs' time for which the clients and the servers were at work
 
 
 @dataclass(frozen=True)
@@ -348,7 +409,7 @@ class Effect:
     from_zero: bool = False  # a side counted zero, so one is added to both before they are divided
     exact: bool = False  # of a count that came out the same in every run, so that two trials settle it
     few_seeds: bool = False  # the scenario reads its seed, and has had too few for a pass
-    iterations: int = 0  # per arm, in those runs that were a harness's turns
+    iterations: int = 0  # per arm, in those runs that were a harness's turns or a load of requests
 
     @property
     def repetitions(self) -> int:

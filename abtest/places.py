@@ -45,6 +45,10 @@ def data() -> Path:
     return _made(Path(home).expanduser() / "data" if home else platformdirs.user_data_path("abtest"))
 
 
+def stand_in_repository() -> Path:
+    return data() / "no-repository"
+
+
 def bundled(name: str) -> Path:
     """`demo`, `dockerfiles` or `scenarios`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent

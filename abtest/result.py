@@ -23,14 +23,17 @@ class Step:
     by_trial: list[float] = field(default_factory=list)  # the step's percent in each trial
     commit: str | None = None
     since_commit: str | None = None
+    is_setting: bool = False  # there is no series, and `title` is what the rival has in the place of the base's
 
 
 @dataclass(frozen=True)
 class Rival:
     name: str
     effect: Effect  # against the base
-    against_series: Effect
+    against_series: Effect  # for another setting: the series under it, against the series under the usual one
     size: int | None = None
+    series_effect: Effect | None = None  # for another setting: the series against the base, both under it
+    difference: Effect | None = None  # between that and the series' effect under the usual setting
 
 
 @dataclass(frozen=True)
@@ -198,6 +201,8 @@ class ScenarioResult:
     origin: Origin | None = None  # this and the next two are a review's
     repeat: str | None = None  # a command that measures it again
     file: str | None = None  # where it is written out
+    recovered: float | None = None  # in a recheck: the share of the slowdown that is gone, from 0 to 1
+    recovered_range: tuple[float, float] | None = None
 
     @property
     def label(self) -> str:

@@ -43,6 +43,7 @@ scenarios:
     resident: true
     cores: 1  # a client and its backend take turns, and are timed best on one core
     plan: sh "$ABTEST_FILES/postgres/pg.sh" plan
+    waits: sh "$ABTEST_FILES/postgres/pg.sh" waits
     teardown: sh "$ABTEST_FILES/postgres/pg.sh" stop
     params:
       script: ""
@@ -52,6 +53,7 @@ scenarios:
       reset: ""
       clients: 1
       transactions: 100
+      rate: ""
       protocol: simple
       timed: 6
       untimed: 3
@@ -79,6 +81,7 @@ scenarios:
     run: exec sh "$ABTEST_FILES/postgres/pg.sh" workload
     resident: true
     plan: sh "$ABTEST_FILES/postgres/pg.sh" workload-plan
+    waits: sh "$ABTEST_FILES/postgres/pg.sh" workload-waits
     workloads: sh "$ABTEST_FILES/postgres/pg.sh" answer
     tests: [src/test/regress/sql, src/test/regress/data, contrib/*/sql, contrib/*/data, src/pl/plpgsql/src/sql]
     timeout: 20
@@ -93,6 +96,8 @@ scenarios:
       distinct: ""
       partitions: ""
       items: ""
+      clients: ""
+      transactions: ""
       statements: ""
       over_many_rows: ""
       sql: ""
@@ -139,3 +144,41 @@ scenarios:
       scale: 1
       reset: TRUNCATE pgbench_history
       transactions: 50
+
+  many_readers:
+    description: clients that stay connected, and read rows of one table
+    extends: workload
+    workloads: ""
+    cores: 4
+    params: {workload: many_readers, clients: [1, 4, 16]}
+
+  hot_rows:
+    description: such clients update the same two rows
+    extends: many_readers
+    params: {workload: hot_rows}
+
+  wal_contention:
+    description: such clients insert small records into the WAL
+    extends: many_readers
+    params: {workload: wal_contention}
+
+  relation_extension:
+    description: such clients add pages to one table
+    extends: many_readers
+    params: {workload: relation_extension}
+
+  many_locks:
+    description: such clients lock all partitions of a table
+    extends: many_readers
+    params: {workload: many_locks}
+
+  synced_commits:
+    description: such clients commit small transactions, with fsync on
+    extends: many_readers
+    params: {workload: synced_commits}
+
+  evicted_buffers:
+    description: scan a table of which no page is in shared buffers
+    extends: workload
+    workloads: ""
+    params: {workload: evicted_buffers}

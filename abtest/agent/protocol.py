@@ -25,8 +25,9 @@ Observation = Literal[
     "instructions",
     "work",
     "log",
+    "turn times",
 ]
-Phase = Literal["template", "setup", "prepare", "run", "check", "teardown"]
+Phase = Literal["template", "setup", "ready", "prepare", "run", "check", "teardown"]
 # In the output of a resident scenario's run.
 BETWEEN_TURNS = "\0"
 # By path: the mode, the blob, the time in nanoseconds, and whether it names the build path.
@@ -50,6 +51,7 @@ class CommandResult(TypedDict):
     stdout: str
     stderr: str
     digests: list[str | None]
+    turn_times: list[float]  # the seconds of each turn of a resident scenario
 
 
 class Refusal(Exception):
@@ -300,11 +302,17 @@ class ArmSpec(TypedDict):
     build: str  # a key
     slot: int
     padded: bool
+    run: str
+    params: dict[str, str]  # as variables
+    settings: dict[str, str]  # the config's `env`
+    variant: str  # arms of one build share a template only if this is equal too
 
 
 class ScenarioSpec(TypedDict):
     name: str
-    commands: dict[Phase, str]  # empty where the scenario has none
+    commands: dict[Phase, str]  # but for `run`; empty where the scenario has none
+    has_a_server: bool
+    folder: str | None  # where commands run, if not in the arm's own
     timeout: float
     reuse_template: bool
     resident: bool
@@ -325,7 +333,6 @@ class OpenTrial(AgentRequest[None]):
     scenario: ScenarioSpec
     cpus: list[int]
     env: dict[str, str]
-    settings: dict[str, str]  # the config's `env`
     files: PlainFiles
     watched: list[str]  # artifacts of the first arm
     confined: bool = False  # other lanes are timing, so even the set-up keeps to `cpus`
@@ -346,7 +353,7 @@ class WarmedUp(TypedDict):
     start_up: float  # the seconds of the arm's `setup`, and of this run
     lost_reader: bool  # a command of a pipeline was killed by SIGPIPE
     servers: bool
-    folders: list[str]  # the arm's own
+    own_words: list[str]  # the arm's folders and its port, which it may print
 
 
 @dataclass(frozen=True)
@@ -398,6 +405,7 @@ class RoundsDone(TypedDict):
     rounds: list[list[CommandResult]]
     seconds: float
     others: float  # CPU seconds that other processes took on the trial's cores
+    cpu: float  # of all arms' servers and runs; zero unless the scenario has a server
 
 
 @dataclass(frozen=True)
@@ -408,7 +416,7 @@ class RunRounds(AgentRequest[RoundsDone]):
     together: bool
     pause: bool  # only the processes of the arm whose turn it is may run
     turns: int  # in each run of a resident scenario
-    line: str = ""  # from now on, in the place of the scenario's `run`
+    lines: list[str] | None = None  # by arm: from now on, in the place of its `run`
     in_a_row: bool = False  # each arm takes all turns of its run before the next arm's begin
 
 
@@ -416,7 +424,7 @@ class RunRounds(AgentRequest[RoundsDone]):
 class StartHarnesses(AgentRequest[None]):
     """On all arms, with their turn drivers switched on."""
 
-    line: str
+    lines: list[str]  # by arm
     timeout: float  # for the whole of a process, but for its turns
 
 

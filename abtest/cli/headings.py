@@ -6,6 +6,7 @@ from typing import Any
 from typer.core import TyperArgument, TyperCommand
 
 SERIES = "Which patches to measure"
+SETTINGS = "Rivals that differ in one setting, with or without a series"
 WORKLOAD = "What to build and run"
 STOPPING = "What to decide, and when to stop"
 SEARCH = "What to search for and explain"
@@ -13,7 +14,7 @@ PLACE = "Where to run"
 METHOD = "How to measure"
 OUTPUT = "Output"
 _ARGUMENTS, _OTHER = "Arguments", "Options"
-_ORDER = (_ARGUMENTS, SERIES, WORKLOAD, STOPPING, SEARCH, PLACE, METHOD, OUTPUT, _OTHER)
+_ORDER = (_ARGUMENTS, SERIES, SETTINGS, WORKLOAD, STOPPING, SEARCH, PLACE, METHOD, OUTPUT, _OTHER)
 
 
 class GroupedHelp(TyperCommand):

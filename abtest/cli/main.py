@@ -10,7 +10,19 @@ import typer
 from abtest.cli import exits, progress
 from abtest.cli.delivery import deliver
 from abtest.cli.headings import GroupedHelp
-from abtest.cli.options import CLUSTER, EXPERIMENT, OUTPUT, PLACE, REPORT, SECURITY, SERIES, keywords, percent, taking
+from abtest.cli.options import (
+    CLUSTER,
+    EXPERIMENT,
+    FOLLOW_UPS,
+    OUTPUT,
+    PLACE,
+    REPORT,
+    SECURITY,
+    SERIES,
+    keywords,
+    percent,
+    taking,
+)
 from abtest.errors import AbtestError
 from abtest.planning.request import Request
 from abtest.status import Status
@@ -82,21 +94,21 @@ def review(**options: Any) -> None:
 
 
 @_command()
-@taking(*EXPERIMENT, "find", "until", "profile", "explain")
+@taking(*EXPERIMENT, *FOLLOW_UPS, "find", "until", "profile", "explain")
 def bisect(**options: Any) -> None:
     """Find the hunks that made the program slower."""
     _measure("bisect", options)
 
 
 @_command()
-@taking(*EXPERIMENT, "profile", "explain", "git_bisect")
+@taking(*EXPERIMENT, *FOLLOW_UPS, "profile", "explain", "git_bisect")
 def compare(**options: Any) -> None:
-    """Measure the effect of each patch and of the series."""
+    """Measure a series' patches, or another setting."""
     _measure("compare", options)
 
 
 @_command()
-@taking(*EXPERIMENT, "claim", "profile", "explain")
+@taking(*EXPERIMENT, *FOLLOW_UPS, "claim", "profile", "explain")
 def verify(**options: Any) -> None:
     """Check a claim such as "5% faster".
 
@@ -106,7 +118,7 @@ def verify(**options: Any) -> None:
 
 
 @_command()
-@taking(*EXPERIMENT)
+@taking(*EXPERIMENT, *FOLLOW_UPS)
 def profile(**options: Any) -> None:
     """Compare and explain, and show the processor's counters."""
     _measure("profile", options)
@@ -120,6 +132,21 @@ def history(**options: Any) -> None:
     It finds the commits where the speed changes. A later call on a longer range extends the plot.
     """
     _measure("history", options)
+
+
+@_command()
+@taking("id", "repo", "threshold", "budget", "time", "cpus", "lanes", *CLUSTER, "seed", "name", *REPORT)
+def recheck(**options: Any) -> None:
+    """Say how much of a slowdown a fix wins back.
+
+    It holds the work tree against the base and the slow end of an earlier experiment. The exit status is 0 if the work
+    tree is not slower than the base.
+    """
+    progress.first_words("reading the work tree")
+    from abtest.commands.recheck import run
+
+    name = options.pop("id")
+    sys.exit(deliver(options, lambda listener: run(name, _request(options), listener)).status)
 
 
 @_command()

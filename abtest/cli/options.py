@@ -42,12 +42,22 @@ _OPTIONS: dict[str, Declaration] = {
     # Which patches to measure.
     "repo": _option(headings.SERIES, "DIR", "The project's git repository. Default: the current one."),
     "base": _option(
-        headings.SERIES, "REV", "The commit to apply the patches to. Default: the one that they name, or else HEAD."
+        headings.SERIES,
+        "REV",
+        "The commit to apply the patches to, or to hold the work tree against. "
+        "Default: the one that they name, or else HEAD.",
     ),
     "on": _option(
         headings.SERIES, "SERIES", "Apply these patches first, in every build, and do not judge them.", kind=_MANY
     ),
     "vs": _option(headings.SERIES, "SERIES", "Also measure this rival series against the same base.", kind=_MANY),
+    "only": _option(
+        headings.SERIES, "IDS", "Measure only these hunks, such as 0001#3,0002#1, and those that they need.", kind=_MANY
+    ),
+    "without": _option(headings.SERIES, "IDS", "Leave out these hunks, and those that need them.", kind=_MANY),
+    "from_": _option(
+        headings.SERIES, "ID", "Take over the series, the config and the options of this experiment.", "--from"
+    ),
     "alone": _flag(headings.SERIES, "--alone", "Also measure each patch on the base, without the patches before it."),
     "squash": _flag(headings.SERIES, "--squash", "Treat the whole series as one patch."),
     "series_version": _option(
@@ -55,6 +65,14 @@ _OPTIONS: dict[str, Declaration] = {
         "N",
         "If the input holds v1, v2 and so on, take this one. Default: the latest.",
         kind=float | None,
+    ),
+    # Rivals with another setting.
+    "vs_env": _option(headings.SETTINGS, "NAME=VALUE", "A rival that is built and run with this variable.", kind=_MANY),
+    "vs_set": _option(headings.SETTINGS, "NAME=VALUE", "A rival with this value of a parameter.", kind=_MANY),
+    "vs_image": _option(headings.SETTINGS, "NAME", "A rival that is built and run in this image.", kind=_MANY),
+    "vs_build": _option(headings.SETTINGS, "CMD", "A rival that is built by this command.", kind=_MANY),
+    "vs_run": _option(
+        headings.SETTINGS, "CMD", "A rival that runs this command. Beside --run, it needs no repository.", kind=_MANY
     ),
     # What to build and run.
     "config": _option(
@@ -74,8 +92,8 @@ _OPTIONS: dict[str, Declaration] = {
     "metric": _option(
         headings.WORKLOAD,
         "METRIC",
-        "What to measure: wall, cpu, rss, instructions, the name of a harness or of a metric in the config, or a regex "
-        "for a number that the command prints.",
+        "What to measure: wall, cpu, rss, instructions, p50, p99, p99.9, the name of a harness, of a load tool or of a "
+        "metric in the config, or a regex for a number that the command prints.",
     ),
     "set": _option(headings.WORKLOAD, "NAME=VALUE", "Set one of the scenario's parameters.", kind=_MANY),
     "sweep": _option(headings.WORKLOAD, "NAME=A,B,C", "Measure at each of these values of a parameter.", kind=_MANY),
@@ -210,6 +228,8 @@ SERIES = ("series", "repo", "base", "on", "squash", "series_version")
 PLACE = ("runner", "image", "cpus")
 SECURITY = ("tls", "insecure")
 CLUSTER = ("cluster", *SECURITY)
+# Of the commands that answer one question about one series.
+FOLLOW_UPS = ("only", "without", "from_", "vs_env", "vs_set", "vs_image", "vs_build", "vs_run")
 EXPERIMENT = (
     *SERIES,
     *("vs", "alone", "config", "scenario", "setup_script", "build", "run", "metric", "set", "sweep", "bench_from_tip"),

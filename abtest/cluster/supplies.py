@@ -89,10 +89,10 @@ class Supplies:
         return Kept(key, manifest["tree"], {**manifest, "fetch": manifest["fetched_there"]})
 
     def note_built(self, kind: str, job: BuildJob, built: Built) -> None:
-        self._area.write("cluster-builds", self._name(kind, job.tree, job.copy), asdict(Built(built.build)))
+        self._area.write("cluster-builds", self._name(kind, *job.product), asdict(Built(built.build)))
 
     def built(self, kind: str, job: BuildJob) -> Built | None:
-        record = self._area.read("cluster-builds", self._name(kind, job.tree, job.copy))
+        record = self._area.read("cluster-builds", self._name(kind, *job.product))
         if record is None or self._area.read("builds", self._name(kind, record["build"]["key"])) is None:
             return None
         return (

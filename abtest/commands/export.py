@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from abtest.errors import AbtestError
 from abtest.experiments import experiment, lookup
 from abtest.planning import secrets, trees
 from abtest.store import bundle
@@ -12,6 +13,11 @@ from abtest.store.database import Stored
 def run(stored: Stored, path: Path, with_secrets: bool = False) -> list[str]:
     """Returns what to tell the user of the variables in it."""
     plan, result = lookup.plan_of(stored), lookup.result_of(stored)
+    for folder in {scenario.folder for scenario in plan.scenarios if scenario.folder}:
+        raise AbtestError(
+            f"The commands of {stored.id} ran in {folder}, whose files abtest does not keep.",
+            "Pass on its report, which has the command that repeats it.",
+        )
     withheld = [] if with_secrets else secrets.among(plan.recipe.env)
     included = {name: value for name, value in plan.recipe.env.items() if name not in withheld}
     if withheld:

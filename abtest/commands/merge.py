@@ -45,6 +45,7 @@ def run(names: Sequence[str], repo: Path) -> Result:
 
 _MUST_AGREE: dict[str, Callable[[Plan], object]] = {
     "base or series": lambda plan: (plan.variants.start, plan.variants.trees[-1]),
+    "rival settings": lambda plan: plan.variants.all_settings,
     "scenarios": lambda plan: ([_commands(scenario) for scenario in plan.scenarios], plan.files),
     # Machines may differ in their image and their containers' limits, and in nothing else of the recipe.
     "build": lambda plan: (
@@ -60,7 +61,7 @@ _MUST_AGREE: dict[str, Callable[[Plan], object]] = {
 
 
 def _commands(scenario: Scenario) -> object:
-    lines = scenario.template, scenario.setup, scenario.prepare, scenario.run
+    lines = scenario.template, scenario.setup, scenario.ready, scenario.prepare, scenario.run
     return scenario.name, lines, scenario.params, scenario.resident, scenario.cores
 
 

@@ -56,6 +56,12 @@ def _plan(path: Path, request: Request, repo: Private) -> Plan:
             raise AbtestError(
                 f"{path} is damaged: {name} does not give the tree that was measured.", "Export it again."
             )
+    for image in (setting.value for setting in variants.all_settings if setting.kind == "image"):
+        if Path(image).is_absolute() or ".." in image or request.runner == "local" or request.cluster:
+            raise AbtestError(
+                f"The bundle's rival needs the image {image}.",
+                "It can be replayed only in Docker on this host, and only if that image is no folder.",
+            )
     where = [
         word
         for key in ("runner", "image", "cpus", "budget", "time", "cluster")

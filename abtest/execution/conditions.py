@@ -11,7 +11,7 @@ from abtest.result import Conditions, Difference
 def of(plan: Plan, site: Site) -> Conditions:
     variants = plan.variants
     return Conditions(
-        variants.base,
+        "" if any(scenario.folder for scenario in plan.scenarios) else variants.base,
         variants.name,
         list(variants.on),
         site.runner,

@@ -4,14 +4,14 @@ A job is a frozen description of some work, and names the type of its result. Bo
 be sent to another process.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any, Generic, TypeVar
 
 from abtest.coverage import ChangedCode, FilesUsed, Observed, Watched
 from abtest.errors import TimedOut, Untestable
 from abtest.evidence import Evidence
 from abtest.harnesses.reading import Reading
-from abtest.model import Arm, Build, Clues, Effect, Harness, Metric, Scenario, Trial, Turn
+from abtest.model import Arm, Build, Clues, Effect, Harness, Metric, Scenario, Setting, Trial, Turn
 from abtest.stats.rounds import RoundsRule
 
 JobResult = TypeVar("JobResult")
@@ -92,6 +92,12 @@ class BuildJob(Job[Built | Failure]):
     copy: int = 0  # each copy of a tree is a clean build of its own
     attempt: int = 0  # a build can fail by chance, and another attempt is another job
     retry_on_resume: bool = False
+    setting: Setting | None = None
+
+    @property
+    def product(self) -> tuple[str | int, ...]:
+        """Equal for the jobs that give one build."""
+        return self.tree, self.copy, *(astuple(self.setting) if self.setting else ())
 
 
 @dataclass(frozen=True)

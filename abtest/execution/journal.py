@@ -127,7 +127,7 @@ class Journal:
 def _key(job: Job[Any]) -> str | None:
     """What makes it the same job, whatever the budget. None for a job that is simply done again."""
     if isinstance(job, BuildJob):
-        return digest("build", job.tree, job.copy, job.attempt)
+        return digest("build", *job.product, job.attempt)
     if isinstance(job, WidthJob):
         return digest("width", job.scenario, job.number)
     if isinstance(job, CluesJob):

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from typing import Any
 
@@ -18,8 +18,9 @@ from abtest.execution.building.sources import Library, Sources
 from abtest.execution.executor import Executor, Project
 from abtest.execution.jobs import Failure, Job, JobResult, TrialJob
 from abtest.execution.running import clues, inspections, profiles, turn_lengths, turn_trials, workloads
+from abtest.execution.running.images import AcrossImages
 from abtest.execution.running.trials import Trials
-from abtest.model import Arm, Trial
+from abtest.model import Arm, Setting, Trial
 from abtest.progress import Listener
 from abtest.runners import local
 from abtest.runners.session import Runner, Use
@@ -63,10 +64,12 @@ class LocalExecutor:
         self.sources = Sources(self.session, self.library)
         self.builder = Builder(runner, self.session, self.sources, self.toolchain, project, self.listener, self.lane)
         files = self.sources.send(self.library.files(project.files))
-        self.trials = Trials(self.session, project, files, runner.host)
+        self.rival_builders: dict[Setting, Builder] = {}
+        self.in_all_images = AcrossImages(self.session)
+        self.trials = Trials(self.in_all_images, project, files, runner.host)
         self.handlers: dict[type, Callable[[Any], Any]] = {
             jobs.SiteJob: self._site,
-            jobs.BuildJob: self.builder.build,
+            jobs.BuildJob: self._build,
             jobs.TrialJob: self._trial,
             jobs.TwinJob: self._twins,
             jobs.DiscoveryJob: self.trials.discover,
@@ -114,6 +117,31 @@ class LocalExecutor:
             idleness,
         )
 
+    def _build(self, job: jobs.BuildJob) -> jobs.Built:
+        """Equal artifacts that are run in different ways get different digests."""
+        if job.setting is None:
+            return self.builder.build(job)
+        builder = self._builder_under(job.setting)
+        built = builder.build(job)
+        if builder.runner.image_id != self.runner.image_id:
+            self.in_all_images.by_build[built.build.key] = builder.session
+        digest = built.build.digest
+        if job.setting.kind != "build":
+            digest = toolchain.digest(digest, astuple(job.setting), builder.runner.image_id)
+        return replace(built, build=replace(built.build, digest=digest, setting=job.setting))
+
+    def _builder_under(self, setting: Setting) -> Builder:
+        """Another image gets an agent of its own, in the place of a further lane."""
+        if setting.is_of_the_recipe and setting not in self.rival_builders:
+            project = replace(self.project, recipe=self.project.recipe.under(setting))
+            runner, session, lane = self.runner, self.session, self.lane
+            if setting.kind == "image":
+                runner, lane = runner_for(replace(project, image_id=None), self.listener), 1 + len(self.rival_builders)
+                session = self.sessions.enter_context(runner.start("measure", lane))
+            tools = toolchain.inspect(runner, session, project.recipe)
+            self.rival_builders[setting] = Builder(runner, session, self.sources, tools, project, self.listener, lane)
+        return self.rival_builders.get(setting, self.builder)
+
     def _trial(self, job: TrialJob) -> Trial:
         start = time.monotonic()
         if job.rebuilds:
@@ -138,6 +166,8 @@ class LocalExecutor:
 
     def _profile(self, job: jobs.ProfileJob) -> Evidence:
         """In a container, perf needs an agent with more rights. So profiles come last."""
+        if any(build.setting and build.setting.kind == "image" for build in job.builds):
+            raise AbtestError("Builds in two images can be timed against each other, but not profiled.")
         if self.use != "profile" and self.runner.image:
             self._start("profile")
         return profiles.Gathering(self.trials, self.builder, self.toolchain.present, job).evidence()

@@ -30,11 +30,14 @@ class Experiment:
 
 @contextmanager
 def begun(
-    repository: Path, make_plan: Callable[[Private], Plan], cluster: Access | None = None
+    repository: Path, make_plan: Callable[[Private], Plan], cluster: Access | None = None, follows: str | None = None
 ) -> Iterator[Experiment]:
+    """The plan may name the trees of the experiment that it `follows`. They are then copied."""
     origin, name = Origin(repository), secrets.token_hex(4)
     with closing(Store(places.data())) as store, closing(Private(store.folder_of(name) / "trees", origin)) as repo:
         try:
+            if follows:
+                repo.borrow_from(store.folder_of(follows) / "trees")
             plan = _placed(make_plan(repo), cluster)
             for other in store.experiments(prefix=plan.name) if plan.name else ():
                 if other.error and not other.result:  # it failed, and this is most likely the corrected command

@@ -104,8 +104,8 @@ def _measured(experiment: Experiment, plan: Plan, found: MachineClasses, limit: 
     by_class = Driver(contexts, Splitter(repo, plan.variants), found.stop).measure(limit)
     for kind, measured in by_class.items():
         unused = 0 if plan.is_parallel else classes[kind].journal.unused_trials()  # lanes begin more than are needed
-        setting = assembly.Setting(experiment.id, folder, repo, conditions.of(plan, classes[kind].site), unused)
-        results[kind] = assembly.result(contexts[kind], measured, setting)
+        occasion = assembly.Occasion(experiment.id, folder, repo, conditions.of(plan, classes[kind].site), unused)
+        results[kind] = assembly.result(contexts[kind], measured, occasion)
     is_one = THIS_HOST in results or not plan.scenarios
     result = next(iter(results.values())) if is_one else machines.joined(results, list(found.notices()))
     return reviews.completed(result, plan, folder / "workloads") if plan.review else result

@@ -1,13 +1,16 @@
-"""Throw-away repositories, for the demo and the doctor."""
+"""Repositories of abtest's own: for the demo, the doctor, and commands that are compared outside any project."""
 
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from abtest import places
+from abtest.errors import AbtestError
 from abtest.series.git.calls import Git
+from abtest.series.git.origin import Origin
 
 
 @contextmanager
@@ -24,3 +27,25 @@ def repository(source: Path | None) -> Iterator[Path]:
         git("add", "--all")
         git("commit", "--quiet", "--allow-empty", "--message=Start")
         yield folder
+
+
+def top_around(folder: Path) -> Path | None:
+    """Of the user's repository, if there is one with a commit."""
+    try:
+        origin = Origin(folder)
+    except AbtestError:
+        if folder.is_dir():
+            return None
+        raise
+    return origin.top if origin.find("HEAD") else None
+
+
+def stand_in() -> Path:
+    """An empty one that stays. The experiments outside any repository belong to it."""
+    folder = places.stand_in_repository()
+    if not folder.exists():
+        with repository(None) as made, tempfile.TemporaryDirectory(dir=folder.parent) as beside:
+            copy = Path(shutil.copytree(made, Path(beside, "copy")))
+            with suppress(OSError):  # another abtest has just made it
+                copy.rename(folder)
+    return folder

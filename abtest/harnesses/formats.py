@@ -16,12 +16,13 @@ from abtest.harnesses import (
     hyperfine,
     jmh,
     libtest,
+    loads,
     pgbench,
     pyperf,
     pytest_benchmark,
     regex,
 )
-from abtest.harnesses.reading import Reading, Unreadable, usable
+from abtest.harnesses.reading import DAMAGE, Reading, Unreadable, usable
 from abtest.model import SHORT, Harness, Metric
 
 
@@ -47,6 +48,7 @@ _MODULES: dict[Harness, _Module] = {
     "pgbench": pgbench,
     "pyperf": pyperf,
     "pytest-benchmark": pytest_benchmark,
+    **{name: loads.AsHarness(name) for name in loads.TOOLS if name},
 }
 
 # agent/programs has a turn driver for each of these.
@@ -76,7 +78,9 @@ def read(metric: Metric, stdout: str, stderr: str) -> Reading:
 
 
 def offered(harness: Harness, stdout: str, stderr: str) -> dict[str, Reading]:
-    """By source."""
+    """By source. A load tool may report its errors apart from its results."""
+    if harness in loads.TOOLS:
+        return _readings(harness, f"{stdout}\n{stderr}")
     return _readings(harness, stdout) or _readings(harness, stderr)
 
 
@@ -93,7 +97,7 @@ def _readings(harness: Harness, output: str) -> dict[str, Reading]:
             if namesakes[reading.source] > 1:
                 reading = replace(reading, name=f"{reading.name} #{namesakes[reading.source]}")
             repetitions[reading.source].append(reading)
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, SyntaxError) as error:
+    except DAMAGE as error:
         raise Unreadable(f"printed {harness} output that is damaged: {error!r}") from None
     found = {}
     for source, readings in repetitions.items():

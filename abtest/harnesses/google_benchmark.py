@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from abtest.harnesses import commands, documents
-from abtest.harnesses.reading import Reading
+from abtest.harnesses.reading import DAMAGE, Reading
 
 _NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 _OWN_FIELDS = {"real_time", "cpu_time", "items_per_second", "bytes_per_second"}  # other fractions are counters
@@ -54,7 +54,7 @@ def without_waits(output: str, asleep: float) -> str:
             if row.get("run_type") == "iteration" and row.get("iterations") and "/manual_time" not in row["name"]:
                 most_asleep = 1e9 * asleep / row["iterations"] / _NANOSECONDS[row["time_unit"]]
                 row["real_time"] = min(row["real_time"], row["cpu_time"] + most_asleep)
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except DAMAGE:
         return output
     return "\n".join(map(json.dumps, found)) or output
 

@@ -5,6 +5,9 @@ from decimal import Decimal
 
 from abtest.model import Direction
 
+# What a reader raises when an output is not as it expects.
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError, SyntaxError)
+
 
 class Unreadable(Exception):
     """The output gives no usable number. The message goes on from "the run ..."."""

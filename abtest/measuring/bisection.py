@@ -158,7 +158,7 @@ class Bisection:
         """None are gathered where halving is as quick."""
         if len(hunks_of([self._ends(span)]) - self._not_run()) <= _TOO_FEW_FOR_PRIORS or effect.basis == "timeout":
             return Clues()
-        return self._sampler.clues(*self._steps.by_span()[span].builds, metric)
+        return self._sampler.clues(self._steps.by_span()[span].builds, metric)
 
     def _target(self, span: Span, metric: Metric, effect: Effect) -> Target:
         before, after = (self._variants.points[number] for number in span)

@@ -37,7 +37,8 @@ class Context:
     def alpha_per_interval(self) -> float:
         variants, halves = self.plan.variants, self.plan.policy.halves
         metrics = self.machine_classes * sum(len(scenario.metrics) for scenario in self.plan.scenarios)
-        return per_interval(len(variants.patches), halves, len(variants.rivals), len(variants.alone), metrics)
+        rivals = len(variants.rivals) + 2 * len(variants.settings)  # a setting has up to four intervals
+        return per_interval(len(variants.patches), halves, rivals, len(variants.alone), metrics)
 
     @property
     def goal(self) -> Goal:

@@ -94,8 +94,7 @@ class Goals:
 
     def _cell(self, question: Question, metric: Metric, most_trials: float = 0) -> Cell:
         """Until it has had a trial, the two runs that listed a harness's benchmarks stand in for the model."""
-        trials, (before, after) = len(question.comparison(metric)), question.builds
-        guess = self._sampler.model(metric).estimate((before.digest, after.digest))
+        trials, guess = len(question.comparison(metric)), self._sampler.model(metric).estimate(*question.digests)
         if guess is UNKNOWN and question is self._steps.overall and metric.name in self._first_looks:
             guess = Estimate(self._first_looks[metric.name], self._error_of_a_first_look, self._benchmarks - 1, 0)
         seems_to_move = guess.unsigned.reaches(log_ratio(self._plan.threshold), prior=1 - WARY)

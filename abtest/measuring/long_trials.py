@@ -5,6 +5,7 @@ from statistics import median
 
 import numpy as np
 
+from abtest.harnesses import loads
 from abtest.measuring.questions import Question, Questions
 from abtest.measuring.sampler import Manner, Sampler
 from abtest.measuring.tally import Tally
@@ -31,7 +32,8 @@ class LongTrials:
         self._lead = 0  # of the long trials that differed from the short ones, over those that did not
         self._memory_growth = 0.0
         # A harness that abtest asks for a short run has had that checked against its own long one.
-        self._is_reached = not sampler.scenario.traits.has_state or sampler.scenario.asking is not None
+        is_checked = sampler.scenario.asking is not None and sampler.scenario.metrics[0].format not in loads.TOOLS
+        self._is_reached = not sampler.scenario.traits.has_state or is_checked
 
     def is_due(self, overall: Question) -> bool:
         """Only a series that may yet pass is worth the time."""

@@ -1,7 +1,5 @@
 """A database may do the same work in another way with the series. A scenario's `plan` command shows that."""
 
-from dataclasses import replace
-
 from abtest.execution.executor import run
 from abtest.execution.jobs import Benchmarks, DiscoveryJob
 from abtest.measuring.context import Context
@@ -12,7 +10,7 @@ def differing(context: Context, scenario: Scenario, base: Build, tip: Build) -> 
     """A plan can rest on a random sample, so two that differ are asked for again, and must each come back."""
     if not scenario.plan or base.digest == tip.digest:
         return None
-    asking = replace(scenario, run=scenario.plan, resident=False, asking=None)
+    asking = scenario.running(scenario.plan)
 
     def printed(build: Build) -> str:
         found = run(context.executor, DiscoveryJob(asking, context.cpus_of(scenario), build, None))

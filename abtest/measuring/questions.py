@@ -17,11 +17,14 @@ _MOST_BUILDS = 10  # in one trial
 
 
 class Question:
-    def __init__(self, before: Build, after: Build, scenario: Scenario) -> None:
-        self.builds = before, after
-        self.identical = before.digest == after.digest
-        self.across = Tally([(Side.of(before), Side.of(after))], scenario)
-        self.as_built = Tally([(Side.of(before, padded=False), Side.of(after, padded=False))], scenario)
+    def __init__(self, builds: tuple[Build, ...], scenario: Scenario) -> None:
+        """`builds` are one before and one after. The effects of several such pairs are added up."""
+        self.builds = builds
+        pairs = list(zip(builds[::2], builds[1::2], strict=True))
+        self.digests = [(before.digest, after.digest) for before, after in pairs]
+        self.identical = sorted(before for before, _ in self.digests) == sorted(after for _, after in self.digests)
+        self.across = Tally([(Side.of(before), Side.of(after)) for before, after in pairs], scenario)
+        self.as_built = Tally([(Side.of(a, padded=False), Side.of(b, padded=False)) for a, b in pairs], scenario)
 
     def comparison(self, metric: Metric) -> Comparison:
         """Across layouts."""
@@ -35,23 +38,23 @@ class Questions:
         self._goal = context.goal
         self._sampler = sampler
         self._alpha = context.alpha_per_interval
-        self._asked: dict[tuple[str, str], Question] = {}
+        self._asked: dict[tuple[str, ...], Question] = {}
         self.padding: dict[str, Tally] = {}  # each build, unpadded against padded
         self._twins: Twins | None = None  # sought when the first trial is due
         self._effects: dict[tuple[Question, str], Effect] = {}  # each is kept until its metric's next trial
         self._turn = self._trials_seen = 0
         self.accidents: dict[str, float] = {}  # by metric: how far apart two builds of one tree may be
 
-    def ask(self, before: Build, after: Build) -> None:
-        """From now on, every trial that has both builds counts for this question."""
-        scenario = self._sampler.scenario
-        if (before.digest, after.digest) not in self._asked:
-            self._asked[before.digest, after.digest] = Question(before, after, scenario)
-        for build in (before, after):
+    def ask(self, *builds: Build) -> None:
+        """From now on, every trial that has these builds counts for this question."""
+        scenario, key = self._sampler.scenario, tuple(build.digest for build in builds)
+        if key not in self._asked:
+            self._asked[key] = Question(builds, scenario)
+        for build in builds:
             self.padding.setdefault(build.digest, Tally([(Side.of(build, padded=False), Side.of(build))], scenario))
 
-    def about(self, before: Build, after: Build) -> Question:
-        return self._asked[before.digest, after.digest]
+    def about(self, *builds: Build) -> Question:
+        return self._asked[tuple(build.digest for build in builds)]
 
     def all(self) -> list[Question]:
         return list(self._asked.values())
@@ -74,9 +77,10 @@ class Questions:
         return [self.effect(question, metric) for metric in self._sampler.scenario.metrics]
 
     def unsettled(self, question: Question, metrics: Sequence[Metric]) -> list[Metric]:
-        if any(question.comparison(metric).blind for metric in metrics):
+        blind = [metric for metric in metrics if question.comparison(metric).blind]
+        if not all(metric.percentile for metric in blind):  # every further trial would wait for a timeout
             return []
-        return [metric for metric in metrics if not self._goal.settled(self.effect(question, metric))]
+        return [m for m in metrics if m not in blind and not self._goal.settled(self.effect(question, m))]
 
     def adopt(self, trials: Sequence[Trial]) -> None:
         builds = [build for question in self.all() for build in question.builds]

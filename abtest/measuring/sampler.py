@@ -65,7 +65,9 @@ class Sampler:
         self.pipeline = Pipeline(context.executor, scenario.name, self._is_parallel)
         self.cpus = context.cpus_of(scenario)
         self.scenario = scenario
-        self.together = context.plan.together and scenario.metrics == (CPU,)
+        # Two commands that write in the user's one folder would get in each other's way.
+        would_collide = scenario.folder and scenario.traits.has_state
+        self.together = context.plan.may_share_a_core and scenario.metrics == (CPU,) and not would_collide
         self.pause_idle = False
         self.fresh_builds = False
         self.long_trials = False
@@ -178,8 +180,9 @@ class Sampler:
             job = TrialJob(scenario, (Arm(build),), self.cpus, seed, patient=patient)
             self._trying[seed, build.digest, scenario.metrics] = self._submit(job)
 
-    def clues(self, before: Build, after: Build, metric: Metric) -> Clues:
+    def clues(self, ends: Sequence[Build], metric: Metric) -> Clues:
         """A search does without them if they cannot be had."""
+        before, after = ends
         key, scenario = (before.digest, after.digest, metric.benchmark), self.scenario.only([metric])
         if key not in self._clues:
             found = run(self._executor, CluesJob(scenario, self.cpus, before, after, self.seed_of(("clues",))))

@@ -7,7 +7,7 @@ from abtest.measuring.context import Context
 from abtest.measuring.questions import Question, Questions
 from abtest.measuring.sampler import Sampler
 from abtest.measuring.variants import BASE, BuiltVariants, fatal
-from abtest.model import Span
+from abtest.model import Build, Setting, Span
 from abtest.search import priors
 
 # Steps that may cancel are sought until the series has been cut into so many.
@@ -40,6 +40,8 @@ class Steps:
             questions.ask(variants.base, build)
         for rival in variants.rivals:
             questions.ask(variants.tip, rival)
+        for builds in (builds for setting in variants.by_setting for builds in self._compared_for(setting)):
+            questions.ask(*builds)
         for first, last in pairwise(sorted(variants.points)):
             questions.ask(variants.points[first], variants.points[last])
 
@@ -55,7 +57,20 @@ class Steps:
         """And of each patch alone."""
         variants, about = self._variants, self._questions.about
         against_base = [about(variants.base, build) for build in (*variants.rivals, *variants.alone.values())]
-        return against_base + [about(variants.tip, rival) for rival in variants.rivals]
+        of_settings = [question for setting in variants.by_setting for question in self.of_setting(setting)]
+        return against_base + [about(variants.tip, rival) for rival in variants.rivals] + of_settings
+
+    def of_setting(self, setting: Setting) -> list[Question]:
+        """Its effect on the base and on the series; then the series' effect under it, and how that has changed."""
+        return [self._questions.about(*builds) for builds in self._compared_for(setting)]
+
+    def _compared_for(self, setting: Setting) -> list[tuple[Build, ...]]:
+        base, tip = self._variants.base, self._variants.tip
+        its_base, *with_a_series = self._variants.by_setting[setting]
+        if not with_a_series:
+            return [(base, its_base), (tip, its_base)]
+        (its_tip,) = with_a_series
+        return [(base, its_base), (tip, its_tip), (its_base, its_tip), (its_base, its_tip, tip, base)]
 
     def moved(self, verdicts: tuple[str, ...]) -> list[Span]:
         """The steps that have one of these verdicts on some metric."""
@@ -87,7 +102,7 @@ class Steps:
         step = self.by_span()[span]
         measured = zip(self._sampler.scenario.metrics, self._questions.effects(step), strict=True)
         metric, effect = max(measured, key=lambda pair: abs(pair[1].percent))
-        clues = self._sampler.clues(*step.builds, metric)
+        clues = self._sampler.clues(step.builds, metric)
         return priors.may_hide_the_opposite(clues, effect.percent, self._plan.threshold)
 
     def require_a_base_in_time(self) -> None:

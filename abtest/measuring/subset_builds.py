@@ -60,7 +60,7 @@ class SubsetBuilds:
                 self.misprinting.add(subset)
                 return frozenset()
         except Untestable as error:
-            return _names_in(error.output)
+            return names_in(error.output)
         self._working.add(build.digest)
         return None
 
@@ -108,7 +108,7 @@ class SubsetBuilds:
         return expected is None or expected.fits(trial, with_earlier_patches=subset >= target.start)
 
 
-def _names_in(output: str) -> frozenset[str]:
+def names_in(output: str) -> frozenset[str]:
     """The identifiers that its last error messages quote."""
     errors = [line for line in output.splitlines()[-500:] if _ERROR_LINE.match(line)]
     return frozenset(name for line in errors for name in _QUOTED.findall(line))

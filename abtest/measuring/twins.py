@@ -35,7 +35,7 @@ def find(context: Context, scenario: Scenario, ends: Sequence[Build]) -> "Twins"
             raise difference.error()
         if difference.used:
             tallies.append(Tally([(Side.of(build), Side(build.digest, twin, copy=1))], scenario))
-        elif recipe.incremental and not tallies:
+        elif (recipe.incremental or context.plan.rechecks) and not tallies:
             break  # a clean build of the other end would cost as much as many of its patches
     return Twins(tallies, context.plan.threshold)
 

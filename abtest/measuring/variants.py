@@ -9,11 +9,12 @@ from abtest.execution.executor import run
 from abtest.execution.jobs import BuildJob, Failure, WidthJob
 from abtest.measuring.builds import Builds
 from abtest.measuring.context import Context
-from abtest.model import Build, Notice
+from abtest.model import Build, Notice, Setting
 from abtest.planning.variants import Variants
 from abtest.stats.alpha import MOST_POINTS
 
 BASE = "the base"
+_RIVAL = "the rival "
 # Commits between two broken ones are usually broken too, so a long stretch of them is tried in about so many places.
 _TRIES_AMONG_THE_BROKEN = 8
 
@@ -22,19 +23,30 @@ def label(patches: int) -> str:
     return f"patch {patches:04}" if patches else BASE
 
 
+def end_jobs(variants: Variants) -> tuple[BuildJob, BuildJob]:
+    """For the base and the whole series, or the setting that takes its place."""
+    tip = BuildJob(variants.trees[-1], label(len(variants.patches)))
+    if variants.instead_of_a_series:
+        tip = _under(variants.instead_of_a_series, variants.start)
+    return BuildJob(variants.start, BASE), tip
+
+
+def _under(setting: Setting, tree: str, with_the_series: bool = False) -> BuildJob:
+    return BuildJob(tree, _RIVAL + setting.label + (" with the series" if with_the_series else ""), setting=setting)
+
+
 def built_ends(context: Context) -> tuple[Build, Build]:
     """The builds of the base and of the whole series."""
-    plan, trees = context.plan, context.plan.variants.trees
-    jobs = [BuildJob(trees[number], label(number)) for number in (0, len(trees) - 1)]
+    plan, jobs = context.plan, end_jobs(context.plan.variants)
     # On one host, or on top of each other, later builds gain more from the first than from going beside it.
     is_apart = plan.cluster and plan.recipe.build and not plan.recipe.incremental
     if is_apart and run(context.executor, WidthJob("", 0)).lanes >= 2 * len(jobs):
         context.builds.get_all([*jobs, *(replace(job, copy=1) for job in jobs)])  # with their twins
-    base, tip = (_end(context.builds, job) for job in jobs)
+    base, tip = (required(context.builds, job) for job in jobs)
     return base, tip
 
 
-def _end(builds: Builds, job: BuildJob) -> Build:
+def required(builds: Builds, job: BuildJob) -> Build:
     try:
         return builds.get(job)
     except Untestable as error:
@@ -64,6 +76,8 @@ class BuiltVariants:
         self.broken: dict[int, str] = {}  # likewise, with the reason
         self.alone: dict[int, Build] = {}
         self.rivals: list[Build] = []
+        self.by_setting: dict[Setting, list[Build]] = {}  # the base under each, and then the series if there is one
+        self._needed: dict[str, str] = {}  # by digest: the labels of those without which nothing can be judged
         self.notices: list[Notice] = []
 
     @property
@@ -75,17 +89,18 @@ class BuiltVariants:
         return self.points[self.last]
 
     def build_ends(self) -> None:
-        self._add_end(0)
-        self._add_end(self.last)
+        self.points[0], self.points[self.last] = map(self._add_needed, end_jobs(self._variants))
 
     def build_rivals(self) -> None:
         """And each patch alone."""
         rivals = [BuildJob(tree, name) for name, tree in self._variants.rivals]
-        built = []
-        for job, result in zip(rivals, self._builds.get_all(rivals), strict=True):
-            if isinstance(result, Failure):
-                raise fatal(job.label, result.error())
-            built.append(result)
+        self._builds.get_all(rivals)  # side by side, where there are lanes
+        built = list(map(self._add_needed, rivals))
+        for setting in self._variants.settings:
+            jobs = [_under(setting, self._variants.start)]
+            if not self._variants.instead_of_a_series:
+                jobs.append(_under(setting, self._variants.trees[-1], with_the_series=True))
+            self.by_setting[setting] = list(map(self._add_needed, jobs))
         alone = {n: BuildJob(tree, f"{n:04} alone") for n, tree in enumerate(self._variants.alone, 1) if tree}
         for number, result in zip(alone, self._builds.get_all(list(alone.values())), strict=True):
             if isinstance(result, Failure):
@@ -94,8 +109,10 @@ class BuiltVariants:
                 self.alone[number] = result
         self.rivals = built
 
-    def _add_end(self, number: int) -> None:
-        self.points[number] = _end(self._builds, BuildJob(self._variants.trees[number], label(number)))
+    def _add_needed(self, job: BuildJob) -> Build:
+        build = required(self._builds, job)
+        self._needed.setdefault(build.digest, job.label)
+        return build
 
     def add_points(self, numbers: Sequence[int]) -> None:
         """Between the ends. One that does not build is stepped over."""
@@ -117,9 +134,8 @@ class BuiltVariants:
 
     def drop(self, error: Untestable) -> None:
         """Each variant whose build has failed in a trial. Without an end or a rival, nothing can be judged."""
-        for (name, _), rival in zip(self._variants.rivals, self.rivals, strict=False):
-            if rival.digest == error.build:
-                raise fatal(name, error) from None
+        if error.build in self._needed:
+            raise fatal(self._needed[error.build], error) from None
         for number, build in sorted(self.points.items()):
             if build.digest == error.build:
                 self._drop_point(number, error)
@@ -128,8 +144,6 @@ class BuiltVariants:
                 self._drop_alone(number, error)
 
     def _drop_point(self, number: int, error: Untestable) -> None:
-        if number in (0, self.last):
-            raise fatal(label(number), error) from None
         self.points.pop(number, None)
         self.broken[number] = f"{error.phase} {error.problem}"
         name = self._label(number).capitalize()
@@ -145,8 +159,12 @@ class BuiltVariants:
 def fatal(variant: str, error: Untestable) -> AbtestError:
     if isinstance(error, TimedOut):
         advice = "Raise the scenario's `timeout`."
-        if variant != BASE:
+        if error.phase == "setup":
+            advice = "End a server's command with `&`, or raise the scenario's `timeout`."
+        elif variant != BASE and not variant.startswith(_RIVAL):
             advice += " `abtest bisect` can find a hunk that slow."
+    elif variant.startswith(_RIVAL):
+        advice = "Check the option that gives the rival its setting."
     elif variant != BASE and error.problem.startswith("printed"):
         advice = "Check that the scenario's `metric` fits what the series prints, too."
     elif variant != BASE:

@@ -10,11 +10,11 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from abtest import places
 from abtest.errors import AbtestError
-from abtest.model import BUILT_IN_METRICS, Harness
+from abtest.model import BUILT_IN_METRICS, PERCENTILES, Harness
 from abtest.planning.quantities import seconds, size
 
 _MOST_VALUES = 50_000
-METRIC_WORDS = (*BUILT_IN_METRICS, *get_args(Harness))
+METRIC_WORDS = (*BUILT_IN_METRICS, *PERCENTILES, *get_args(Harness))
 
 
 def _in_bytes(text: str) -> str:
@@ -47,7 +47,7 @@ def _pattern(regex: str) -> str:
 def _metric(value: object) -> object:
     if value in get_args(Harness):
         return {"format": value}
-    if isinstance(value, str) and value not in BUILT_IN_METRICS:
+    if isinstance(value, str) and value not in METRIC_WORDS:
         raise ValueError(f"{value!r} is not {', '.join(METRIC_WORDS)} or {{regex: ...}}.{nearest(value, METRIC_WORDS)}")
     if (
         isinstance(value, dict)
@@ -87,6 +87,7 @@ class ScenarioSettings(_Strict):
     template: Text | None = None
     reuse_template: bool = False
     setup: Text | None = None
+    ready: Text | None = None
     prepare: Text | None = None
     run: Text | None = None
     resident: bool = False
@@ -94,6 +95,7 @@ class ScenarioSettings(_Strict):
     compare_output: bool = True
     teardown: Text | None = None
     plan: Text | None = None
+    waits: Text | None = None
     workloads: Text | None = None
     tests: Paths = []
     timeout: Annotated[float, BeforeValidator(seconds, json_schema_input_type=float | str)] = 60

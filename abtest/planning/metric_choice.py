@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from abtest.errors import AbtestError
-from abtest.harnesses import commands, directions, regex, units
-from abtest.model import BUILT_IN_METRICS, Metric
+from abtest.harnesses import commands, directions, loads, regex, units
+from abtest.model import BUILT_IN_METRICS, PERCENTILES, Harness, Metric
 from abtest.planning import config
 from abtest.planning.config import MetricSettings
 
@@ -29,10 +29,28 @@ def chosen(
     files = " ".join(f'"{file}"' for file in dict.fromkeys(settings.file for settings in given) if file)
     if files and harnesses:
         run = commands.with_room_for_arguments(run) or run
-    return tuple(map(_metric, given)), f"rm -f {files}; (\n{run}\n) >&2; cat {files}" if files else run
+    metrics = [_metric(settings) for settings in given]
+    if any(metric.percentile for metric in metrics):
+        tool = _load_tool([*(settings.format for settings in (*harnesses, *given))], run)
+        metrics = [replace(metric, format=tool) if metric.percentile else metric for metric in metrics]
+    return tuple(metrics), f"rm -f {files}; (\n{run}\n) >&2; cat {files}" if files else run
+
+
+def _load_tool(named: list[Harness | None], run: str) -> Harness | None:
+    """The one whose latencies a percentile is of. With none, the scenario gives them itself."""
+    tool = next((name for name in named if name in loads.TOOLS), None) or loads.tool_in(run)
+    if tool == "memtier" and commands.has_option(run, "--rate-limiting"):
+        raise AbtestError(
+            "Under --rate-limiting, memtier does not time a request from when it was due, "
+            "so its percentiles hide stalls.",
+            "Drop that option.",
+        )
+    return tool
 
 
 def _metric(settings: MetricSettings) -> Metric:
+    if settings.name in PERCENTILES and settings.regex is None and settings.format in (None, *loads.TOOLS):
+        return PERCENTILES[settings.name]
     if settings.format:
         better, exact = settings.better, settings.exact
         return Metric(settings.name or "", "", better or "lower", None, settings.format, not better, exact)
@@ -57,7 +75,7 @@ def _parsed(text: str) -> list[MetricSettings]:
         written = text
     elif "(" in text:
         written = "{regex: '" + text.replace("'", "''") + "'}"
-    elif re.fullmatch(r"\[?\w[\w, -]*\]?", text):
+    elif re.fullmatch(r"\[?\w([\w, -]|\.(?=\d))*\]?", text):
         written = f"[{text.strip('[]')}]"
     else:
         raise AbtestError(f"--metric {text}: a regex needs a group around the number.", "For example: 'cost (\\d+)'.")

@@ -1,13 +1,11 @@
 """A request, checked and pinned down: all that is needed to run the experiment, or to resume it."""
 
-import os
 import random
 import re
-import shlex
-from dataclasses import MISSING, dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from abtest.errors import AbtestError
 from abtest.model import Hunk, Notice, Recipe, Scenario
@@ -15,9 +13,12 @@ from abtest.planning import (
     benchmark_code,
     dependencies,
     native_flags,
+    options,
     policy,
     quantities,
     scripts,
+    selection,
+    settings,
     suite,
     sweeps,
     tools,
@@ -25,13 +26,16 @@ from abtest.planning import (
 )
 from abtest.planning.benchmark_code import BenchmarkChange
 from abtest.planning.policy import Policy
-from abtest.planning.request import Request, address_of, several
+from abtest.planning.request import Request, several
 from abtest.planning.review import Review
+from abtest.planning.selection import Selection
 from abtest.planning.variants import Variants
 from abtest.result import Result
 from abtest.series.git.lfs import Contents
 from abtest.series.git.private import Private
 from abtest.stats import claims
+
+_THRESHOLD = 1.0  # percent
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Plan:
     recipe: Recipe
     scenarios: tuple[Scenario, ...]
     files: str  # a tree
-    threshold: float = 1.0
+    threshold: float = _THRESHOLD
     precision: float | None = None
     budget: float = 600
     seed: int = 0
@@ -72,6 +76,10 @@ class Plan:
     changed_code: tuple[Hunk, ...] = ()  # those that `Scenario.exercised` can name, without their text
     review: Review | None = None
     unexercised: tuple[Scenario, ...] = ()  # with the benchmarks that run none of the changed code, and are not timed
+    selection: Selection | None = None  # until it is known what else those hunks need
+    options: dict[str, Any] = field(default_factory=dict)  # as they were given, for an experiment that takes them over
+    from_the_tip: tuple[str, ...] = ()  # the paths that the config puts under every build
+    rechecks: str | None = None  # the experiment whose slow end is this one's rival
 
     @property
     def gaps(self) -> list[Notice]:
@@ -96,6 +104,15 @@ class Plan:
         return self.claim if self.review is None or scenario.name == self.review.likely_best else None
 
     @property
+    def spans_images(self) -> bool:
+        """Then each has an agent of its own, and the arms can only take whole runs in turn."""
+        return any(setting.kind == "image" for setting in self.variants.all_settings)
+
+    @property
+    def may_share_a_core(self) -> bool:
+        return self.together and not self.spans_images
+
+    @property
     def is_parallel(self) -> bool:
         return self.lanes != 1 or self.cluster is not None
 
@@ -109,8 +126,17 @@ def make(command: str, request: Request, repo: Private) -> Plan:
     check(request)
     chosen = suite.resolve(request, repo.origin.top)
     notices: list[Notice] = []
-    found = variants.gather(repo, request, notices, is_halved=command in ("bisect", "history"))
+    if settings.are_of_plain_commands(request, repo.origin.top):
+        folder = str(Path(request.repo).resolve())
+        chosen = replace(chosen, scenarios=tuple(replace(each, folder=folder) for each in chosen.scenarios))
+        found = variants.of_settings(repo.origin.commit("HEAD"), repo.edited(None, {}), settings.of(request))
+    else:
+        found = gathered(command, request, repo, notices)
     return put_together(command, request, repo, chosen, found, notices)
+
+
+def gathered(command: str, request: Request, repo: Private, notices: list[Notice]) -> Variants:
+    return variants.gather(repo, request, notices, command in ("bisect", "history"), settings.of(request))
 
 
 def check(request: Request) -> None:
@@ -136,6 +162,10 @@ def put_together(
 ) -> Plan:
     usual = request.time or {"bisect": "60m", "review": "24h"}.get(command, "10m")  # a review's follows from its time
     budget = quantities.budget(usual if request.budget is None else request.budget)
+    threshold = request.threshold or _THRESHOLD
+    settings.check(found.all_settings, chosen)
+    if found.instead_of_a_series and command not in ("compare", "verify", "profile"):
+        raise AbtestError(f"`abtest {command}` needs a series.", "Name one, or use `abtest compare` for two settings.")
     has_a_claim = command == "verify" or (command == "review" and request.claim is not None)
     if has_a_claim:
         claim = claims.parse(request.claim or "")
@@ -145,25 +175,29 @@ def put_together(
             for metric in scenario.metrics
             if not metric.format
         ):
-            claim.bar(metric, request.threshold)
+            claim.bar(metric, threshold)
     notices = [*sweeps.about_repeats(request), *about_the_series]
     if from_tip := [*chosen.bench_from_tip, *several(request.bench_from_tip)]:
         found = variants.with_files_from_the_tip(repo, found, from_tip)
-    files, contents = repo.snapshot(chosen.files, scripts.for_the_shell), Contents(repo)
+    files, contents = chosen.stored_files or repo.snapshot(chosen.files, scripts.for_the_shell), Contents(repo)
     contents.refuse_pointers(files)
     notices += _about_what_is_not_here(contents, found)
     notices += scripts.notices(repo, found.trees[-1], chosen.recipe, chosen.scenarios)
+    recipes = [chosen.recipe, *(chosen.recipe.under(each) for each in found.all_settings if each.is_of_the_recipe)]
+    paths, stages = repo.entries(found.trees[-1]), chosen.scenarios + chosen.families
     recipe = replace(
         chosen.recipe,
-        is_native=native_flags.are_used(repo, chosen.recipe, [found.start, found.trees[-1]]),
+        is_native=any(native_flags.are_used(repo, each, [found.start, found.trees[-1]]) for each in recipes),
         fetches_anew=dependencies.differ_among(repo, chosen.recipe, found),
     )
     seed = random.randrange(10**6) if request.seed is None else request.seed
-    again = replace(request, series=found.pinned or request.series, name=None, base=found.base[:12], seed=seed)
+    again = replace(request, name=None, seed=seed)
+    if not (request.from_ or found.instead_of_a_series):
+        again = replace(again, series=found.pinned or request.series, base=found.base[:12])
     review = None
     if command == "review":
         bisect = replace(again, scenario=(), run=None, claim=None, time=None, budget=None, no_explain=False)
-        review = Review(chosen.families, _command_line("bisect", bisect), files, chosen.drafted)
+        review = Review(chosen.families, options.command_line("bisect", bisect), files, chosen.drafted)
     return Plan(
         command,
         str(repo.origin.top),
@@ -171,7 +205,7 @@ def put_together(
         recipe,
         chosen.scenarios,
         _with_tests(repo, files, found.trees[-1], chosen.tests),
-        request.threshold,
+        threshold,
         request.precision,
         budget,
         seed,
@@ -182,17 +216,20 @@ def put_together(
         "both" if command == "history" else request.find,
         request.claim if has_a_claim else None,
         tuple(notices),
-        _command_line(command, again),
+        options.command_line(command, again),
         _image_files(Path(chosen.recipe.image or ""), repo),
         until="found" if review else request.until,
         explain=not request.no_explain if review else request.explain,
         name=request.name,
         lanes=quantities.lanes(request.lanes),
-        tools=tools.used(repo.entries(found.trees[-1]), chosen.recipe, chosen.scenarios + chosen.families),
+        tools=tuple(dict.fromkeys(tool for each in recipes for tool in tools.used(paths, each, stages))),
         absent=(*sorted(contents.absent), *repo.absent_submodules(found.start)),
         benchmark_change=benchmark_code.change_in(repo, found, chosen.scenarios) if request.same_benchmarks else None,
         first_start=found.start,
         review=review,
+        selection=selection.of(request, repo, found),
+        options=options.given(request),
+        from_the_tip=tuple(chosen.bench_from_tip),
     )
 
 
@@ -221,26 +258,3 @@ def _image_files(folder: Path, repo: Private) -> str | None:
         return None
     files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
     return repo.snapshot({name: path for name, path in files.items() if ".git" not in name.split("/")})
-
-
-def _command_line(command: str, request: Request) -> str:
-    words = ["abtest", command, *several(request.series)]
-    for field in fields(request):
-        value, option = getattr(request, field.name), "--" + field.name.replace("_", "-")
-        if field.name in ("series", "progress", "set_twice", "tls", "insecure") or (
-            field.default is not MISSING and value == field.default
-        ):
-            continue
-        if isinstance(value, bool):
-            words.append(option if value else "--no-" + option[2:])
-        elif field.name == "set":
-            words += [word for name, setting in value.items() for word in (option, f"{name}={setting}")]
-        elif field.name == "cluster":
-            words += [option, address_of(value)]
-        elif field.name == "sweep":
-            words += [word for name, each in value.items() for word in (option, f"{name}={','.join(map(str, each))}")]
-        elif isinstance(value, int | float):
-            words += [option, str(value).removesuffix(".0")]
-        else:
-            words += [word for item in several(value) for word in (option, os.fspath(item))]
-    return shlex.join(words)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from abtest.model import Progress
 
 Path = str | PathLike[str]
+Assignments = Mapping[str, str] | str | Sequence[str]  # a text is NAME=VALUE
 
 
 def _silent(message: str) -> None:
@@ -22,6 +23,14 @@ class Request:
     base: str | None = None
     on: Path | Sequence[Path] = ()
     vs: Path | Sequence[Path] = ()
+    vs_env: Assignments = ()
+    vs_set: Assignments = ()
+    vs_image: str | Sequence[str] = ()
+    vs_build: str | Sequence[str] = ()
+    vs_run: str | Sequence[str] = ()
+    only: str | Sequence[str] = ()
+    without: str | Sequence[str] = ()
+    from_: str | None = None
     alone: bool = False
     squash: bool = False
     series_version: float | None = None
@@ -42,7 +51,7 @@ class Request:
     cluster: Any = None  # a scheduler's address, or a `distributed.Client`
     tls: Path | None = None
     insecure: bool = False  # on the command line, --let-anyone-run-code
-    threshold: float = 1.0
+    threshold: float | None = None
     precision: float | None = None
     budget: str | float | None = None
     seed: int | None = None
@@ -61,7 +70,9 @@ class Request:
     progress: Progress = _silent
 
 
-def several(value: Path | Sequence[Path]) -> list[str]:
+def several(value: Path | Sequence[Path] | Assignments) -> list[str]:
+    if isinstance(value, Mapping):
+        return [f"{name}={each}" for name, each in value.items()]
     return [fspath(value)] if isinstance(value, str | PathLike) else [fspath(item) for item in value]
 
 

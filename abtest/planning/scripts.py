@@ -23,7 +23,9 @@ def for_the_shell(path: Path) -> bytes | Path:
 def notices(repo: Private, tree: str, recipe: Recipe, scenarios: Sequence[Scenario]) -> Iterator[Notice]:
     """Of committed scripts that a command names. They are the project's, and so stay as they are."""
     commands = [recipe.build, recipe.fetch]
-    commands += [line for s in scenarios for line in (s.template, s.setup, s.prepare, s.run, s.check, s.teardown)]
+    commands += [
+        line for s in scenarios for line in (s.template, s.setup, s.ready, s.prepare, s.run, s.check, s.teardown)
+    ]
     words = {posixpath.normpath(word) for word in re.findall(r"[\w./+-]+", " ".join(filter(None, commands)))}
     for path, (mode, blob) in repo.entries(tree).items():
         if path in words and (mode == "100755" or path.endswith(".sh")):

@@ -35,7 +35,7 @@ class Splitter:
     @cached_property
     def _whole(self) -> SeriesHunks:
         portions = [Portion(patch.number, patch.title, patch.commit) for patch in self._variants.patches]
-        return SeriesHunks(self._repo, self._variants.trees, portions)
+        return SeriesHunks(self._repo, self._variants.trees, portions, as_given=self._variants.as_given)
 
     def _portions(self, patch: Patch) -> list[tuple[Portion, str]]:
         """Each with the tree after it."""

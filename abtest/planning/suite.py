@@ -27,6 +27,7 @@ class Suite:
     tests: list[str]  # patterns for files of the series, which the scenarios find below ABTEST_FILES
     families: tuple[Scenario, ...] = ()  # for a review: the scenarios that have `workloads`
     drafted: dict[str, Any] = field(default_factory=dict)  # for a review: the scenarios that abtest has added
+    stored_files: str | None = None  # a tree of an earlier experiment, in the place of `files`
 
 
 @dataclass(frozen=True)
@@ -160,9 +161,10 @@ def _given(settings: Settings | ScenarioSettings) -> dict[str, Any]:
     """As it was written, so that it can be merged and validated again."""
     given = settings.model_dump(exclude_unset=True)
     for scenario in given.get("scenarios", {"": given}).values():
-        if "run" in scenario:  # `resident` and `plan` speak of one command, and do not pass to another that replaces it
+        if "run" in scenario:  # these speak of one command, and do not pass to another that replaces it
             scenario.setdefault("resident", False)
             scenario.setdefault("plan", None)
+            scenario.setdefault("waits", None)
         if "metric" in scenario:
             scenario["metric"] = [
                 metric if metric.keys() & {"regex", "format"} else metric["name"] for metric in scenario["metric"]
@@ -249,6 +251,11 @@ def _scenarios(name: str, found: ScenarioSettings, settings: Settings, request: 
             f"The scenario {name!r} is resident, so its metric cannot come from a file.", "Print it in each answer."
         )
     commands = found.model_dump(include={"template", "setup", "prepare", "check", "teardown", "plan", "workloads"})
+    commands.update(ready=found.ready, waits=found.waits)
+    rival_runs = several(request.vs_run)
+    commands["rival_runs"] = {
+        line: metric_choice.chosen(name, found.metric, request.metric, line)[1] for line in rival_runs
+    }
     commands.update(reuse_template=found.reuse_template, compare_output=found.compare_output, resident=found.resident)
     commands.update(may_get_more_cores="cores" not in found.model_fields_set)
     return sweeps.expanded(Scenario(name, run, metrics, **commands, timeout=found.timeout, cores=found.cores), params)

@@ -33,6 +33,8 @@ def as_patches(repo: Private, plan: Plan) -> Iterator[tuple[str, str, str]]:
     for number, (_, tree) in enumerate(variants.rivals, 1):
         yield f"rivals/{number}.patch", variants.start, tree
     yield from ((f"alone/{n:04}.patch", variants.start, tree) for n, tree in enumerate(variants.alone, 1) if tree)
+    for number, (edited, tree) in enumerate(zip(variants.trees, variants.as_given, strict=False)):
+        yield f"as-given/{number:04}.patch", edited, tree
     yield "files.patch", empty, plan.files
     if plan.image_files:
         yield "image.patch", empty, plan.image_files

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from abtest.errors import AbtestError
-from abtest.model import Notice, Patch
+from abtest.model import Notice, Patch, Setting
 from abtest.planning.request import Request, several
 from abtest.series.git.private import Private, TreeEntry
 from abtest.series.input import loading, prerequisites
@@ -27,15 +27,68 @@ class Variants:
     pinned: str | None = None  # a range of commits, by the ids of its ends
     is_history: bool = False  # a range so long that only the commits that are visited are read
     untracked: tuple[str, ...] = ()  # of an uncommitted change. Some may be left from a build of the user's
+    as_given: tuple[str, ...] = ()  # `trees` before they were edited, by which their hunks are numbered
+    settings: tuple[Setting, ...] = ()  # of further rivals, each of which has the base's source and the series'
+    instead_of_a_series: Setting | None = None  # the one patch then changes no file, and is built and run under this
 
     @property
     def trees(self) -> list[str]:
         return [self.start, *(patch.tree for patch in self.patches)]
 
+    @property
+    def all_settings(self) -> list[Setting]:
+        return list(dict.fromkeys(filter(None, (self.instead_of_a_series, *self.settings))))
 
-def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bool = False) -> Variants:
+    def unedited(self) -> "Variants":
+        start, *trees = self.as_given or self.trees
+        patches = tuple(replace(patch, tree=tree) for patch, tree in zip(self.patches, trees, strict=True))
+        return replace(self, start=start, patches=patches, as_given=())
+
+
+def of_settings(base: str, tree: str, settings: tuple[Setting, ...]) -> Variants:
+    """With no series, the first setting takes its place. Several are listed as rivals too."""
+    first, rivals = settings[0], settings if len(settings) > 1 else ()
+    return Variants(base, tree, first.label, (Patch(1, first.label, tree),), settings=rivals, instead_of_a_series=first)
+
+
+def gather(
+    repo: Private, request: Request, notices: list[Notice], is_halved: bool = False, settings: tuple[Setting, ...] = ()
+) -> Variants:
     """`is_halved`: the command does not build every patch."""
-    series = loading.read(repo, several(request.series), request.series_version, notices, request.squash)
+    if several(request.series):
+        series = loading.read(repo, several(request.series), request.series_version, notices, request.squash)
+        return _of_series(repo, request, series, notices, is_halved, settings)
+    series = loading.work_tree(repo, repo.origin.commit(request.base or "HEAD"), notices)
+    before, after = series.trees
+    if settings and (before == after or not request.base):
+        if before != after:
+            text = "Both sides have the uncommitted change. To judge that change under each setting, give --base HEAD."
+            notices.append(Notice("work_tree", text))
+        common = _of_series(repo, request, series, notices, is_halved, settings)
+        found = of_settings(common.base, common.trees[-1], settings)
+        return replace(found, on=common.on, rivals=common.rivals, untracked=common.untracked)
+    if before == after:
+        nothing = (
+            f"the work tree is the same as {request.base}"
+            if request.base
+            else "there is no uncommitted change to a tracked file"
+        )
+        raise AbtestError(
+            f"No series was named, and {nothing}.",
+            "Name a folder of patches or a range such as main..topic, or `git add` new files. "
+            "To compare two settings or commands, give an option such as --vs-env or --vs-run.",
+        )
+    return _of_series(repo, request, series, notices, is_halved, settings)
+
+
+def _of_series(
+    repo: Private,
+    request: Request,
+    series: loading.Series,
+    notices: list[Notice],
+    is_halved: bool,
+    settings: tuple[Setting, ...],
+) -> Variants:
     if not is_halved:
         loading.check_count(series.name, len(series.patches))
     for place, text in enumerate(series.patches if not request.squash else (), 1):
@@ -86,6 +139,7 @@ def gather(repo: Private, request: Request, notices: list[Notice], is_halved: bo
         series.pinned,
         is_history=bool(series.commits) and len(patches) > _A_HISTORY,
         untracked=series.untracked,
+        settings=settings,
     )
 
 
@@ -115,6 +169,7 @@ def with_files_from_the_tip(repo: Private, variants: Variants, paths: Sequence[s
         patches=tuple(replace(patch, tree=edited(patch.tree), is_merge=False) for patch in variants.patches),
         rivals=tuple((name, edited(tree)) for name, tree in variants.rivals),
         alone=tuple(tree and edited(tree) for tree in variants.alone),
+        as_given=variants.as_given or tuple(variants.trees),
     )
 
 

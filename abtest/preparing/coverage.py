@@ -29,9 +29,9 @@ class Traced:
 
 
 def code_of(repo: Private, plan: Plan) -> SeriesCode | None:
-    """None for a series that is too large."""
+    """None if there is no series, or if it is too large."""
     variants = plan.variants
-    if variants.is_history or not plan.policy.lists_every_patch:
+    if variants.instead_of_a_series or variants.is_history or not plan.policy.lists_every_patch:
         return None
     series = Splitter(repo, variants)((0, len(variants.patches)))
     return SeriesCode(repo, series, (variants.start, variants.trees[-1])) if len(series.hunks) <= _MOST_HUNKS else None

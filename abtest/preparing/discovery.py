@@ -7,11 +7,11 @@ from dataclasses import replace
 from abtest.errors import AbtestError, Untestable
 from abtest.execution.executor import run
 from abtest.execution.jobs import Benchmarks, BuildJob, DiscoveryJob, Failure
-from abtest.harnesses import directions, go, units
+from abtest.harnesses import directions, go, loads, units
 from abtest.harnesses.reading import Reading, usable
 from abtest.measuring.context import Context
-from abtest.measuring.variants import BASE, fatal, label
-from abtest.model import Harness, Metric, Notice, Scenario
+from abtest.measuring.variants import BASE, end_jobs, fatal, required
+from abtest.model import PERCENTILES, Harness, Metric, Notice, Scenario
 from abtest.planning.config import nearest
 from abtest.preparing import asking
 from abtest.progress import Preparing
@@ -29,18 +29,19 @@ def asked_for(scenario: Scenario) -> dict[str, Metric]:
 
 def first_listing(context: Context, scenario: Scenario) -> tuple[Scenario, Benchmarks]:
     """The scenario with a way to ask its harness, and the benchmarks of the base."""
-    on_base = _job(context, replace(scenario, asking=None), BASE, context.plan.variants.start)
+    on_base = _job(context, replace(scenario, asking=None), end_jobs(context.plan.variants)[0])
     way, listed = asking.first_way(context.executor, on_base)
     return replace(scenario, asking=way), _checked(BASE, listed)
 
 
 def with_benchmarks(context: Context, scenario: Scenario, everything: Benchmarks, notices: list[Notice]) -> Scenario:
     """`everything` is the first listing."""
-    asked, variants = asked_for(scenario), context.plan.variants
-    harness, tip = next(iter(asked.values())).format, label(len(variants.patches))
+    asked, (of_base, of_tip) = asked_for(scenario), end_jobs(context.plan.variants)
+    harness, tip = next(iter(asked.values())).format, of_tip.label
+    scenario = replace(scenario, metrics_as_given=scenario.metrics)
     assert harness is not None
     patient = replace(scenario, timeout=max(scenario.timeout, _TIMES_THE_BASE * everything.seconds))
-    on_tip = _job(context, patient, tip, variants.trees[-1])
+    on_tip = _job(context, patient, of_tip)
     before, after = everything.by_source, _checked(tip, run(context.executor, on_tip)).by_source
     both = {**before, **{source: reading for source, reading in after.items() if source not in before}}
     offered = _named(both, has_core_counts=harness == "go" and scenario.traits.uses_threads)
@@ -49,7 +50,8 @@ def with_benchmarks(context: Context, scenario: Scenario, everything: Benchmarks
         if name not in asked and "" not in asked:
             continue
         if reading.is_optional and name not in asked:
-            optional.append(name)
+            if name not in PERCENTILES:
+                optional.append(name)
             continue
         metric = _metric(name, reading, asked.get(name) or asked[""])
         first, last = before.get(reading.source), after.get(reading.source)
@@ -88,7 +90,7 @@ def with_benchmarks(context: Context, scenario: Scenario, everything: Benchmarks
         notices.append(Notice("not_judged", f"{text} abtest will not exit 0. If that is meant, exclude it in `run`."))
     others = [metric for metric in scenario.metrics if metric not in asked.values()]
     scenario = replace(scenario, metrics=(*judged, *others), unjudged=(*scenario.unjudged, *unjudged))
-    on_base = _job(context, scenario, BASE, variants.start)
+    on_base = _job(context, scenario, of_base)
     way = asking.with_group(context.executor, on_base, everything)
     if way and way.group:
         way = replace(way, first_looks={m.name: _log_ratio(before[m.source], after[m.source]) for m in judged})
@@ -140,6 +142,11 @@ def _listed(names: list[str]) -> str:
 
 
 def _no_benchmark(scenario: Scenario, harness: Harness, name: str, names: list[str]) -> AbtestError:
+    if name in PERCENTILES and harness in loads.TOOLS:
+        return AbtestError(
+            f"Scenario {scenario.name}: {harness} printed no latencies that {name} could be taken from.",
+            "Name the tool directly in `run`, with no option that shortens its output. fio must have no fixed rate.",
+        )
     hint = "" if name in names else nearest(name, names)
     return AbtestError(
         f"Scenario {scenario.name}: its {harness} output has no {name or 'benchmark'} with a number both before and "
@@ -148,12 +155,9 @@ def _no_benchmark(scenario: Scenario, harness: Harness, name: str, names: list[s
     )
 
 
-def _job(context: Context, scenario: Scenario, name: str, tree: str) -> DiscoveryJob:
-    try:
-        build = context.builds.get(BuildJob(tree, name))
-    except Untestable as error:
-        raise fatal(name, error) from None
-    context.listener(Preparing(f"{scenario.name}: listing the benchmarks of {name}"))
+def _job(context: Context, scenario: Scenario, end: BuildJob) -> DiscoveryJob:
+    build = required(context.builds, end)
+    context.listener(Preparing(f"{scenario.name}: listing the benchmarks of {end.label}"))
     harness = next(metric.format for metric in scenario.metrics if metric.format)
     return DiscoveryJob(scenario, context.cpus_of(scenario), build, harness)
 

@@ -7,7 +7,7 @@ from abtest.execution.executor import run, run_all
 from abtest.execution.jobs import Failure, Inspection, InspectionJob, TrialJob
 from abtest.harnesses import directions, regex, units
 from abtest.measuring.context import Context
-from abtest.measuring.variants import BASE, built_ends, fatal, label
+from abtest.measuring.variants import BASE, built_ends, end_jobs, fatal
 from abtest.model import Arm, Build, Metric, Notice, Scenario, Traits, Trial
 from abtest.progress import Preparing
 
@@ -22,12 +22,20 @@ def inspected(context: Context, scenario: Scenario) -> Scenario:
     found = _of_both(context, [InspectionJob(scenario, cpus, base, tip), InspectionJob(scenario, cpus, tip, base)])
     if base.digest == tip.digest and not all(each.is_traced for each in found):
         _require_a_run(context, scenario, base)
-    for name, each in zip((BASE, label(len(context.plan.variants.patches))), found, strict=True):
-        _refuse(scenario, name, each, found[0])
-    commands = [scenario.template, scenario.setup, scenario.prepare, scenario.run, *context.plan.recipe.env.values()]
+    for end, each in zip(end_jobs(context.plan.variants), found, strict=True):
+        _refuse(scenario, end.label, each, found[0])
+    is_parallel = scenario.has_a_server or scenario.traits.uses_threads or any(each.uses_threads for each in found)
+    commands = [
+        *scenario.rival_runs,
+        scenario.template,
+        scenario.setup,
+        scenario.prepare,
+        scenario.run,
+        *context.plan.recipe.env.values(),
+    ]
     traits = Traits(
         is_traced=all(each.is_traced for each in found),
-        uses_threads=scenario.may_get_more_cores and any(each.uses_threads for each in found),
+        uses_threads=scenario.may_get_more_cores and is_parallel,
         has_state=scenario.resident or any(each.has_state for each in found),
         reads_seed=any(each.reads_seed for each in found) or any("ABTEST_SEED" in (line or "") for line in commands),
         uses_changes=base.digest != tip.digest and any(each.uses_changes for each in found),

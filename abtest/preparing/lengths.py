@@ -42,7 +42,7 @@ def chosen(context: Context, scenario: Scenario) -> Scenario:
 def _turns(context: Context, scenario: Scenario, asking: Asking) -> dict[str, Turn]:
     """By benchmark, for those that can be measured in turns. A turn driver knows a benchmark by its name alone."""
     metrics = tuple(metric for metric in scenario.metrics if metric.benchmark not in asking.shared_names)
-    if not metrics or metrics[0].format not in formats.WITH_TURN_DRIVERS:
+    if not metrics or metrics[0].format not in formats.WITH_TURN_DRIVERS or context.plan.spans_images:
         return {}
     job = TurnsJob(
         replace(scenario, metrics=metrics), context.cpus_of(scenario), *built_ends(context), context.plan.together

@@ -8,7 +8,7 @@ from abtest.measuring.context import Context
 from abtest.measuring.variants import built_ends
 from abtest.model import Notice, Scenario
 from abtest.planning.plan import Plan
-from abtest.preparing import coverage, discovery, inspection, lengths, reach
+from abtest.preparing import coverage, discovery, inspection, lengths, reach, selection
 from abtest.series.git.private import Private
 
 _OPT_OUT = "If that is code under test, give --no-same-benchmarks."
@@ -16,7 +16,7 @@ _OPT_OUT = "If that is code under test, give --no-same-benchmarks."
 
 def prepared(context: Context, repo: Private) -> Plan:
     new = {scenario.name for scenario in context.plan.scenarios if scenario.traits.is_traced is None}
-    plan = _with_the_same_benchmarks(context)
+    plan = _with_the_same_benchmarks(replace(context, plan=selection.applied(context, repo)))
     if not new:  # the experiment is being resumed or replayed
         return plan
     context, code = replace(context, plan=plan), coverage.code_of(repo, plan)

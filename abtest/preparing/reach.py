@@ -27,7 +27,9 @@ _MOST_IN_A_GROUP = 100
 def divided(context: Context, code: SeriesCode, scenario: Scenario) -> tuple[Scenario | None, Scenario | None]:
     """The part that may run changed code, and the part that does not."""
     plan, seen = context.plan, scenario.exercised
-    is_wanted_whole = plan.claim or plan.precision or plan.review or plan.variants.rivals or scenario.gaps
+    is_wanted_whole = (
+        plan.claim or plan.precision or plan.review or plan.variants.rivals or plan.variants.settings or scenario.gaps
+    )
     # Such commands are not watched, and may run changed code that leaves something else for the benchmarks to work on.
     has_unwatched_commands = scenario.template or scenario.setup or scenario.prepare
     if is_wanted_whole or has_unwatched_commands or scenario.asking is None or seen is None or scenario.unjudged:

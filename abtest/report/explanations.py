@@ -34,6 +34,9 @@ def tables(found: Explanation) -> Iterator[Table]:
     if found.total:
         rows += [["the rest of the effect", "", "", scale.signed(found.rest)], scale.row("a whole run", found.total)]
         yield Table([f"{scale.unit} in a run", "before", "after", "change"], rows, right=[1, 2])
+    if found.waits:
+        rows = [[wait.name, f"{wait.before:.0f}%", f"{wait.after:.0f}%"] for wait in found.waits]
+        yield Table(["wait event, share of the sessions' time", "before", "after"], rows, right=[1, 2])
     counted = [function for function in found.functions if function.calls][:_ROWS_OF_WORK]
     exact = [[f.name, _from_to(f.instructions), _from_to(f.calls)] for f in counted]
     simulated = [

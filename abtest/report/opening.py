@@ -1,7 +1,7 @@
 """A report's headline of three sentences: who, how much, and how sure."""
 
 from abtest.model import NO_HIGH, Effect
-from abtest.report import coverage, machines, sentences, suite, words
+from abtest.report import coverage, machines, recheck, sentences, suite, words
 from abtest.report.words import change, counted
 from abtest.result import Finding, Result, ScenarioResult, Step
 from abtest.status import Status, rank
@@ -27,6 +27,8 @@ def lines(result: Result) -> list[str]:
         ]
     if worst.findings and not worst.claim:
         who, how_much, how_sure = _of_finding(result, worst, worst.findings[0], name)
+    elif result.command == "recheck":
+        who, how_much, how_sure = *recheck.headline(worst, name, result.conditions.threshold), _how_sure(result, worst)
     elif _is_suite_with_no_slowdown(result):
         who, how_much, how_sure = *_of_suite(result), _how_sure(result, worst)
     else:
@@ -44,6 +46,8 @@ def lines(result: Result) -> list[str]:
             who = f"No pass: {first_sentence}."
         else:
             how_sure = f"But {first_sentence}."
+    if result.status == Status.PASSED and any(each.code == "client_bound" for each in result.warnings):
+        how_sure = "But the client is the bottleneck, so a slower server may not show."
     if result.uncovered and result.status != Status.SLOWER:
         how_sure = f"But no workload ran {counted(len(result.uncovered), 'hunk')} of the changed code."
     return [who, how_much, how_sure]
@@ -141,7 +145,7 @@ def _who(result: Result, scenario: ScenarioResult) -> str:
     if scenario.claim:
         return f'The claim "{scenario.claim.text}" is {scenario.claim.verdict}.'
     if all(each.overall.basis == "identical" for each in result.scenarios):
-        return "The same: the series changes no artifact."
+        return f"The same: the {words.subject(scenario)} changes no artifact."
     has_moved = effect.verdict in ("slower", "faster")
     steps = _steps_that_are(effect.verdict if has_moved else "slower", scenario)
     largest = max(steps, key=lambda step: abs(step.step.percent), default=None)
@@ -162,6 +166,8 @@ def _steps_that_are(verdict: str, scenario: ScenarioResult) -> list[Step]:
 
 
 def _step(step: Step, titled: bool = False) -> str:
+    if step.is_setting:
+        return f"the rival, {step.title}"
     if step.number - step.since > 1:
         return words.group(step)
     who = f"commit {step.commit[:12]}" if step.commit else f"patch {step.number:04}"
@@ -171,7 +177,7 @@ def _step(step: Step, titled: bool = False) -> str:
 def _how_much(scenario: ScenarioResult, name: str) -> str:
     if name:
         return words.change_in(name, scenario.overall, scenario.metric)
-    whole = f"The series: {words.change_in(scenario.metric.name, scenario.overall, scenario.metric)}"
+    whole = f"The {words.subject(scenario)}: {words.change_in(scenario.metric.name, scenario.overall, scenario.metric)}"
     verdict = scenario.overall.verdict
     if verdict not in ("slower", "faster") or len(scenario.patches) < 2 or scenario.metric.better == "higher":
         return whole

@@ -1,16 +1,19 @@
 """The page's figures, as SVG that needs no script."""
 
 import io
+import math
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from abtest.model import Effect, Trial
 from abtest.report import words
 from abtest.result import Probe, ScenarioResult
+from abtest.stats import latency
 
 # Narrow, so that its text can still be read when a phone shrinks it.
 _INCHES = 5.2
@@ -76,7 +79,7 @@ def runs(scenario: ScenarioResult, trials: Sequence[Trial], labels: Mapping[str,
             trial.builds, trial.starts, trial.values.get(scenario.metric.name, []), strict=False
         ):
             points.get(build, []).extend(
-                (clock + start - first, value) for start, value in zip(starts, values, strict=True)
+                (clock + start - first, value) for start, value in zip(starts, values, strict=False)
             )
         clock += trial.seconds
     values = sorted(value for series in points.values() for _, value in series)
@@ -91,6 +94,31 @@ def runs(scenario: ScenarioResult, trials: Sequence[Trial], labels: Mapping[str,
         axes.legend(markerscale=3, ncols=2, frameon=False, loc="lower left", bbox_to_anchor=(0, 1))
 
     return _drawn(2.8, "seconds of measuring", draw) if values else ""
+
+
+def latencies(scenario: ScenarioResult, trials: Sequence[Trial], labels: Mapping[str, str]) -> str:
+    """Of the base and the last patch, in the trials that had both. Each nine of the percentile gets the same width."""
+    own = [each for each in trials if (each.scenario, each.machine) == (scenario.label, scenario.machine or "")]
+    own = [each for each in own if each.latencies and set(scenario.ends) <= set(each.builds)]
+    ends = {end: latency.Histogram(each.latencies[each.builds.index(end)] for each in own) for end in scenario.ends}
+    count = min(map(len, ends.values()), default=0)
+
+    def draw(axes: Axes) -> None:
+        nines = [step / 20 for step in range(1, int(20 * math.log10(count / 3)))]
+        for (end, histogram), colour in zip(ends.items(), (_BLUE, "#e67e22"), strict=False):
+            seconds = histogram.at_each([100 - 100 / 10**each for each in nines])
+            axes.plot(
+                nines, [1e3 * each for each in seconds], color=colour, label=words.printable(labels.get(end, ""))[:30]
+            )
+        marks = [mark for mark in (math.log10(2), *range(1, 8)) if mark <= nines[-1]]
+        axes.set_xticks(marks, [f"{100 - 100 / 10**mark:.7g}" for mark in marks])
+        axes.set(yscale="log", ylabel="latency, ms")
+        axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.grid(color="#eaecee")
+        axes.legend(ncols=2, frameon=False, loc="lower left", bbox_to_anchor=(0, 1))
+
+    return _drawn(3.2, "percentile", draw) if count >= latency.fewest(50) else ""
 
 
 def layouts(scenario: ScenarioResult) -> str:

@@ -30,7 +30,8 @@ def render(result: Result, trials: Sequence[Trial]) -> str:
             )
             for turn, start in enumerate(trial.starts[arm]):
                 for name, table in trial.values.items():
-                    writer.writerow((*about, turn + 1, round(start - first, 6), _text(name), table[arm][turn], *where))
+                    for value in table[arm][turn : turn + 1]:  # a percentile has one for the whole trial
+                        writer.writerow((*about, turn + 1, round(start - first, 6), _text(name), value, *where))
     return out.getvalue()
 
 

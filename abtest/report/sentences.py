@@ -4,12 +4,18 @@ import re
 from collections.abc import Iterator
 
 from abtest.model import NO_HIGH, Effect, Hunk
-from abtest.report.words import change, counted, duration, judged, named, place, span
+from abtest.report.words import change, counted, duration, judged, named, place, span, subject
 from abtest.result import Finding, LookInside, Profile, Remainder, Result, ScenarioResult
 from abtest.status import Status
 
 # A range of times whose ends are further apart than this factor tells a reader nothing.
 _WIDEST_ESTIMATE = 20
+_DIFFERENCES = {
+    "slower": "The series costs more with that setting",
+    "faster": "The series costs less with that setting",
+    "same": "The setting does not change what the series costs",
+}
+_NO_DIFFERENCE_SHOWN = "The two effects are not shown to differ"
 
 
 def heading(scenario: ScenarioResult) -> str:
@@ -18,14 +24,14 @@ def heading(scenario: ScenarioResult) -> str:
     )
 
 
-def _overall(effect: Effect, threshold: float) -> str:
+def _overall(effect: Effect, threshold: float, who: str) -> str:
     if effect.basis == "identical":
-        return "The series changes no artifact, so there was nothing to measure."
+        return f"The {who} changes no artifact, so there was nothing to measure."
     opening = {
-        "slower": "The series is slower",
-        "faster": "The series is faster",
-        "same": f"The series as a whole is the same, within {threshold:g}%",
-        "not-slower": f"The series is not slower by {threshold:g}% or more",
+        "slower": f"The {who} is slower",
+        "faster": f"The {who} is faster",
+        "same": f"The {who} as a whole is the same, within {threshold:g}%",
+        "not-slower": f"The {who} is not slower by {threshold:g}% or more",
         "inconclusive": "The result is inconclusive",
     }[effect.verdict]
     return f"{opening}: {change(effect)}."
@@ -45,11 +51,11 @@ def answer(result: ScenarioResult, threshold: float, is_in_the_headline: bool = 
         reason = ", which is four fifths of the claimed gain" if claim.needed < 0 else ""
         sentences.append(f"To confirm the claim, the whole interval must lie below {claim.needed:+.1f}%{reason}.")
     if not is_in_the_headline:
-        sentences.append(_overall(effect, threshold))
+        sentences.append(_overall(effect, threshold, subject(result)))
     if result.status in (Status.ERROR, Status.UNDECIDED) and effect.failures[1] > effect.failures[0]:
         sentences.insert(0, failing(effect))
     elif result.gaps and result.status == Status.UNDECIDED:
-        sentences.append(f"The series does not pass: {result.gaps[0].text}")
+        sentences.append(f"The {subject(result)} does not pass: {result.gaps[0].text}")
     elif effect.few_seeds and effect.high < threshold:
         sentences.append(f"The scenario reads its seed, and {counted(effect.trials, 'seed')} are too few for a pass.")
     elif effect.verdict == "not-slower" and result.status != Status.UNDECIDED:
@@ -98,6 +104,13 @@ def remarks(scenario: ScenarioResult) -> Iterator[str]:
     for name, effect in named(scenario):
         if effect.typical and effect.mean:
             yield f"{name.capitalize()}: the typical run is {change(effect.typical)}, the mean {change(effect.mean)}."
+    for rival in scenario.rivals:
+        if rival.series_effect and rival.difference:
+            outcome = _DIFFERENCES.get(rival.difference.verdict, _NO_DIFFERENCE_SHOWN)
+            yield (
+                f"With {rival.name}, the series is {judged(rival.series_effect)}; without it, "
+                f"{judged(scenario.overall)}. {outcome}: {change(rival.difference)}."
+            )
     unsettled = [patch for patch in scenario.patches if patch.step.verdict == "inconclusive" and patch.step.trials]
     for patch in unsettled if len(scenario.patches) > 1 and len(unsettled) <= 2 else ():
         yield f"{span(patch)} is inconclusive. {doubt(patch.step)}"
@@ -133,7 +146,8 @@ def _horizon(result: Result) -> Iterator[str]:
     text = f"Horizon: {seen} on {counted(least.cores, 'core')}; a cost that comes later or more rarely is not seen."
     if least.start_up and len({scenario.label for scenario in result.scenarios}) == 1:
         before, after = least.start_up
-        text += f" Start-up is not judged: it took {before:.2g} s without the series, and {after:.2g} s with it."
+        text += f" Start-up is not judged: it took {before:.2g} s without the {subject(result.scenarios[0])},"
+        text += f" and {after:.2g} s with it."
     yield text
 
 
@@ -251,7 +265,11 @@ def facts(result: Result) -> list[tuple[str, str]]:
         state.append("pinned to a virtual core only")
     return [
         ("Cost", f"{spent} in {duration(cost.seconds)}; experiment {result.id}"),
-        ("Base", conditions.base[:12] + "".join(f" + {name}" for name in conditions.on)),
+        (
+            "Base",
+            (conditions.base[:12] or "none (run in the current folder)")
+            + "".join(f" + {name}" for name in conditions.on),
+        ),
         ("Image", where if conditions.image else "none (local runner)"),
         ("Tools", "; ".join(filter(None, map(conditions.tools.get, used))) or "none"),
         ("Host", ", ".join(state)),

@@ -148,7 +148,13 @@ def _has_more(scenario: ScenarioResult) -> bool:
         return True
     if any(effect.placement or effect.mean or effect.failures[1] for effect in effects):
         return True
+    effects += [rival.series_effect for rival in scenario.rivals if rival.series_effect]
     return len(effects) > 1 and any(effect.verdict in _MOVED for effect in effects)
+
+
+def with_latencies(result: Result) -> list[ScenarioResult]:
+    """One for each scenario that has a percentile."""
+    return list({each.label: each for each in result.scenarios if each.metric.percentile}.values())[:_MOST_DETAILS]
 
 
 def sweeps(result: Result) -> list[list[ScenarioResult]]:

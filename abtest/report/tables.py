@@ -64,7 +64,8 @@ def legend(scenario: ScenarioResult) -> Iterator[tuple[str, str]]:
         title = f"{patch.commit[:12]} {patch.title}" if patch.commit else patch.title
         yield words.span(patch), (words.group(patch) if patch.number - patch.since > 1 else title) + size(patch.size)
     for number, rival in enumerate(scenario.rivals, 1):
-        yield f"vs {number}", f"{rival.name}{size(rival.size)}; against the series {judged(rival.against_series)}"
+        against = "with the series applied" if rival.series_effect else f"against the {words.subject(scenario)}"
+        yield f"vs {number}", f"{rival.name}{size(rival.size)}; {against} {judged(rival.against_series)}"
 
 
 def placement(scenario: ScenarioResult) -> Iterator[Table]:

@@ -111,7 +111,16 @@ def place(hunk: Hunk) -> str:
     return f"{hunk.id} {hunk.file}:{hunk.line}" + (f" in {hunk.function}()" if hunk.function else "")
 
 
+def subject(scenario: ScenarioResult) -> str:
+    """What is held against the base."""
+    if scenario.recovered is not None:
+        return "work tree"
+    return "rival" if any(patch.is_setting for patch in scenario.patches) else "series"
+
+
 def span(patch: Step) -> str:
+    if patch.is_setting:
+        return "rival"
     return f"{patch.since + 1:04}-{patch.number:04}" if patch.since + 1 < patch.number else f"{patch.number:04}"
 
 

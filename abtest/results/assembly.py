@@ -22,7 +22,7 @@ from abtest.status import Status
 
 
 @dataclass(frozen=True)
-class Setting:
+class Occasion:
     """What a result needs besides the measurements."""
 
     id: str
@@ -32,32 +32,32 @@ class Setting:
     unused_trials: int
 
 
-def result(context: Context, measured: Measured, setting: Setting) -> Result:
+def result(context: Context, measured: Measured, occasion: Occasion) -> Result:
     plan, labels = context.plan, context.builds.labels()
     scenarios: list[ScenarioResult] = []
     notices = [*plan.notices, *warnings.about_layouts(context.layouts.fixed)]
     for number, scenario in enumerate(measured.scenarios, 1):
-        results = _of_scenario(context, scenario, setting.repo, setting.folder / str(number))
+        results = _of_scenario(context, scenario, occasion.repo, occasion.folder / str(number))
         scenarios += [_described(result, scenario.scenario) for result in results]
         if not scenario.error:
-            notices += warnings.about_scenario(scenario, results, labels, plan, setting.id)
+            notices += warnings.about_scenario(scenario, results, labels, plan, occasion.id)
     scenarios += [
         _described(ScenarioResult(each.name, metric, UNMEASURED, int(Status.PASSED)), each)
         for each in plan.unexercised
         for metric in each.metrics
     ]
-    notices += warnings.about_the_end(measured, setting.id, plan.budget, setting.unused_trials)
+    notices += warnings.about_the_end(measured, occasion.id, plan.budget, occasion.unused_trials)
     replay = None
     if plan.original:
-        changed = differences(asdict(plan.original.conditions), asdict(setting.conditions))
+        changed = differences(asdict(plan.original.conditions), asdict(occasion.conditions))
         replay = Replay(plan.original.id, plan.original.scenarios, changed)
     statuses = [scenario.status for scenario in scenarios] or [int(Status.PASSED)]
     assembled = Result(
-        setting.id,
+        occasion.id,
         plan.command,
         int(Status.INTERRUPTED) if measured.interrupted else status.worst(statuses),
         list(dict.fromkeys(notices)),
-        setting.conditions,
+        occasion.conditions,
         _cost(context, measured),
         scenarios,
         labels,
@@ -122,7 +122,9 @@ def _geometric_mean(measured: Measured, threshold: float) -> GeometricMean | Non
         if each.error or each.scenario.swept:
             return None
         overall = each.steps.overall
-        for metric in [m for m in metrics if m.format and m.unit == metrics[0].unit] or metrics[:1]:
+        for metric in [m for m in metrics if m.format and not m.percentile and m.unit == metrics[0].unit] or metrics[
+            :1
+        ]:
             parts.append((each.questions.effect(overall, metric), overall.comparison(metric)))
     return GeometricMean(geometric_mean.of(parts, threshold), len(parts)) if len(parts) > 1 else None
 
@@ -132,7 +134,7 @@ def _cost(context: Context, measured: Measured) -> Cost:
     builds = context.builds.results
     compiled = [(job, built) for job, built in builds if not isinstance(built, Built) or built.compiled]
     return Cost(
-        builds=len({job.tree for job, _ in builds}),
+        builds=len({(job.tree, repr(context.plan.recipe.under(job.setting))) for job, _ in builds}),
         trials=sum(any(trial.values["wall"]) or bool(trial.timed_out) for trial in trials),
         runs=sum(len(row) for trial in trials for row in trial.values["wall"]),
         seconds=sum(scenario.spent for scenario in measured.scenarios)

@@ -11,7 +11,7 @@ from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import UNMEASURED, Build, Effect, Metric
 from abtest.planning import trees
 from abtest.result import Layouts, Rival, Ruling, ScenarioResult, Step
-from abtest.results import gaps, horizon
+from abtest.results import gaps, horizon, recovery
 from abtest.stats import diagnostics, outlook
 from abtest.stats.comparison import percent
 from abtest.stats.stopping import ENOUGH_TRIALS, status, too_coarse
@@ -53,6 +53,8 @@ def of(context: Context, measured: ScenarioMeasurement, metric: Metric) -> Scena
         if result.status != Status.ERROR:
             result = replace(result, status=int(CLAIM_STATUS[verdict]))
     result = replace(result, horizon=horizon.of(measured.scenario, sampler.trials, result.ends))
+    if context.plan.rechecks:
+        result = recovery.added_to(result)
     return gaps.applied_to(result, context.plan, measured)
 
 
@@ -109,6 +111,7 @@ def _patches(context: Context, measured: ScenarioMeasurement, metric: Metric) ->
         if number in variants.alone:
             row = replace(row, alone=final(measured, questions.about(variants.base, variants.alone[number]), metric))
         before = patches[row.since - 1].commit if row.since else plan.variants.base
+        row = replace(row, is_setting=bool(plan.variants.instead_of_a_series))
         rows.append(replace(row, commit=patch.commit, since_commit=patch.commit and before))
     return rows
 
@@ -122,6 +125,9 @@ def _rivals(context: Context, measured: ScenarioMeasurement, metric: Metric) -> 
         against_base = final(measured, questions.about(variants.base, build), metric)
         against_series = final(measured, questions.about(variants.tip, build), metric)
         rivals.append(Rival(name, against_base, against_series, _size(build)))
+    for setting, (build, *_) in variants.by_setting.items():
+        on_base, on_series, *others = (final(measured, each, metric) for each in measured.steps.of_setting(setting))
+        rivals.append(Rival(setting.label, on_base, on_series, _size(build), *others))
     return rivals
 
 

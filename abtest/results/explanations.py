@@ -8,12 +8,11 @@ from pathlib import Path
 
 from abtest.errors import AbtestError
 from abtest.evidence import Evidence
-from abtest.execution.jobs import BuildJob
-from abtest.explaining import explain, flames
+from abtest.explaining import explain, flames, waits
 from abtest.explanation import Explanation
-from abtest.measuring import query_plans
+from abtest.measuring import query_plans, wait_events
 from abtest.measuring.context import Context
-from abtest.model import Notice
+from abtest.model import Notice, Scenario
 from abtest.result import Counter, FunctionShare, Profile, Result, ScenarioResult
 from abtest.results import subjects
 from abtest.series.git.private import Private
@@ -35,15 +34,19 @@ def added_to(result: Result, contexts: Mapping[str, Context], repo: Private, spl
         if subject.effect.basis == "identical" and not plan.profile:
             scenarios[subject.scenario] = replace(scenario, explanation=explain.NOTHING_CHANGED)
             continue
+        context = contexts.get(scenario.machine or "", first)
         try:
-            evidence = subjects.evidence(contexts.get(scenario.machine or "", first), result, subject)
+            evidence = subjects.evidence(context, result, subject)
         except AbtestError as error:
             notices.append(Notice("no_profile", f"{scenario.name}: profiling {subject.label} failed: {error}"))
             continue
         hunks = [hunk for change in changes.between(repo, *subject.trees, 1) for hunk in change.hunks]
         found = explain.explanation(evidence, scenario.metric, subject.effect, hunks)
         stacks = explain.times_of(evidence, scenario.metric, subject.effect).by_names()
-        if _has_another_plan(contexts.get(scenario.machine or "", first), scenario, subject):
+        own = next(each for each in plan.scenarios if each.name == scenario.label)
+        if samples := wait_events.sampled(context, own, *subjects.builds(context, subject)):
+            found = waits.added_to(found, *samples, subject.effect)
+        if _has_another_plan(context, own, scenario, subject):
             found = replace(found, cause="plan", text="The query has another plan with the series; both are shown.")
         found = replace(found, files=_write_raw(evidence, stacks, folder / f"profile-{number}"))
         scenarios[subject.scenario] = _with(scenario, subject.finding, found)
@@ -54,12 +57,11 @@ def added_to(result: Result, contexts: Mapping[str, Context], repo: Private, spl
     return replace(result, scenarios=scenarios, warnings=notices)
 
 
-def _has_another_plan(context: Context, scenario: ScenarioResult, subject: subjects.Subject) -> bool:
+def _has_another_plan(context: Context, own: Scenario, scenario: ScenarioResult, subject: subjects.Subject) -> bool:
     """The ends of the series have. That may be the doing of other hunks than those which are to be explained."""
     if not scenario.plan or subject.effect.verdict not in ("slower", "faster"):
         return False
-    own = next(each for each in context.plan.scenarios if each.name == scenario.label)
-    before, after = (context.builds.get(BuildJob(tree, subject.label)) for tree in subject.trees)
+    before, after = subjects.builds(context, subject)
     return [before.digest, after.digest] == scenario.ends or bool(query_plans.differing(context, own, before, after))
 
 

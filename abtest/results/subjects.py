@@ -1,13 +1,13 @@
 """What there is to explain in a result, and the job that gathers the evidence on each."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from abtest.evidence import Evidence
 from abtest.execution.executor import run
 from abtest.execution.jobs import BuildJob, Failure, ProfileJob
 from abtest.measuring.context import Context
-from abtest.model import Effect, Hunk, Subset
+from abtest.model import Build, Effect, Hunk, Subset
 from abtest.progress import Profiling
 from abtest.result import Result, ScenarioResult
 from abtest.series.hunks.series_hunks import Split
@@ -23,6 +23,12 @@ class Subject:
     finding: int | None  # its place in that scenario; None for the series
     trees: tuple[str, str]
     effect: Effect
+
+
+def builds(context: Context, subject: Subject) -> tuple[Build, Build]:
+    before, after = (BuildJob(tree, subject.label) for tree in subject.trees)
+    after = replace(after, setting=context.plan.variants.instead_of_a_series)
+    return context.builds.get(before), context.builds.get(after)
 
 
 def of(result: Result, ends: tuple[str, str], split: Split) -> Iterator[Subject]:
@@ -55,7 +61,7 @@ def evidence(context: Context, result: Result, subject: Subject) -> Evidence:
     """Raises AbtestError."""
     measured = result.scenarios[subject.scenario]
     scenario = next(each for each in context.plan.scenarios if each.name == measured.label)
-    before, after = (context.builds.get(BuildJob(tree, subject.label)) for tree in subject.trees)
+    before, after = builds(context, subject)
     padded = [] if subject.effect.placement else context.layouts.varying([before, after])
     context.listener(Profiling(scenario.name, subject.label))
     job = ProfileJob(

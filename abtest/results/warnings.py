@@ -17,6 +17,8 @@ from abtest.stats.stopping import SEEDS, WANTED_RUNS, too_coarse, well_sampled
 _SHORTEST = 0.005  # below this, starting a process is a large part of a run
 _SHORTEST_WITH_SERVERS = 0.1  # the CPU time of a server's ended children is known only to 10 ms
 _BUSY = 0.1
+# Of the time of its runs. A process that has a core for more of it is working flat out.
+_FLAT_OUT = 0.85
 
 
 def about_scenario(
@@ -29,6 +31,7 @@ def about_scenario(
     scenario, trials = measured.scenario, measured.sampler.trials
     found = [*_of_runs(scenario, trials, results[0]), *_of_failures(trials, labels), *_of_accidents(measured, results)]
     found += [gap for result in results for gap in result.gaps if gap not in plan.notices]
+    found += _of_the_client(trials)
     found += horizon.notices(scenario, trials, results[0].ends)
     for result in results[: len(scenario.metrics)]:
         found += _of_effects(result, plan.threshold)
@@ -95,7 +98,11 @@ def _of_runs(scenario: Scenario, trials: Sequence[Trial], result: ScenarioResult
     if threads > len(cpus):
         text = f"{threads} threads were runnable on {len(cpus)} core{'s' * (len(cpus) > 1)}, so they took turns."
         yield Notice("oversubscribed", f"{text} Raise `cores` or --cpus to measure them in parallel.")
-    if scenario.cores > len(cpus):
+    clients = scenario.params.get("clients", "")
+    if clients.isdecimal() and int(clients) > len(cpus):
+        text = f"{clients} clients had {len(cpus)} core{'s' * (len(cpus) > 1)}, which is too few to show how it scales."
+        yield Notice("few_cores", f"{text} Locks that are held for longer do show. Give --cpus on a larger machine.")
+    elif scenario.cores > len(cpus) and not clients:
         yield Notice("few_cores", f"it asks for {scenario.cores} cores and got {len(cpus)}.")
     blind = [m.name for m in scenario.metrics if m.name in ("cpu", "rss", "instructions") and not m.printed]
     if blind and scenario.setup and not servers and not scenario.traits.is_traced:
@@ -110,6 +117,22 @@ def _of_runs(scenario: Scenario, trials: Sequence[Trial], result: ScenarioResult
         )
     if scenario.metrics == (WALL,) and threads == 1 and not servers and cpu > 0.93 * wall >= _SHORTEST:
         yield Notice("cpu_bound", "it is CPU-bound. --metric cpu is more precise in the same time, but blind to waits.")
+
+
+def _of_the_client(trials: Sequence[Trial]) -> Iterator[Notice]:
+    """On a core that they share, the one that takes more of it sets the pace."""
+    trials = [trial for trial in trials if trial.busy]
+    if not trials:
+        return
+    client, server = map(median, zip(*(trial.busy for trial in trials), strict=True))
+    if client > _FLAT_OUT > server or (len(trials[0].cpus) == 1 and client > max(server, _FLAT_OUT - server)):
+        text = (
+            f"the client is the bottleneck. It was busy for {client:.0%} of the time and the server for {server:.0%},"
+        )
+        yield Notice(
+            "client_bound",
+            f"{text} so a change in the server shows only in part. Pipeline the requests, or make each cost more.",
+        )
 
 
 def _of_failures(trials: Sequence[Trial], labels: Mapping[str, str]) -> Iterator[Notice]:
@@ -156,7 +179,7 @@ def _of_accidents(measured: ScenarioMeasurement, results: Sequence[ScenarioResul
     if any(trial.template_redrawn for trial in sampler.trials):
         text = "its template comes out differently each time, so it was run for every trial."
         yield Notice("template_redrawn", f"{text} If that cannot move the cost, `reuse_template: true` saves the time.")
-    if measured.output_changed:
+    if measured.output_changed and not measured.scenario.rival_runs:
         text = "besides the metric, the series prints something else than the base. Check that it does the same job."
         yield Notice("output_changed", text)
     searched = measured.bisection.searched.values() if measured.bisection else ()

@@ -30,6 +30,7 @@ class Workload:
     is_group: bool = False  # of tests. It is not measured, but divided if it runs changed code
     left_out: str | None = None  # why it cannot run here
     file: WorkloadFile | None = None
+    is_parallel: bool = False  # it gets several cores, whatever its family has
 
 
 def asked(context: Context, family: Scenario, ask: Ask, about: Sequence[Workload] = (), **facts: Any) -> list[Workload]:
@@ -41,9 +42,7 @@ def asked(context: Context, family: Scenario, ask: Ask, about: Sequence[Workload
         **facts,
     }
     asking = replace(
-        family,
-        run=family.workloads or "",
-        resident=False,
+        family.running(family.workloads or ""),
         prepare=None,
         check=None,
         timeout=_PATIENCE * family.timeout,
@@ -63,6 +62,8 @@ def asked(context: Context, family: Scenario, ask: Ask, about: Sequence[Workload
 
 def as_scenario(family: Scenario, workload: Workload) -> Scenario:
     params, origin, file = family.params | workload.params, workload.origin, workload.file
+    if workload.is_parallel:
+        family = replace(family, may_get_more_cores=True, traits=replace(family.traits, uses_threads=True))
     return replace(
         family, name=workload.name, family=family.name, params=params, origin=origin, file=file, workloads=None
     )

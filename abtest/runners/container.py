@@ -171,7 +171,9 @@ def _agent_archive() -> bytes:
             entry = tarfile.TarInfo(folder[1:])
             entry.type, entry.mode, entry.uid, entry.gid = tarfile.DIRTYPE, 0o755, _NOBODY, _NOBODY
             archive.addfile(entry)
-        for path in sorted(path for ending in ("py", "c", "go", "rs") for path in AGENT_FOLDER.rglob(f"*.{ending}")):
+        for path in sorted(
+            path for ending in ("py", "c", "go", "rs", "lua") for path in AGENT_FOLDER.rglob(f"*.{ending}")
+        ):
             entry = tarfile.TarInfo(f"{_CODE[1:]}/agent/{path.relative_to(AGENT_FOLDER)}")
             content = path.read_bytes()
             entry.size = len(content)

@@ -94,7 +94,7 @@ class Comparison:
         self._finished: list[_Paired] = []
         self.seeds: list[int] = []  # of those trials
         self._timed_out: list[_Paired] = []  # one round each
-        self._unknown = 0  # trials whose timeouts say nothing of this metric
+        self._unknown = 0  # trials that say nothing of this metric
         self._levels: tuple[list[float], list[float]] = ([], [])  # each arm's median, per trial
         self._rounding: dict[int, Rounding] = {}
         self._failures = (0, 0)
@@ -115,6 +115,7 @@ class Comparison:
             return
         rows = trial.values[self.metric.name]
         if not rows[befores[0]]:
+            self._unknown += bool(self.metric.percentile and not self)  # the trial had too few requests
             return
         resolutions = trial.resolutions.get(self.metric.name) or [0.0] * len(rows)
         for place, arm in enumerate((*befores, *afters)):
@@ -124,6 +125,7 @@ class Comparison:
         self._finished.append(_Paired.in_the_long_run(before, after) if trial.is_long else _Paired.of(before, after))
         self.seeds.append(trial.seed)
         self._iterations += len(rows[afters[0]]) * trial.iterations.get(self.metric.name, 0)
+        self._iterations += trial.requests[afters[0]] if trial.requests else 0
         self._seconds += sum(trial.values["wall"][afters[0]])
         if len(pairs) == 1:
             self._levels[0].append(median(rows[befores[0]]))
@@ -157,7 +159,7 @@ class Comparison:
 
     @property
     def blind(self) -> bool:
-        """Timeouts are the rule, and say nothing of this metric."""
+        """Most trials say nothing of this metric: they time out, or have too few requests for its percentile."""
         return self._unknown >= max(2, (len(self) + 1) / 2)
 
     @property

@@ -21,12 +21,18 @@ def _statements(stretch: str) -> dict[str, Any]:
     return {"name": regress.name(stretch), "params": {"statements": stretch}, "origin": "test", "is_group": is_group}
 
 
+def _clients_of(shape: dict[str, str]) -> dict[str, str]:
+    """They are a parameter even at their usual number, since the server's cores depend on them."""
+    return {"clients": shape["clients"]} if "clients" in shape else {}
+
+
 def everything(question: dict[str, Any]) -> Answer:
     (version,) = server.lines("SELECT current_setting('server_version_num')::int / 10000")
     for name, workload in catalogue.workloads().items():
         since, reason = workload.since
         left_out = f"PostgreSQL {version} cannot run it, since {reason}" if int(version) < since else None
-        yield {"name": name, "params": {"workload": name}, "origin": "bundled", "left_out": left_out}
+        about = {"origin": "bundled", "left_out": left_out, "is_parallel": "clients" in workload.shape}
+        yield {"name": name, "params": {"workload": name, **_clients_of(workload.shape)}, **about}
     yield from map(_statements, regress.added(question["added_lines"]))
 
 
@@ -50,9 +56,11 @@ def derived(question: dict[str, Any]) -> Answer:
     known = catalogue.workloads()
     for params in (params for params in question["workloads"] if params.get("workload")):
         name = params["workload"]
-        for shape in known[name].variants(chosen.shape_in(params)):
+        changed = dict(chosen.shape_in(params).items() - _clients_of(known[name].shape).items())
+        for shape in known[name].variants(changed):
             label = " ".join([name, *(f"{key}={value}" for key, value in sorted(shape.items()) if key != "rows")])
-            yield {"name": label, "params": {"workload": name, **shape}, "origin": "derived"}
+            own = {"workload": name, **_clients_of(known[name].shape), **shape}
+            yield {"name": label, "params": own, "origin": "derived", "is_parallel": "clients" in own}
 
 
 def files(question: dict[str, Any]) -> Answer:

@@ -35,6 +35,10 @@ SHAPE = {
     "distinct": Dimension("1000", {"3": 1, "1000000": 1}),
     "partitions": Dimension("16", {"2": 1, "256": 1}),
     "items": Dimension("10", {"2": 1, "1000": 8}),
+    # Of a workload for many clients: how many, their transactions in a turn, and those of a second if that is fixed.
+    "clients": Dimension("8", {"2": 1, "32": 1}),
+    "transactions": Dimension("64", {}),
+    "rate": Dimension("0", {}),
 }
 _OF_THE_SAMPLE = ("rows", "width", "nulls", "length", "escapes", "distinct")
 _OWN_VALUE = re.compile(rf"^\\set ({'|'.join(SHAPE)}) (\S+)\n", re.MULTILINE)

@@ -1,6 +1,6 @@
 #!/bin/sh
-# One arm's server and clients: pg.sh create|start|start-pgbench|turns|pgbench|psql|plan|stop
-# and for the workloads of a review: pg.sh create-for-workloads|workload|workload-plan|answer
+# One arm's server and clients: pg.sh create|start|start-pgbench|turns|pgbench|psql|plan|waits|stop
+# and for the workloads of a review: pg.sh create-for-workloads|workload|workload-plan|workload-waits|answer
 set -eu
 
 unset PGHOSTADDR PGSERVICE PGOPTIONS PGCLIENTENCODING
@@ -14,7 +14,12 @@ pinned() {
 }
 
 as_server() {
-    pinned "$ABTEST_SERVER_CPUS"
+    cpus=$ABTEST_SERVER_CPUS
+    # On one core, many clients' backends would hardly ever meet at a lock. Their client needs little.
+    if [ -n "${ABTEST_PARAM_WORKLOAD:-}" ] && [ "${ABTEST_PARAM_CLIENTS:-1}" -gt 1 ] && [ "$cpus" = "${cpus#*,}" ]; then
+        cpus=$ABTEST_CPUS
+    fi
+    pinned "$cpus"
     if [ "$(id -u)" = 0 ]; then
         # PostgreSQL refuses to run as root. nobody must still reach an arm below root's home.
         run="$run setpriv --reuid=65534 --regid=65534 --clear-groups --securebits=+no_setuid_fixup"
@@ -135,13 +140,24 @@ pgbench_run() {
         while [ "$rest" != "${rest#*,}" ]; do jobs=$((jobs + 1)) rest=${rest#*,}; done
         reset
         pgbench --file="$ABTEST_STATE/script.sql" --client="$ABTEST_PARAM_CLIENTS" --jobs=$jobs \
-            --transactions="$ABTEST_PARAM_TRANSACTIONS"
+            --transactions="$ABTEST_PARAM_TRANSACTIONS" ${ABTEST_PARAM_RATE:+--rate="$ABTEST_PARAM_RATE"} \
+            ${ABTEST_LATENCIES:+--log --log-prefix="$ABTEST_STATE/latencies"} || return
+        [ -z "${ABTEST_LATENCIES:-}" ] || print_latencies
     fi
+}
+
+# At a fixed rate, pgbench's log counts from when a transaction was due. One that has failed counts as taking an hour.
+print_latencies() {
+    awk '{ counts[$3 ~ /^[0-9]/ ? $3 : 3.6e9]++ }
+         END { printf "latencies_us ="; for (each in counts) printf " %s:%d", each, counts[each]; print "" }' \
+        "$ABTEST_STATE"/latencies.*
+    rm "$ABTEST_STATE"/latencies.*
 }
 
 # One client and one statement, with none of pgbench's commands or variables in it.
 takes_short_turns() {
     [ "$ABTEST_PARAM_CLIENTS $ABTEST_PARAM_PROTOCOL" = "1 simple" ] && [ "$ABTEST_PARAM_TIMED" != 0 ] &&
+        [ -z "${ABTEST_PARAM_RATE:-}" ] &&
         ! tr -d ' \t\r\n' <"$ABTEST_STATE/script.sql" | grep -Eq '\\|(^|[^:]):[A-Za-z_]|;.'
 }
 
@@ -175,7 +191,9 @@ create) require_a_script; create ;;
 create-for-workloads) create "wal_level = logical" ;;
 workload) python repeat.py ;;
 workload-plan) python repeat.py plan | only_plans ;;
+workload-waits) python waits.py workload ;;
 answer) python answers.py ;;
+waits) python waits.py turns ;;
 plan)
     export PGOPTIONS="-c session_preload_libraries=auto_explain -c auto_explain.log_min_duration=0"
     PGOPTIONS="$PGOPTIONS -c auto_explain.log_level=warning"
@@ -185,15 +203,18 @@ plan)
 start) start ;;
 start-pgbench)
     start
-    if [ "$ABTEST_PARAM_CLIENTS" = 1 ] && ! takes_short_turns; then keep_client; fi
+    # A client that stays gives neither a fixed rate nor latencies.
+    if [ "$ABTEST_PARAM_CLIENTS${ABTEST_PARAM_RATE:+ throttled}${ABTEST_LATENCIES:+ logged}" = 1 ] && ! takes_short_turns; then
+        keep_client
+    fi
     ;;
 turns)
     if takes_short_turns; then
         pinned "$ABTEST_CLIENT_CPUS"
-        exec $run python3 -I -S "$ABTEST_FILES/postgres/turns.py" "$ABTEST_STATE/script.sql"
+        exec $run python3 -E -S -B "$ABTEST_FILES/postgres/turns.py" "$ABTEST_STATE/script.sql"
     fi
     while read -r _; do
-        if [ "$ABTEST_PARAM_CLIENTS" = 1 ]; then
+        if [ -p "$ABTEST_STATE/go" ]; then
             pgbench_run </dev/null
         else
             printed=$(pgbench_run </dev/null)

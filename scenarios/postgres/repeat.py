@@ -1,5 +1,6 @@
-"""Set a workload up in a new database, and run its repeated part for each line that is read. One psql does it all.
+"""Set a workload up in a new database, and run its repeated part for each line that is read.
 
+One psql does it all, unless the workload sets `clients`. Its timed statement is then run by so many connections.
 With the argument `plan`, that part is run once, and the plans of its statements are printed.
 """
 
@@ -9,12 +10,15 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import chosen
 import regress
 import server
-from catalogue import REPEAT
+from answering import answer
+from catalogue import REPEAT, SHAPE
+from clients import Clients
 
 _DONE = "abtest: done\n"
 _TIME = re.compile(r"Time: ([\d.]+) ms")
@@ -28,7 +32,8 @@ class Session:
         # What is left of an earlier workload goes first. Its replication slot goes when its session has ended.
         server.lines(
             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = 'regression';\n"
-            "DROP DATABASE IF EXISTS regression WITH (FORCE);\nCREATE DATABASE regression;"
+            "DROP DATABASE IF EXISTS regression WITH (FORCE);\nCREATE DATABASE regression;\n"
+            "ALTER SYSTEM RESET ALL;\nSELECT pg_reload_conf();"
         )
         sources = {"PG_SOURCE": str(regress.TESTS), "PG_ABS_SRCDIR": str(regress.TESTS / regress.CORE)}
         with self.errors.open("w") as errors:
@@ -67,6 +72,23 @@ class Session:
         )
 
 
+def serve_by_clients(session: Session, repeated: str, variables: dict[str, str]) -> None:
+    """A turn's time is that of all its transactions."""
+    before, timed, after = re.fullmatch(r"(?s)(.*?)\\timing on\n(.*?)(?:\\timing off(.*))?", repeated).groups("")
+    sql = re.sub(r"(?<!:):(\w+)", lambda found: variables.get(found[1], found[0]), timed).encode()
+    session.store("before.sql", before)
+    session.store("after.sql", after)
+    clients = Clients(int(variables["clients"]), "regression")
+    transactions, rate = (variables.get(name, SHAPE[name].usual) for name in ("transactions", "rate"))
+    for _ in sys.stdin:
+        session.run("before.sql")
+        start = time.perf_counter()
+        latencies = clients.run(sql, int(transactions), float(rate))
+        milliseconds = 1e3 * (time.perf_counter() - start)
+        session.run("after.sql")
+        answer(f"time = {milliseconds:.3f} ms", latencies)
+
+
 def main() -> None:
     params = {name: os.environ.get("ABTEST_PARAM_" + name.upper(), "") for name in chosen.PARAMETERS}
     set_up, found, repeated = chosen.script(params).partition(REPEAT)
@@ -82,10 +104,14 @@ def main() -> None:
         session.run("plan.sql")
         print(session.errors.read_text(encoding="utf-8", errors="replace"))
         return
+    variables = dict(re.findall(r"(?m)^\\set (\w+) (\S+)$", set_up))
+    if "clients" in variables and not is_run_once:
+        serve_by_clients(session, repeated, variables)
+        return
     for turn, _ in enumerate(sys.stdin):
         # The first turn is taken for a part of the start, so a stretch of tests waits for the second.
         milliseconds = 1.0 if is_run_once and turn != 1 else session.run("repeated.sql")
-        print(f"time = {milliseconds or 1:.3f} ms", flush=True)
+        answer(f"time = {milliseconds or 1:.3f} ms", [milliseconds / 1e3])
 
 
 main()

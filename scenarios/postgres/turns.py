@@ -1,37 +1,21 @@
 """One connection that runs a plain SQL script a few times for each line that it reads, and answers with their rate.
 
-It calls the arm's own libpq, as pgbench would. pgbench itself can wait for a turn only by starting a shell.
+pgbench itself can wait for a turn only by starting a shell.
 """
 
 from __future__ import annotations
 
-import ctypes
 import os
 import random
 import re
 import sys
 import time
 
-_SUCCESS = (0, 1, 2)  # PGRES_EMPTY_QUERY, PGRES_COMMAND_OK and PGRES_TUPLES_OK
+from answering import answer
+from connection import Connection
+
 # All up to a semicolon that is in no quotes, dollar quotes or comment.
 _STATEMENT = re.compile(rb"""(?:'[^']*'|"[^"]*"|(\$\w*\$).*?\1|--[^\n]*|/\*.*?\*/|[^;])+""", re.DOTALL)
-
-
-class Connection:
-    def __init__(self) -> None:
-        own = os.path.join(os.environ["PG_BIN"], "../lib/libpq.so.5")
-        self.libpq = libpq = ctypes.PyDLL(own if os.path.exists(own) else "libpq.so.5")
-        libpq.PQconnectdb.restype = libpq.PQexec.restype = ctypes.c_void_p
-        libpq.PQerrorMessage.restype = ctypes.c_char_p
-        libpq.PQexec.argtypes = ctypes.c_void_p, ctypes.c_char_p
-        libpq.PQresultStatus.argtypes = libpq.PQclear.argtypes = libpq.PQerrorMessage.argtypes = (ctypes.c_void_p,)
-        self.handle = libpq.PQconnectdb(b"")
-
-    def execute(self, sql: bytes) -> None:
-        result = self.libpq.PQexec(self.handle, sql)
-        if self.libpq.PQresultStatus(result) not in _SUCCESS:
-            sys.exit(os.fsdecode(self.libpq.PQerrorMessage(self.handle)))
-        self.libpq.PQclear(result)
 
 
 def statements(sql: bytes) -> list[bytes]:
@@ -60,12 +44,12 @@ def main() -> None:
         for _ in range(untimed):
             connection.execute(script)
         count = rng.randint(timed - timed // 4, timed + timed // 4)
-        start = time.perf_counter()
+        times = [time.perf_counter()]
         for _ in range(count):
             connection.execute(script)
-        seconds = time.perf_counter() - start
+            times.append(time.perf_counter())
         since_reset += untimed + count
-        os.write(1, b"tps = %.4f\n" % (count / seconds))
+        answer(f"tps = {count / (times[-1] - times[0]):.4f}", (end - start for start, end in zip(times, times[1:])))
 
 
 main()

@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from abtest import AbtestError, places
+from abtest.experiments import lookup
 from abtest.planning import suite
 from abtest.planning.request import Request
+from abtest.stats import latency
 
 SERVERS = sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres"))
 pytestmark = pytest.mark.skipif(not SERVERS, reason="PostgreSQL is not installed")
@@ -101,3 +103,20 @@ def test_stopping_does_not_wait_for_a_server_that_is_dead(tmp_path):
         env = {**os.environ, "ABTEST_STATE": str(tmp_path), "PG_BIN": str(SERVERS[-1].parent)}
         script = places.bundled("scenarios") / "postgres/pg.sh"
         assert subprocess.run(["sh", script, "stop"], env=env, timeout=20).returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("scenario", "params"),
+    [
+        ("wal_insert", {}),
+        ("select_only", {"clients": "2", "rate": "2000"}),
+        ("hot_rows", {"clients": "3", "rate": "500"}),
+    ],
+)
+def test_latencies_are_those_of_single_transactions(project, measure, scenario, params):
+    series = project.top.parent / "series"
+    result = project.compare(series, scenario=scenario, runner="local", budget="0.1s", metric="p50", set=params)
+    (trial,) = lookup.trials(result.id)
+    assert min(trial.requests) > 2 * trial.turns * len(trial.values["wall"][0])
+    assert 10e-6 < latency.Histogram(trial.latencies).at(50) < 1

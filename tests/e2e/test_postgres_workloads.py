@@ -90,6 +90,20 @@ def test_each_shape_of_data_works(pg):
     assert failures(pg, variants) == {}
 
 
+def test_review_is_offered_the_workloads_for_many_clients(pg):
+    usual = ask(pg, "all")["hot_rows"]
+    variants = ask(pg, "derived", workloads=[usual["params"]])
+    assert usual["is_parallel"] and variants.keys() == {"hot_rows clients=2", "hot_rows clients=32"}
+
+
+def test_the_waits_of_many_clients_are_sampled(pg):
+    script = "\\set clients 4\n\\set transactions 8\n"
+    script += "-- abtest repeats all that follows, and adds up the times that psql prints.\n"
+    done = pg("workload-waits", {"sql": f"{script}\\timing on\nSELECT pg_advisory_xact_lock(1), pg_sleep(0.02);\n"})
+    counts = {name: int(count) for count, name in map(str.split, done.stdout.splitlines())}
+    assert counts["Lock:advisory"] > counts["Timeout:PgSleep"] > 0
+
+
 def test_a_changed_function_is_called_with_the_arguments_of_the_tests(pg):
     calls = ask(pg, "derived", functions=["lpad", "interval_in", "no_such_function"])
     assert calls.keys() == {"lpad(text, int4, text)", "interval_in(cstring, oid, int4)"}

@@ -119,7 +119,7 @@ class Recorder:
             if self._python:
                 self._python.begin_round()
             count = _TURNS_AT_ONCE if arm.resident and runs else 1
-            samples += arm.sampling.during(arm.repeated(stage.scenario, count), count * stage.scenario["timeout"])
+            samples += arm.sampling.during(arm.repeated(count), count * stage.scenario["timeout"])
             if arm.sampling.last_run["status"]:
                 raise CommandFailed({**arm.sampling.last_run, "arm": 0, "phase": "run"})
             hits.update(arm.breakpoints.hits())

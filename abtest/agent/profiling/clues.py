@@ -20,7 +20,7 @@ def sample_functions(stage: Stage, request: SampleFunctions) -> dict[str, int]:
     while time.monotonic() < deadline:
         arm = stage.prepared(request.arm)
         arm.sampling = arm.sampling or Sampling(arm.keeper, arm.folder)
-        line = arm.repeated(stage.scenario, _TURNS_SAMPLED_AT_ONCE if arm.resident else 1)
+        line = arm.repeated(_TURNS_SAMPLED_AT_ONCE if arm.resident else 1)
         found += arm.sampling.during(line, stage.scenario["timeout"])
     return found
 

@@ -24,7 +24,7 @@ class WorkCounter:
             stage.start_resident(stage.arms[request.arm])
         arm = stage.prepared(request.arm)
         assert arm.counter is not None
-        line = arm.repeated(scenario, request.turns) if arm.resident else scenario["commands"]["run"]
+        line = arm.repeated(request.turns) if arm.resident else arm.run
         self._run(arm, line)  # servers and caches are warm after it
         stage.prepared(request.arm)
         arm.counter.take_dumps()

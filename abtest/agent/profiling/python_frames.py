@@ -65,7 +65,7 @@ def stacks(stage: Stage, index: int, spy: str, seconds: float) -> Stacks:
     spies = [_attached(spy, pid, hook.folder) for pid in servers if "python" in processes.read(f"/proc/{pid}/maps")]
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        line = stage.prepared(index).repeated(stage.scenario, _TURNS_AT_ONCE if arm.resident else 1)
+        line = stage.prepared(index).repeated(_TURNS_AT_ONCE if arm.resident else 1)
         hook.run(line, stage.scenario["timeout"])
     for each in spies:
         each.send_signal(signal.SIGINT)

@@ -10,7 +10,7 @@ from ..cache.area import Area
 from ..cache.folders import Folder
 from ..layout.relinker import Relinker
 from ..layout.toolchain import Linked
-from ..protocol import LayoutSpec, ScenarioSpec
+from ..protocol import ArmSpec, LayoutSpec
 from ..shell.keeper import Keeper
 from ..tracing.breakpoints import Breakpoints
 from .artifacts import Artifacts
@@ -21,11 +21,13 @@ from .slots import Slot
 
 
 class PlacedArm:
-    def __init__(self, artifacts: Artifacts, folder: str, state: str, from_template: bool) -> None:
+    def __init__(self, spec: ArmSpec, artifacts: Artifacts, folder: str, state: str) -> None:
+        self.run = spec["run"]
         self.artifacts = artifacts
+        self.variant = artifacts.digest + spec["variant"]
         self.folder = folder
         self.state = state
-        self.from_template = from_template  # its state is a copy of one that is kept
+        self.from_template = False  # its state is a copy of one that is kept
         self.start_up = 0.0  # the seconds of its `setup`
         self.env: dict[str, str] = {}
         self.keeper: Keeper
@@ -34,11 +36,11 @@ class PlacedArm:
         self.sampling: Sampling | None = None
         self.breakpoints: Breakpoints | None = None
 
-    def run_line(self, scenario: ScenarioSpec) -> str:
-        return self.resident.one_turn() if self.resident else scenario["commands"]["run"]
+    def run_line(self) -> str:
+        return self.resident.one_turn() if self.resident else self.run
 
-    def repeated(self, scenario: ScenarioSpec, times: int) -> str:
-        line = self.run_line(scenario)
+    def repeated(self, times: int) -> str:
+        line = self.run_line()
         once = line if self.resident else f"(\n{line}\n) || exit"
         return f"for _ in {'1 ' * times}; do {once}; done"
 

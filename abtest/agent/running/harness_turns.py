@@ -132,8 +132,8 @@ class HarnessTurns:
         self._close()
         self._timeout = request.timeout
         with self._closing_the_trial_on_failure():
-            for number in range(len(self._stage.arms)):
-                self._harnesses.append(_Harness(self._stage.prepared(number), number, request.line))
+            for number, line in enumerate(request.lines):
+                self._harnesses.append(_Harness(self._stage.prepared(number), number, line))
 
     def next_benchmark(self) -> str | None:
         """Where the harnesses have their benchmarks in different orders, those that do not meet are passed over."""

@@ -81,7 +81,7 @@ class Resident:
                 run["timed_out"], run["status"], run["stderr"] = True, 1, _ONE_LINE
                 return
             answer += os.read(self.answers, _LONGEST_ANSWER)
-        run["wall"] += time.perf_counter() - start
+        run["turn_times"].append(time.perf_counter() - start)
         self.cpu_after_turn = self._cpu()
         if answer.find(b"\n") != len(answer) - 1 or answer.startswith(_ENDED.encode()):
             self._fail(run, answer)

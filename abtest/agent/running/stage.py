@@ -29,7 +29,7 @@ from ..protocol import (
 from ..shell import pipelines
 from ..shell.keeper import Keeper, Question, Tracing
 from ..system import host, inotify, processes
-from . import address_space, own_code, traps, turns
+from . import address_space, own_code, servers, traps, turns
 from .arms import PlacedArm, Placer
 from .artifacts import Artifacts
 from .instructions import InstructionCounter
@@ -83,15 +83,17 @@ class Stage:
                 self.watch.add(path)
         # Unless the layout draws the program's address, it would be the same in every trial.
         have_addresses = all(any(linked.has_address for linked in own.values()) for own in laid_out.values())
-        for index, arm in enumerate(placed):
-            arm.env = self._environment(arm, request.env, request.settings)
+        ports = servers.free_ports(len(placed))
+        for index, (arm, spec) in enumerate(zip(placed, request.arms)):
+            given = {**request.env, **spec["params"], "ABTEST_PORT": str(ports[index])}
+            arm.env = self._environment(arm, given, spec["settings"])
             drawn = index in laid_out and have_addresses and processes.may_fix_addresses()
             if drawn:
                 arm.env = address_space.with_spacers(arm.env, self.area.scratch, request.layout["seed"])
             if instrument:
                 instrument(arm)
             tracing: Tracing | None = "with probes" if request.traced else None
-            arm.keeper = Keeper(arm.folder, arm.env, self.cpus, self.area.run, tracing, arm.breakpoints)
+            arm.keeper = Keeper(arm.env["PWD"], arm.env, self.cpus, self.area.run, tracing, arm.breakpoints)
             if drawn:
                 arm.keeper.ask("fix_addresses")
             if "instructions" in self.scenario["wanted"]:
@@ -106,12 +108,26 @@ class Stage:
         if self.scenario["commands"]["teardown"]:
             for arm in self.arms:
                 arm.keeper.ask("last_words", self.scenario["commands"]["teardown"])
+        self._set_up(order)
+
+    def _set_up(self, order: list[int]) -> None:
+        """A server keeps the cores that it is started on, and all later commands get the client's."""
+        with_servers = order if self.scenario["has_a_server"] else []
+        self._pin(with_servers, "ABTEST_SERVER_CPUS")
         for result in self._untimed("setup", order):
             self.arms[result["arm"]].start_up = result["wall"]
+        self._pin(with_servers, "ABTEST_CLIENT_CPUS")
+        for index in with_servers:
+            timeout = self.scenario["timeout"] * len(order)
+            servers.wait_until_ready(self.arms[index], index, self.scenario["commands"]["ready"], timeout)
+
+    def _pin(self, indexes: list[int], variable: str) -> None:
+        for arm in (self.arms[index] for index in indexes):
+            arm.keeper.ask("pin", [int(core) for core in arm.env[variable].split(",") if core])
 
     def start_resident(self, arm: PlacedArm) -> None:
         arm.resident = Resident(arm.state + ".turns", arm.keeper)
-        line = arm.resident.starting(pipelines.strict(self.scenario["commands"]["run"]))
+        line = arm.resident.starting(pipelines.strict(arm.run))
         arm.keeper.run(arm.counter.around(line) if arm.counter else line, self.scenario["timeout"])
         if arm.counter:  # it cannot be asked for its counts while it is still starting
             arm.keeper.run(arm.resident.one_turn(), self.scenario["timeout"])
@@ -132,15 +148,20 @@ class Stage:
     def _place(self, spec: ArmSpec, artifacts: Artifacts, binaries: dict[str, Linked]) -> PlacedArm:
         folder = self.placer.place(spec["slot"], artifacts, binaries, self.differing, self.scenario["name"])
         state = os.path.join(self.area.scratch, f"{spec['slot']:04}")
-        from_template = self.templates[self.scenario["name"]].copy_to(artifacts.digest, state)
-        if not from_template:
+        arm = PlacedArm(spec, artifacts, folder, state)
+        arm.from_template = self.templates[self.scenario["name"]].copy_to(arm.variant, state)
+        if not arm.from_template:
             os.mkdir(state)
-        return PlacedArm(artifacts, folder, state, from_template)
+        return arm
 
     def _environment(self, arm: PlacedArm, given: dict[str, str], settings: dict[str, str]) -> dict[str, str]:
         env = dict(os.environ)
         env.update(
-            given, PWD=arm.folder, ABTEST_STATE=arm.state, ABTEST_FILES=self.area.files, ABTEST_PROGRAMS=_PROGRAMS
+            given,
+            PWD=self.scenario["folder"] or arm.folder,
+            ABTEST_STATE=arm.state,
+            ABTEST_FILES=self.area.files,
+            ABTEST_PROGRAMS=_PROGRAMS,
         )
         env.update(environment.of_dependencies(self.area, arm.artifacts.fetch))
         inherited = env.get("PYTHONPATH")
@@ -159,21 +180,24 @@ class Stage:
         seconds = time.monotonic() - start
         for arm in (self.arms[index] for index in indexes):
             binaries = [os.path.join(arm.folder, path) for path in arm.artifacts.links]
-            self.templates[self.scenario["name"]].learn(arm.artifacts.digest, arm.state, seconds, binaries)
+            self.templates[self.scenario["name"]].learn(arm.variant, arm.state, seconds, binaries)
 
     def _untimed(self, phase: Phase, indexes: Sequence[int]) -> list[CommandResult]:
         """Run a command on these arms at once."""
         line = self.scenario["commands"][phase]
         if not line:
             return []
+        is_logged = phase == "setup" and self.scenario["has_a_server"]
         for arm in (self.arms[index] for index in indexes):
-            counted = arm.counter.around(line) if arm.counter and phase == "setup" else line
+            own = servers.with_a_log(arm, line) if is_logged else line
+            counted = arm.counter.around(own) if arm.counter and phase == "setup" else own
             # The arms share cores here, and filling a database takes longer than a run.
             patience = 10 * len(indexes) if phase == "template" else len(indexes)
             arm.keeper.start(counted, self.scenario["timeout"] * patience, ("stdout", "merged"))
         results = self._finish(phase, indexes)
         for result in results:
             if result["status"]:
+                result["stdout"] += servers.log_of(self.arms[result["arm"]]) if is_logged else ""
                 raise CommandFailed(result)
         return results
 
@@ -202,15 +226,15 @@ class Stage:
             "start_up": start_up,
             "lost_reader": index in self.lost_reader,
             "servers": bool(arm.keeper.ask("servers")),
-            "folders": [arm.folder, arm.state],
+            "own_words": [arm.folder, arm.state, arm.env["ABTEST_PORT"]],
         }
 
     def check(self, index: int) -> None:
         self._untimed("check", [index])
 
     def rounds(self, request: RunRounds) -> RoundsDone:
-        if request.line:
-            self.scenario["commands"]["run"] = request.line
+        for arm, line in zip(self.arms, request.lines or ()):
+            arm.run = line
         everyone, resident = range(len(self.arms)), self.scenario["resident"]
         for arm in self.arms:
             if arm.resident:
@@ -218,7 +242,7 @@ class Stage:
             else:
                 arm.keeper.ask("count_idle_cpu")
         self._tell("pause", everyone if request.pause else ())
-        start, others = time.monotonic(), self.others_cpu()
+        start, others, cpu_before = time.monotonic(), self.others_cpu(), self._cpu_with_servers()
         done: list[list[CommandResult]] = []
         with turns.on_cores(self.cpus if resident else ()):
             for indexes in request.order:
@@ -226,7 +250,11 @@ class Stage:
                 if any(run["timed_out"] for run in done[-1]):
                     break
         self._tell("resume", everyone if request.pause else ())
-        return {"rounds": done, "seconds": time.monotonic() - start, "others": self.others_cpu() - others}
+        seconds, cpu = time.monotonic() - start, self._cpu_with_servers() - cpu_before
+        return {"rounds": done, "seconds": seconds, "others": self.others_cpu() - others, "cpu": cpu}
+
+    def _cpu_with_servers(self) -> float:
+        return float(sum(arm.keeper.ask("arm_cpu") for arm in self.arms if self.scenario["has_a_server"]))
 
     def _round(self, indexes: list[int], request: RunRounds) -> list[CommandResult]:
         runs = []
@@ -260,9 +288,8 @@ class Stage:
             self._untimed("prepare", indexes)
         except CommandFailed as failed:
             return [failed.result]
-        as_written = self.arms[indexes[0]].run_line(self.scenario)
-        line = as_written if self.scenario["resident"] else pipelines.strict(as_written, pipes_may_break)
         for arm in (self.arms[index] for index in indexes):
+            line = arm.run_line() if self.scenario["resident"] else pipelines.strict(arm.run, pipes_may_break)
             counted = arm.counter.begin(line) if arm.counter else line
             arm.keeper.start(counted, self.scenario["timeout"] * len(indexes), wanted)
         runs = self._finish("run", indexes)
@@ -272,10 +299,12 @@ class Stage:
             counter = self.arms[run["arm"]].counter
             if counter:
                 run["instructions"] = counter.end()
-        lost = [run for run in runs if not pipes_may_break and pipelines.may_have_lost_its_reader(as_written, run)]
-        if lost and (pipelines.stops_reading(as_written) or "leftovers" in wanted):  # the second is a warm-up
+        lines = {index: self.arms[index].run_line() for index in indexes}
+        lost = [run["arm"] for run in runs if pipelines.may_have_lost_its_reader(lines[run["arm"]], run)]
+        unexplained = [index for index in lost if not pipelines.stops_reading(lines[index])]
+        if lost and not pipes_may_break and (not unexplained or "leftovers" in wanted):  # the second is a warm-up
             self.pipes_break = True  # so the rest of this trial's pipelines go by their last command
-            self.lost_reader.update(run["arm"] for run in lost if not pipelines.stops_reading(as_written))
+            self.lost_reader.update(unexplained)
             return self._runs(indexes, wanted, pipes_may_break=True)
         return runs
 

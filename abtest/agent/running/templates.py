@@ -26,8 +26,9 @@ class Templates:
 
     def __init__(self, folder: str, scenario: ScenarioSpec) -> None:
         self.prefix = os.path.join(folder, "template-" + hashlib.sha256(ascii(scenario["name"]).encode()).hexdigest())
-        self.promised = scenario["reuse_template"]
-        self.varies = "ABTEST_SEED" in scenario["commands"]["template"]
+        names_its_port = "ABTEST_PORT" in scenario["commands"]["template"]  # a copy would have another arm's
+        self.promised = scenario["reuse_template"] and not names_its_port
+        self.varies = names_its_port or "ABTEST_SEED" in scenario["commands"]["template"]
         self.first_draws: dict[str, str] = {}  # by build
         self.repeats = 0
         self.costly = False

@@ -42,7 +42,9 @@ def take(arms: dict[int, PlacedArm], request: RunRounds, scenario: ScenarioSpec)
                 arm.keeper.ask("pause")
     for index, arm in arms.items():
         run = runs[index]
-        run["wall"] /= turns
+        run["wall"] = sum(run["turn_times"]) / turns
+        if "turn times" not in scenario["wanted"]:
+            run["turn_times"] = []
         run["cpu"] = (_cpu(arm, scenario) - cpu_before[index]) / turns
         if "rss" in scenario["wanted"]:
             run["rss"] = sum(map(processes.peak_memory, arm.keeper.ask("servers")))
@@ -87,4 +89,5 @@ def _empty_run(index: int) -> CommandResult:
         stdout="",
         stderr="",
         digests=[None, None],
+        turn_times=[],
     )

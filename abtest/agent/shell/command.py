@@ -163,6 +163,7 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[Obs
             "stdout": _end_of(out, keep),
             "stderr": _end_of(err, keep),
             "digests": [_digest(file, env) for file in (out, err)] if "digests" in wanted else [None, None],
+            "turn_times": [],
         }
 
 
@@ -176,11 +177,11 @@ def output_file() -> IO[bytes]:
 
 
 def _digest(file: IO[bytes], env: dict[str, str]) -> str:
-    """Less the paths that differ from arm to arm."""
+    """Less the paths and the port, which differ from arm to arm."""
     file.seek(0)
     printed = file.read()
-    for variable in ("PWD", "ABTEST_STATE"):
-        printed = printed.replace(os.fsencode(env[variable]), b"")
+    for variable in ("PWD", "ABTEST_STATE", "ABTEST_PORT"):
+        printed = printed.replace(os.fsencode(env.get(variable, "")), b"")
     return hashlib.sha256(printed).hexdigest()[:16]
 
 

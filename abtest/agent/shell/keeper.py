@@ -22,6 +22,7 @@ from .idling import Idling, outlived
 
 Question = Literal[
     "fix_addresses",
+    "pin",
     "last_words",
     "set_variables",
     "arm_cpu",
@@ -119,8 +120,7 @@ class Keeper:
 def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[int]) -> None:
     processes.adopt_orphans()
     os.chdir(folder)
-    if cpus and processes.LINUX:
-        os.sched_setaffinity(0, cpus)
+    processes.pin(cpus)
     last_words: list[str] = []
     idling = Idling()
 
@@ -137,6 +137,7 @@ def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[
     answers: dict[str, Callable[..., Any]] = {
         "run": run,
         "fix_addresses": processes.fix_addresses,
+        "pin": processes.pin,
         "last_words": leave,
         "set_variables": env.update,
         "arm_cpu": processes.cpu_seconds,

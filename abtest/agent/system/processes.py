@@ -9,7 +9,7 @@ import resource
 import signal
 import sys
 import time
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 LINUX = sys.platform == "linux"
 TICK = 1 / os.sysconf("SC_CLK_TCK")
@@ -35,6 +35,12 @@ def adopt_orphans() -> None:
     """A daemon that leaves its process group and session still stays below this process."""
     if LINUX:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def pin(cpus: Sequence[int]) -> None:
+    """This process, and those that it starts from now on."""
+    if cpus and LINUX:
+        os.sched_setaffinity(0, cpus)
 
 
 def give_up_capabilities() -> None:

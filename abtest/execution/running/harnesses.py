@@ -1,34 +1,37 @@
 """Lead the harnesses of an open trial from benchmark to benchmark, and read what their turns give."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from abtest.agent import protocol
 from abtest.agent.protocol import TurnTaken
+from abtest.execution.jobs import TrialJob
 from abtest.execution.running import parts
 from abtest.harnesses import units
 from abtest.harnesses.reading import Reading, Unreadable, last_digit, usable
-from abtest.model import BRIEF, Metric, Scenario
+from abtest.model import BRIEF, Metric
 from abtest.runners.session import Session
 
 
-def benchmarks(session: Session, scenario: Scenario) -> Iterator[list[Metric]]:
+def benchmarks(session: Session, job: TrialJob) -> Iterator[list[Metric]]:
     """Yields the metrics of each benchmark while all arms wait at it. One that they never come to is left out.
 
     One process for each arm serves all benchmarks, unless the arms come to them in different orders.
     """
+    scenario = job.scenario
     waiting: dict[str, list[Metric]] = {}
     for metric in scenario.metrics:
         waiting.setdefault(metric.benchmark, []).append(metric)
     count = len(waiting)
-    yield from _of_one_process(session, scenario, waiting)
+    yield from _of_one_process(session, job, waiting)
     if scenario.is_selective and count > 1:
         for metrics in list(waiting.values()):
-            yield from _of_one_process(session, scenario.only(metrics), waiting)
+            yield from _of_one_process(session, replace(job, scenario=scenario.only(metrics)), waiting)
 
 
-def _of_one_process(session: Session, scenario: Scenario, waiting: dict[str, list[Metric]]) -> Iterator[list[Metric]]:
-    asked = parts.as_run(scenario.at_length(BRIEF))
-    session.call(protocol.StartHarnesses(asked.run, asked.timeout))
+def _of_one_process(session: Session, job: TrialJob, waiting: dict[str, list[Metric]]) -> Iterator[list[Metric]]:
+    brief = job.scenario.at_length(BRIEF)
+    session.call(protocol.StartHarnesses(parts.lines_of(brief, job.arms), parts.as_run(brief).timeout))
     while (name := session.call(protocol.NextBenchmark())) is not None:
         if name in waiting:
             yield waiting.pop(name)

@@ -64,8 +64,8 @@ def output_digests(metrics: Sequence[Metric], warm_up: WarmedUp) -> list[str | N
     digests: list[str | None] = []
     for text in (run["stdout"], run["stderr"]):
         text = text.replace("\r\n", "\n")
-        for folder in warm_up["folders"]:
-            text = text.replace(folder, "")
+        for word in warm_up["own_words"]:
+            text = text.replace(word, "")
         for metric in metrics:
             text = regex.without_numbers(metric, text) if metric.regex else text
         words = " ".join(text.split())  # a number's width can move the columns

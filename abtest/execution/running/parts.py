@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from abtest.agent.protocol import CommandResult
 from abtest.harnesses import formats, google_benchmark
-from abtest.model import LONGER, OWN_LENGTH, SHORT, Scenario
+from abtest.model import LONGER, OWN_LENGTH, SHORT, Arm, Scenario
 
 # `timeout` is meant for one benchmark. Several in one process get up to this many times as long.
 _PATIENCE = 20
@@ -34,9 +34,14 @@ def as_run(scenario: Scenario) -> Scenario:
     benchmarks = list(dict.fromkeys(metric.benchmark for metric in scenario.metrics))
     named = benchmarks if scenario.is_selective and len(benchmarks) <= _MOST_NAMED else []
     length = max(scenario.asking.lengths.get(benchmark, scenario.asking.usual_length) for benchmark in benchmarks)
-    line = formats.ways_to_ask(harness, scenario.run, named, length)[scenario.asking.way]
+    ways = formats.ways_to_ask(harness, scenario.run, named, length)
+    line = ways[scenario.asking.way] if scenario.asking.way < len(ways) else scenario.run  # a rival's may have fewer
     patience = min(len(benchmarks), _PATIENCE) if scenario.is_selective else 1
     return replace(scenario, run=line, timeout=scenario.timeout * (patience if length <= SHORT else _PATIENCE))
+
+
+def lines_of(scenario: Scenario, arms: Sequence[Arm]) -> list[str]:
+    return [as_run(scenario.under(arm.build.setting)).run for arm in arms]
 
 
 def without_waits(scenario: Scenario, runs: list[CommandResult]) -> list[CommandResult]:

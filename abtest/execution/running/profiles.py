@@ -80,7 +80,8 @@ class Gathering:
         if code["python_files"] and before.binaries == after.binaries:
             with self._trying(_NO_SPY):
                 self.py_spy = self._sent_py_spy()
-        elif (before.binaries or after.binaries) and not self.job.effect.placement:  # which another link could undo
+        # Another link could undo an effect of placement, and another setting has no changed lines to show.
+        elif (before.binaries or after.binaries) and not (self.job.effect.placement or after.setting):
             self._add_debug_information()
         self.builder.listener(Profiling(self.job.scenario.name, self.job.subject))
         self.deadline = time.monotonic() + self.job.seconds

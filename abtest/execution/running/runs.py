@@ -4,6 +4,7 @@ from abtest.agent.protocol import CommandResult
 from abtest.errors import TimedOut, Untestable
 from abtest.execution.jobs import TrialJob
 from abtest.execution.running import metrics
+from abtest.execution.running.requests import Requests
 from abtest.harnesses.reading import Reading, Unreadable
 from abtest.model import CPU, QUEUED, WALL, Metric
 
@@ -13,7 +14,9 @@ WARM_UP_TRIES = 3
 class Runs:
     def __init__(self, job: TrialJob) -> None:
         self.job = job
-        self.metrics = {metric.name: metric for metric in (WALL, CPU, *job.scenario.metrics)}
+        self.metrics = {metric.name: metric for metric in (WALL, CPU, *job.scenario.metrics) if not metric.percentile}
+        self.requests = Requests(job.scenario, len(job.arms))
+        self.cpu_with_servers = 0.0  # seconds, of all arms
         self.alive = list(range(len(job.arms)))
         self.failures = [0] * len(job.arms)
         self.rounds: list[dict[int, dict[str, float]]] = []
@@ -53,6 +56,7 @@ class Runs:
         return None
 
     def _values(self, run: CommandResult) -> dict[str, float]:
+        self.requests.check(run)
         values = {"start": run["start"]}
         if run["queued"] is not None:
             values.update({QUEUED: run["queued"], "own wall": max(run["wall"] - run["queued"], 1e-6)})
@@ -80,6 +84,17 @@ class Runs:
         good = {arm: values for arm, values in found.items() if values}
         if good.keys() >= set(self.alive):
             self.rounds.append(good)
+            for run in (run for run in runs if run["arm"] in good):
+                self.requests.add(run)
+
+    def busy(self) -> tuple[float, ...]:
+        """The shares of the clients and of the servers. There are none where a run's CPU time has both."""
+        scenario, runs = self.job.scenario, [run for row in self.rounds for run in row.values()]
+        if not (scenario.has_a_server and runs) or scenario.resident or CPU in scenario.metrics:
+            return ()
+        wall, cpu, queued = (sum(run.get(name, 0) for run in runs) for name in (WALL.name, CPU.name, QUEUED))
+        # On a core of its own, a client that waits for that is held up by other work, and not by its server.
+        return (cpu + queued if len(self.job.cpus) > 1 else cpu) / wall, max(0, self.cpu_with_servers - cpu) / wall
 
     def kept_waiting(self) -> bool:
         """Other work kept a run off its core, and the wait of every run of every arm is known."""

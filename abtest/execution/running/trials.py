@@ -15,7 +15,7 @@ from abtest.execution.executor import Project
 from abtest.execution.jobs import Benchmarks, DiscoveryJob, TrialJob
 from abtest.execution.running import cores, metrics, order, parts
 from abtest.execution.running.runs import WARM_UP_TRIES, Runs, failure
-from abtest.harnesses import failed_work, formats
+from abtest.harnesses import formats
 from abtest.harnesses.reading import Unreadable
 from abtest.model import QUEUED, WALL, Arm, Metric, Scenario, Trial
 from abtest.runners.session import Session
@@ -50,7 +50,7 @@ class _Pattern:
     printed: int  # characters in a round
     together: bool = False
     turns: int = 1
-    lines: tuple[str, ...] = ("",)  # of a run's parts
+    lines: tuple[list[str] | None, ...] = (None,)  # for each part of a run, those of the arms
 
 
 class Trials:
@@ -79,12 +79,13 @@ class Trials:
                     pattern,
                     run_seconds=pattern.run_seconds * len(scenarios),
                     printed=pattern.printed * len(scenarios),
-                    lines=tuple(parts.as_run(scenario).run for scenario in scenarios),
+                    lines=tuple(parts.lines_of(scenario, job.arms) for scenario in scenarios),
                 )
             spent, others = self._rounds(job, runs, pattern, rng, start)
             closed = self.session.call(protocol.CloseTrial())
         total = time.monotonic() - start
-        values = {name: runs.table(name) for name in runs.metrics}
+        percentiles, steps = runs.requests.percentiles(runs.alive)
+        values = {name: runs.table(name) for name in runs.metrics} | percentiles
         if WALL in job.scenario.metrics and threads == 1 and not servers and runs.kept_waiting():
             values.update({WALL.name: runs.table("own wall"), QUEUED: runs.table(QUEUED)})
         return replace(
@@ -99,11 +100,14 @@ class Trials:
             servers=servers,
             foreign_load=others / spent / len(job.cpus) if spent else 0,
             units=runs.units,
-            resolutions=runs.resolutions,
+            resolutions=runs.resolutions | steps,
             outputs=[metrics.output_digests(job.scenario.metrics, warm_up) for warm_up in warm_ups],
             turns=pattern.turns if job.scenario.resident else 0,
             start_up=tuple(runs.start_up),
-            failed_work=tuple(failed_work.count(run["stdout"], run["stderr"]) for run in first_runs),
+            failed_work=runs.requests.failed_work(first_runs),
+            requests=tuple(runs.requests.counts),
+            latencies=tuple(histogram.encoded() for histogram in runs.requests.histograms),
+            busy=runs.busy(),
             first_values=runs.first_values(first_runs),
         )
 
@@ -183,10 +187,20 @@ class Trials:
         scenario = parts.as_run(job.scenario)
         slots = random.Random(f"slots {job.seed}").sample(range(len(job.arms)), len(job.arms))
         arms = [
-            protocol.ArmSpec(build=arm.build.key, slot=slot, padded=arm.layout is not None)
-            for arm, slot in zip(job.arms, slots, strict=True)
+            protocol.ArmSpec(
+                build=arm.build.key,
+                slot=slot,
+                padded=arm.layout is not None,
+                run=line,
+                params=variables_of(scenario.under(arm.build.setting).params),
+                settings=self.project.recipe.under(arm.build.setting).env,
+                variant=arm.build.digest if arm.build.setting else "",
+            )
+            for arm, slot, line in zip(job.arms, slots, parts.lines_of(job.scenario, job.arms), strict=True)
         ]
-        env = {**order.nuisance(job.seed), **cores.variables(job.cpus), **variables_of(scenario.params)}
+        env = {**order.nuisance(job.seed), **cores.variables(job.cpus)}
+        if any(metric.percentile for metric in scenario.metrics):
+            env["ABTEST_LATENCIES"] = "1"
         spec = _spec(scenario, self.project.checkout)
         if job.in_detail:
             spec["wanted"].append("work")
@@ -204,7 +218,6 @@ class Trials:
             spec,
             list(job.cpus),
             env,
-            self.project.recipe.env,
             self.files,
             watched,
             confined=self.project.lanes != 1,
@@ -272,16 +285,21 @@ class Trials:
             left -= len(done["rounds"])
             spent += done["seconds"]
             others += done["others"]
+            runs.cpu_with_servers += done["cpu"]
+            if left <= 0 and job.rounds:
+                seconds = job.rounds.seconds - spent, job.seconds - (time.monotonic() - start)
+                left = runs.requests.further_rounds(runs.alive, len(runs.rounds), spent, *seconds)
         return spent, others
 
     def _run_parts(self, scenario: Scenario, request: protocol.RunRounds, pattern: _Pattern) -> protocol.RoundsDone:
         """A timeout ends a part's rounds early, and the later rounds of the others are dropped with them."""
-        done = [self.session.call(replace(request, line=line)) for line in pattern.lines]
+        done = [self.session.call(replace(request, lines=lines)) for lines in pattern.lines]
         by_part = [[parts.without_waits(scenario, runs) for runs in part["rounds"]] for part in done]
         return protocol.RoundsDone(
             rounds=[parts.joined(rounds) for rounds in zip(*by_part, strict=False)],
             seconds=sum(part["seconds"] for part in done),
             others=sum(part["others"] for part in done),
+            cpu=sum(part["cpu"] for part in done),
         )
 
 
@@ -299,16 +317,20 @@ def _spec(scenario: Scenario, checkout: str) -> protocol.ScenarioSpec:
         wanted += ["stdout", "output"]
     if any(metric.format for metric in scenario.metrics):
         wanted.append("large")
+    if any(metric.percentile for metric in scenario.metrics):
+        wanted.append("turn times")
     return protocol.ScenarioSpec(
         name=scenario.stage,
         commands={
             "template": scenario.template or "",
             "setup": scenario.setup or "",
+            "ready": scenario.ready or "",
             "prepare": scenario.prepare or "",
-            "run": scenario.run,
             "check": scenario.check or "",
             "teardown": scenario.teardown or "",
         },
+        has_a_server=scenario.has_a_server,
+        folder=scenario.folder,
         timeout=scenario.timeout,
         reuse_template=scenario.reuse_template,
         resident=scenario.resident,

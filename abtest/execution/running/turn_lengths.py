@@ -63,7 +63,7 @@ def find(trials: Trials, job: TurnsJob) -> Turns:
     trial = TrialJob(job.scenario, (Arm(job.before), Arm(job.after)), job.cpus, seed=1)
     try:
         with trials.opened(trial):
-            for metrics in harnesses.benchmarks(trials.session, job.scenario):
+            for metrics in harnesses.benchmarks(trials.session, trial):
                 with suppress(Unreadable):
                     if turn := _turn_for(trials.session, metrics, job.together):
                         found[metrics[0].benchmark] = turn

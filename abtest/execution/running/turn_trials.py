@@ -67,7 +67,7 @@ def _take(trials: Trials, job: TrialJob, start: float) -> tuple[_Taken, float]:
     rng, arms = random.Random(f"order {job.seed}"), list(range(len(job.arms)))
     taken: _Taken = []
     count, seconds = 0, 0.0
-    for metrics in harnesses.benchmarks(trials.session, job.scenario):
+    for metrics in harnesses.benchmarks(trials.session, job):
         turn, begun = turns[metrics[0].benchmark], time.monotonic()
         count = count or job.rounds.count(sum(each.seconds for each in turns.values()), begun - start)
         taken.append((metrics, _rows(trials.session, turn, order.rounds(arms, count, rng))))

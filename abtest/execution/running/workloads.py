@@ -66,7 +66,7 @@ def first_looks(trials: Trials, job: FirstLookJob) -> FirstLooks:
 
 
 def _look(trials: Trials, trial: TrialJob) -> FirstLook:
-    runs, metric = Runs(trial), trial.scenario.metrics[0]
+    runs, metric = Runs(trial), next((each for each in trial.scenario.metrics if not each.percentile), WALL)
     for arm in (0, 1):
         warm_up = trials.session.call(protocol.WarmUp(arm))["run"]
         runs.values(warm_up, tries=1)

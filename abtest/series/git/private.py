@@ -45,6 +45,11 @@ class Private:
         borrowed = b"".join(os.fsencode(path) + b"\n" for path in origin.object_folders())
         (self.objects / "info/alternates").write_bytes(borrowed)
 
+    def borrow_from(self, other: Path) -> None:
+        """Another such repository, until this one is opened again."""
+        with (self.objects / "info/alternates").open("ab") as file:
+            file.write(os.fsencode(other / "objects") + b"\n")
+
     def tree_of(self, commit: str) -> str:
         """A partial clone may lack the tree itself."""
         return self.git.blob(commit + "^{commit}").split()[1].decode()

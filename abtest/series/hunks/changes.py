@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, count, groupby
 from typing import Any
@@ -80,6 +81,28 @@ def between(repo: Private, before: str, after: str, number: int, within_merge: i
         if total > MAX_HUNKS:
             raise AbtestError(f"Patch {number:04} has more than {MAX_HUNKS} hunks, the limit.", "Split it.")
     return found
+
+
+def number_like(edited: list[Change], given: list[Change], patch: int) -> None:
+    """Some hunks have been taken out of a patch. The others get back the ids that they had in it."""
+    unclaimed: dict[object, list[Hunk]] = defaultdict(list)
+    for hunk in (hunk for change in given for hunk in change.hunks):
+        unclaimed[_what_it_changes(hunk)].append(hunk)
+    spare = (hunk_ids.of_hunk(patch, number) for number in count(1 + sum(map(len, unclaimed.values()))))
+
+    def claimed(hunk: Hunk) -> HunkId:
+        alike, body = unclaimed[_what_it_changes(hunk)], hunk.diff.partition("\n")[2]
+        alike.sort(key=lambda other: (not other.diff.endswith(body), abs(other.line - hunk.line)))
+        return alike.pop(0).id if alike else next(spare)
+
+    for change in edited:
+        ids = {hunk.id: claimed(hunk) for hunk in change.hunks}
+        change.hunks = [replace(hunk, id=ids[hunk.id]) for hunk in change.hunks]
+        change.texts = {ids[old]: text for old, text in change.texts.items()}
+
+
+def _what_it_changes(hunk: Hunk) -> object:
+    return hunk.file, hunk.kind, *(row for row in hunk.diff.split("\n") if row.startswith(("+", "-")))
 
 
 def _hunks_by_file(diff: Iterator[bytes]) -> Iterator[list[list[bytes]]]:

@@ -29,14 +29,21 @@ class SeriesHunks:
     portions: Mapping[HunkId, Portion] = MappingProxyType({})
 
     def __init__(
-        self, repo: Private, trees: list[str], portions: Sequence[Portion] = (), is_whole: bool = True
+        self,
+        repo: Private,
+        trees: list[str],
+        portions: Sequence[Portion] = (),
+        is_whole: bool = True,
+        as_given: Sequence[str] = (),
     ) -> None:
-        """`portions` lie between `trees`."""
+        """`portions` lie between `trees`. If those are edited, the hunks keep their ids of the trees `as_given`."""
         portions = portions or [Portion(number) for number in range(1, len(trees))]
         patches = [
             changes.between(repo, before, after, portion.patch, portion.within_merge)
             for (before, after), portion in zip(pairwise(trees), portions, strict=True)
         ]
+        for (before, after), portion, patch in zip(pairwise(as_given), portions, patches, strict=False):
+            changes.number_like(patch, changes.between(repo, before, after, portion.patch), portion.patch)
         self.is_whole = is_whole
         self.portions = {
             hunk.id: portion

@@ -2,7 +2,7 @@
 
 import glob
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -39,8 +39,6 @@ def read(
     repo: Private, sources: Sequence[str], version: float | None, notices: list[Notice], squash: bool = False
 ) -> Series:
     name = " ".join(sources)
-    if not sources:
-        return _uncommitted(repo, notices)
     if len(sources) == 1 and not Path(name).exists() and not _looks_like_path(name):
         if ".." in name:
             return _of_range(repo, name, name, squash)
@@ -156,15 +154,14 @@ def _other_base(repo: Private, series: Series) -> str:
     return "Name the commit that it was written for with --base, or a series that it needs with --on."
 
 
-def _uncommitted(repo: Private, notices: list[Notice]) -> Series:
+def work_tree(repo: Private, base: str, notices: list[Notice], belongs: Callable[[str], bool] | None = None) -> Series:
+    """As one patch on that commit. `belongs` chooses among the untracked files.
+
+    Without it they all count, but only beside a change to a tracked file.
+    """
     head = repo.origin.commit("HEAD")
     tree = repo.origin.uncommitted(repo.objects)
-    if tree == repo.tree_of(head):
-        raise AbtestError(
-            "No series was named, and there is no uncommitted change to a tracked file.",
-            "Name a folder of patches or a range such as main..topic, or `git add` new files.",
-        )
-    new = untracked.sources(repo.origin)
+    new = list(filter(belongs, untracked.sources(repo.origin))) if belongs or tree != repo.tree_of(head) else []
     shown = ", ".join(new[:3]) + (f" and {len(new) - 3} more" if len(new) > 3 else "")
     if untracked.are_too_many(repo.origin, new):
         text = f"untracked files were left out of the change. They are too many or too large to add ({shown})."
@@ -173,9 +170,8 @@ def _uncommitted(repo: Private, notices: list[Notice]) -> Series:
     if new:
         tree = repo.origin.uncommitted(repo.objects, new)
         notices.append(Notice("untracked", f"The change includes untracked files ({shown}), unless git ignores them."))
-    return replace(
-        _of_trees(repo, "the uncommitted change", head, [(tree, "Uncommitted change")]), untracked=tuple(new)
-    )
+    name, title = ("the uncommitted change", "Uncommitted change") if base == head else ("the work tree", "Work tree")
+    return replace(_of_trees(repo, name, base, [(tree, title)]), untracked=tuple(new))
 
 
 def _of_trees(repo: Private, name: str, base: str, steps: list[tuple[str, str]]) -> Series:
