@@ -31,15 +31,20 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=30)
     parser.add_argument("--budget", default="10s", help="for each of abtest's comparisons")
     parser.add_argument("--neighbour", action="store_true", help="load the core half of the time")
+    parser.add_argument("--commands", action="store_true", help="give abtest the two programs, and no patch")
     arguments = parser.parse_args()
     program, metric = programs.ORDINARY[arguments.program], arguments.metric
-    options = {"build": programs.BUILD, "run": "./app", "metric": metric, "cpus": str(CORE), "precision": 0.01}
+    options = {"metric": metric, "cpus": str(CORE), "precision": 0.01}
     ours, theirs, seconds = [], [], []
     with scratch() as repo, neighbour(arguments.neighbour):
         apps = _program(repo, "before", program(_ROUNDS)), _program(repo, "after", program(_MORE_ROUNDS))
         pair = sum(hyperfine.means(*apps, 10))
+        if arguments.commands:
+            options |= {"repo": repo.parent, "run": "./before", "vs_run": "./after"}
+        else:
+            options |= {"series": "HEAD~..", "repo": repo, "build": programs.BUILD, "run": "./app"}
         for seed in range(arguments.repeats):
-            result = abtest.compare("HEAD~..", repo=repo, budget=arguments.budget, seed=seed, **options)
+            result = abtest.compare(budget=arguments.budget, seed=seed, **options)
             runs, start = max(2, round(result.cost.seconds / pair)), time.monotonic()
             before, after = hyperfine.means(*apps, runs, metric)
             pair = (pair + (time.monotonic() - start) / runs) / 2

@@ -28,6 +28,7 @@ _CASES = {
     "five": [["compare", "harmless/", *(f"--scenario={name}" for name in _FIVE), "--threshold", "3"]],
     "cluster": [],  # `main`, through a scheduler and two workers on this host
     "why": [[*_MAIN, "--explain"]],
+    "lock": [["bisect", "lock/", "--scenario", "relation_extension", "--sweep", "clients=1,8", "--gate", "--explain"]],
     "sooner": [],  # the seconds until a harmless patch is known to within 1%
     "two-percent": [],
     "a": [[*_MAIN, "--find", "both", "--alone", "--profile", "--threshold", "3"]],

@@ -121,6 +121,12 @@ _PLANNED_TWICE = Edit(
 )
 _TWENTY = [_PLANNED_TWICE, *_HUNDRED[1:80:4][:19]]
 
+# A commit holds ProcArrayLock for longer. And three of those hints.
+_LONGER_HOLD = [
+    _opening("src/backend/storage/ipc/procarray.c", "ProcArrayEndTransactionInternal", "pg_usleep(100);"),
+    *_HUNDRED[1:4],
+]
+
 # Up to 15, newNode() is a macro that zeroes inline. From 17 it is a function that calls palloc0().
 _OUT_OF_LINE_15 = [Edit(_NODES, r"palloc0fast\(size\);", "palloc0(size);")]
 _LESS_WORK_15 = [Edit(_NODES, r"palloc0fast\(size\);", "MemoryContextAllocZeroAligned(CurrentMemoryContext, size);")]
@@ -294,6 +300,7 @@ def for_version(version: int) -> dict[str, Series]:
         "two-percent": {"Plan for longer": [_PLANNER_TWO_PERCENT]},
         "hundred": {"Mark errors as unlikely": _HUNDRED},
         "twenty": {"Plan twice, and mark errors as unlikely": _TWENTY},
+        "lock": {"Hold a lock for longer, and mark errors as unlikely": _LONGER_HOLD},
         "out-of-line": {"Zero new nodes out of line": _OUT_OF_LINE_15 if old else _OUT_OF_LINE},
         "less-work": {"Zero new nodes with less work": _LESS_WORK_15 if old else _LESS_WORK},
         "extension": {"Add the alloc_bench extension": _EXTENSION},
