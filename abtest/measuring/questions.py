@@ -115,7 +115,8 @@ class Questions:
         trials = [[question.across for question in chosen]]
         if overall not in chosen and not overall.identical:
             trials[0].append(overall.across)
-        as_built = [q.as_built for q in chosen if manner.as_built and self._wants_as_built(q, manner)]
+        may_be_as_built = manner.as_built and not self._context.plan.policy.asks_only_of_the_base
+        as_built = [q.as_built for q in chosen if may_be_as_built and self._wants_as_built(q, manner)]
         for more in (as_built, twins.wanted()):
             if together and len({side for tally in (*trials[-1], *more) for side in tally.sides}) > most:
                 trials.append([])

@@ -57,6 +57,8 @@ class Steps:
         """And of each patch alone."""
         variants, about = self._variants, self._questions.about
         against_base = [about(variants.base, build) for build in (*variants.rivals, *variants.alone.values())]
+        if self._plan.policy.asks_only_of_the_base:
+            return against_base
         of_settings = [question for setting in variants.by_setting for question in self.of_setting(setting)]
         return against_base + [about(variants.tip, rival) for rival in variants.rivals] + of_settings
 

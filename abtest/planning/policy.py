@@ -18,6 +18,7 @@ class Policy:
     leaves_suites_from: float  # a suite of so many benchmarks is left unsettled once one of them is slower
     rests_on_a_finding: bool  # once a hunk is blamed, what shows little or no change gets only a few trials
     postpones_long_trials: bool  # a scenario gets one only when nothing else keeps it from passing
+    asks_only_of_the_base: bool  # neither a rival against the series nor the unpadded builds get runs of their own
 
 
 def of(command: str, patches: int, gate: bool, wants_every_figure: bool) -> Policy:
@@ -32,4 +33,5 @@ def of(command: str, patches: int, gate: bool, wants_every_figure: bool) -> Poli
         leaves_suites_from=float("inf") if wants_every_figure else 1 if gate or searches else _LARGE_SUITE,
         rests_on_a_finding=is_brief,
         postpones_long_trials=is_brief,
+        asks_only_of_the_base=command == "recheck",
     )

@@ -16,6 +16,7 @@ from abtest.series.input import loading
 
 SLOW_END = "the slow end"
 _TAKEN_OVER = ("threshold", "cpus", "lanes", "layouts", "together", "same_benchmarks", "bench_from_tip")
+_SHARE_LEFT_OPEN = 1 / 4  # of the slowdown: the most by which what is left of it may be off, either way
 
 
 def make(typed: Request, earlier: Plan, result: Result, began: float, repo: Private) -> Plan:
@@ -34,6 +35,7 @@ def make(typed: Request, earlier: Plan, result: Result, began: float, repo: Priv
     made = plans.put_together("recheck", request, repo, chosen, found, notices)
     return replace(
         made,
+        precision=made.precision or max(made.threshold, _SHARE_LEFT_OPEN * slow_step.cumulative.percent),
         first_start=earlier.first_start,
         rechecks=result.id,
         repeat=options.command_line("recheck", replace(typed, series=result.id, name=None, seed=made.seed)),

@@ -125,7 +125,10 @@ def _of_the_client(trials: Sequence[Trial]) -> Iterator[Notice]:
     if not trials:
         return
     client, server = map(median, zip(*(trial.busy for trial in trials), strict=True))
-    if client > _FLAT_OUT > server or (len(trials[0].cpus) == 1 and client > max(server, _FLAT_OUT - server)):
+    cores = len(trials[0].cpus) or 1
+    # While other work has its core, a client is held up by that, and not by its server.
+    taken = cores * median(max(0, trial.foreign_load) for trial in trials) + (server if cores == 1 else 0)
+    if server < min(client, _FLAT_OUT) and client + taken > _FLAT_OUT:
         text = (
             f"the client is the bottleneck. It was busy for {client:.0%} of the time and the server for {server:.0%},"
         )

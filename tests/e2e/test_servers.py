@@ -70,7 +70,7 @@ def test_a_server_that_does_not_come_up(project, setup, message):
         project.compare(project.series({"n": "2"}))
 
 
-def test_a_client_that_is_the_bottleneck_is_named(project):
+def test_a_client_that_is_the_bottleneck_is_named_even_on_a_busy_core(project, busy_core):
     spin = "run: i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done; . ./n; echo cost $n"
     project.commit({"n": "n=1", **config("setup: sleep 600 &", "ready: 'true'", spin)})
     assert "client_bound" in codes(project.compare(project.series({"n": "n=2"}), budget="1s"))

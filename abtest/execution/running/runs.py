@@ -92,9 +92,8 @@ class Runs:
         scenario, runs = self.job.scenario, [run for row in self.rounds for run in row.values()]
         if not (scenario.has_a_server and runs) or scenario.resident or CPU in scenario.metrics:
             return ()
-        wall, cpu, queued = (sum(run.get(name, 0) for run in runs) for name in (WALL.name, CPU.name, QUEUED))
-        # On a core of its own, a client that waits for that is held up by other work, and not by its server.
-        return (cpu + queued if len(self.job.cpus) > 1 else cpu) / wall, max(0, self.cpu_with_servers - cpu) / wall
+        wall, cpu = (sum(run.get(name, 0) for run in runs) for name in (WALL.name, CPU.name))
+        return cpu / wall, max(0, self.cpu_with_servers - cpu) / wall
 
     def kept_waiting(self) -> bool:
         """Other work kept a run off its core, and the wait of every run of every arm is known."""
