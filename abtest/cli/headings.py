@@ -5,6 +5,7 @@ from typing import Any
 
 from typer.core import TyperArgument, TyperCommand
 
+WATCH = "What to watch"
 SERIES = "Which patches to measure"
 SETTINGS = "Rivals that differ in one setting, with or without a series"
 WORKLOAD = "What to build and run"
@@ -14,7 +15,7 @@ PLACE = "Where to run"
 METHOD = "How to measure"
 OUTPUT = "Output"
 _ARGUMENTS, _OTHER = "Arguments", "Options"
-_ORDER = (_ARGUMENTS, SERIES, SETTINGS, WORKLOAD, STOPPING, SEARCH, PLACE, METHOD, OUTPUT, _OTHER)
+_ORDER = (_ARGUMENTS, WATCH, SERIES, SETTINGS, WORKLOAD, STOPPING, SEARCH, PLACE, METHOD, OUTPUT, _OTHER)
 
 
 class GroupedHelp(TyperCommand):

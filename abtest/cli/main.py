@@ -19,6 +19,7 @@ from abtest.cli.options import (
     REPORT,
     SECURITY,
     SERIES,
+    WATCH,
     keywords,
     percent,
     taking,
@@ -147,6 +148,31 @@ def recheck(**options: Any) -> None:
 
     name = options.pop("id")
     sys.exit(deliver(options, lambda listener: run(name, _request(options), listener)).status)
+
+
+@_command()
+@taking(
+    *WATCH,
+    "time_each",
+    "repo",
+    "config",
+    "scenario",
+    "build",
+    "run",
+    "metric",
+    "set",
+    "threshold",
+    *PLACE,
+    "lanes",
+    *CLUSTER,
+)
+def watch(**options: Any) -> None:
+    """Review every open patch, and write a site."""
+    from abtest.watching.watch import Settings, run
+
+    given = {name: value for name in WATCH if (value := options.pop(name)) is not None}
+    options["time"] = options.pop("time_each")
+    run(Settings(**given), _request(options), progress.logged())
 
 
 @_command()

@@ -196,6 +196,26 @@ _OPTIONS: dict[str, Declaration] = {
         "--no-together",
         "With --metric cpu, run the builds one after another instead of at the same time.",
     ),
+    # What to watch.
+    "refs": _option(
+        headings.WATCH, "GLOB", "The remote's refs to review, such as 'refs/pull/*/head'.", kind=list[str], default=...
+    ),
+    "site": _option(headings.WATCH, "DIR", "The folder to write the site to.", kind=str, default=...),
+    "remote": _option(headings.WATCH, "NAME", "A remote of this repository, a folder or an address. Default: origin."),
+    "branch": _option(
+        headings.WATCH, "NAME", "The main branch, which is then plotted too. Default base: the remote's HEAD."
+    ),
+    "once": _flag(headings.WATCH, "--once", "Empty the queue and end."),
+    "every": _option(headings.WATCH, "TIME", "Fetch this often. Default: 5m."),
+    "time_each": _option(
+        headings.WATCH,
+        "TIME",
+        "The limit on a long look at one series. A quick one gets a quarter. Default: 20m.",
+        "--time",
+    ),
+    "notify": _option(headings.WATCH, "CMD", "Run this for each new result, with its JSON on standard input."),
+    "max_size": _option(headings.WATCH, "SIZE", "Hold the cache of builds to this size. Default: 20g."),
+    "allow_fetch": _flag(headings.WATCH, "--allow-fetch", "Give a series that changes its dependencies a network."),
     # Output.
     "name": _option(headings.OUTPUT, "NAME", "Name the experiment. Later commands take the name in place of its id."),
     "format": _option(
@@ -230,6 +250,7 @@ SECURITY = ("tls", "insecure")
 CLUSTER = ("cluster", *SECURITY)
 # Of the commands that answer one question about one series.
 FOLLOW_UPS = ("only", "without", "from_", "vs_env", "vs_set", "vs_image", "vs_build", "vs_run")
+WATCH = ("refs", "site", "remote", "branch", "once", "every", "notify", "max_size", "allow_fetch")
 EXPERIMENT = (
     *SERIES,
     *("vs", "alone", "config", "scenario", "setup_script", "build", "run", "metric", "set", "sweep", "bench_from_tip"),

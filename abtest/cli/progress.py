@@ -68,6 +68,11 @@ def shown() -> Iterator[Listener]:
             thread.join()
 
 
+def logged() -> Listener:
+    """Plain lines with no thread behind them, for a process that runs for days and forks."""
+    return _Progress(lambda line, stays: print(line, file=sys.stderr, flush=True), every_trial=False).hear
+
+
 def first_words(text: str) -> None:
     print(f"[0:00] {text}", file=sys.stderr, flush=True)
 

@@ -21,6 +21,7 @@ from abtest.planning import plan as plans
 from abtest.planning import suite, variants
 from abtest.planning.plan import Plan
 from abtest.planning.request import Request, several
+from abtest.planning.variants import Variants
 from abtest.preparing import preparation
 from abtest.progress import Listener
 from abtest.projects import project_types, tests
@@ -37,7 +38,10 @@ def first_that_works(request: Request, repo: Private, listener: Listener) -> Pla
     """The builds that are tried stay in the cache."""
     plans.check(request)
     notices: list[Notice] = []
-    found = variants.gather(repo, request, notices)
+    return for_variants(request, repo, listener, variants.gather(repo, request, notices), notices)
+
+
+def for_variants(request: Request, repo: Private, listener: Listener, found: Variants, notices: list[Notice]) -> Plan:
     before, after = repo.entries(found.start), repo.entries(found.trees[-1])
 
     def plan_with(drafted: dict[str, Any] | None, from_the_tip: list[str]) -> Plan:
@@ -106,7 +110,7 @@ def _printed_by(draft: Draft, image: str | None, repo: Private, tree: str, liste
 
 def _runs_every_hunk(plan: Plan, repo: Private, listener: Listener) -> bool:
     """Then the tests need not even be built."""
-    with _context(plan, repo, listener) as context:
+    with on_this_host(plan, repo, listener) as context:
         seen = [scenario.exercised for scenario in preparation.prepared(context, repo).scenarios]
     return not set.intersection(*(set(each.not_run if each else ()) for each in seen))
 
@@ -114,7 +118,7 @@ def _runs_every_hunk(plan: Plan, repo: Private, listener: Listener) -> bool:
 def _tried(plan: Plan, repo: Private, listener: Listener) -> Plan:
     """Raises AbtestError unless both ends build, and its benchmarks and tests can be listed."""
     assert plan.review is not None
-    with _context(plan, repo, listener) as context:
+    with on_this_host(plan, repo, listener) as context:
         built_ends(context)
         for family in plan.review.families:
             if not families.asked(context, family, "all", added_lines={}):
@@ -123,8 +127,8 @@ def _tried(plan: Plan, repo: Private, listener: Listener) -> Plan:
 
 
 @contextmanager
-def _context(plan: Plan, repo: Private, listener: Listener) -> Iterator[Context]:
-    """On this host, and outside any experiment."""
+def on_this_host(plan: Plan, repo: Private, listener: Listener) -> Iterator[Context]:
+    """Outside any experiment."""
     project = replace(project_of(plan, secrets.token_hex(4), str(places.cache() / "init-logs")), lanes=1)
     with turn("abtest review", listener), local.opened(project, repo, listener) as executor:
         cores = plan.cpus or tuple(core for core, _ in run(executor, SiteJob(0)).idleness)[::-1]

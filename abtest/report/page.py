@@ -24,16 +24,30 @@ from abtest.report import (
 from abtest.result import Result
 
 
-def render(result: Result, trials: Sequence[Trial]) -> str:
-    loader = PackageLoader("abtest.report", ".")
-    environment = Environment(
-        loader=loader,
+def templates_of(package: str) -> Environment:
+    """In them, every value that is not marked as safe stays text."""
+    return Environment(
+        loader=PackageLoader(package, "."),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=lambda value: value if isinstance(value, Markup) else words.printable(str(value)),
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+def with_its_digest(environment: Environment, name: str | None) -> dict[str, str]:
+    """The script of that name, for a page whose policy lets it run, and no other."""
+    assert environment.loader is not None
+    script = environment.loader.get_source(environment, name)[0] if name else ""
+    return {
+        "script": Markup(script),
+        "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+
+
+def render(result: Result, trials: Sequence[Trial]) -> str:
+    environment = templates_of("abtest.report")
     environment.globals.update(
         coverage=coverage,
         plots=plots,
@@ -48,8 +62,5 @@ def render(result: Result, trials: Sequence[Trial]) -> str:
         suite=suite,
     )
     is_explained = any(s.explanation or any(f.explanation for f in s.findings) for s in result.scenarios)
-    script = loader.get_source(environment, "flame_graph.js")[0] if is_explained else ""
-    # The page's policy lets this script run, and no other.
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    template = environment.get_template("page.html")
-    return template.render(result=result, trials=trials, script=Markup(script), script_digest=digest) + "\n"
+    script = with_its_digest(environment, "flame_graph.js" if is_explained else None)
+    return environment.get_template("page.html").render(result=result, trials=trials, **script) + "\n"

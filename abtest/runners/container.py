@@ -11,12 +11,13 @@ import struct
 import tarfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import docker
 from docker.constants import DEFAULT_DOCKER_API_VERSION
-from docker.errors import APIError, DockerException
+from docker.errors import APIError, DockerException, NotFound
 
 from abtest import places
 from abtest.errors import AbtestError
@@ -51,7 +52,50 @@ def _client(version: str) -> docker.DockerClient:
     return client
 
 
+@dataclass
+class _Confinement:
+    """Of all containers that this process starts."""
+
+    copy: str = ""  # the name of the copy of the cache that they get in the place of the cache itself
+    is_stale: bool = False  # it is yet to be made
+    allows_fetch: bool = True
+
+
+_confinement = _Confinement()
+
+
+def confine(copy: str, allows_fetch: bool, is_fresh: bool) -> None:
+    """For a stranger's series. Whatever it does to a copy of the cache is gone when a fresh one is made."""
+    _confinement.copy, _confinement.allows_fetch, _confinement.is_stale = copy, allows_fetch, is_fresh
+
+
+def drop_copy(copy: str) -> None:
+    client, name = connect(), f"{_cache_volume()}-{copy}"
+    for left in client.api.containers(all=True, filters={"volume": name}):
+        _remove(client, left["Id"])
+    with suppress(NotFound):
+        client.api.remove_volume(name, force=True)
+
+
+def _make_copy(client: docker.DockerClient, image: str) -> None:
+    drop_copy(_confinement.copy)
+    mounts = [
+        docker.types.Mount("/cache", _cache_volume(), read_only=True),
+        docker.types.Mount(_ROOT, _made_volume(client)),
+    ]
+    try:
+        command = ["cp", "-a", "/cache/.", _ROOT]
+        client.containers.run(image, entrypoint=command, user="0", mounts=mounts, network_mode="none", remove=True)
+    except DockerException as error:
+        raise AbtestError(f"The cache could not be copied: {error}", "Check that the disk has room.") from None
+    _confinement.is_stale = False
+
+
 def volume_name() -> str:
+    return "-".join(filter(None, [_cache_volume(), _confinement.copy]))
+
+
+def _cache_volume() -> str:
     """One build cache on the engine for each cache folder of each client."""
     return "abtest-" + hashlib.sha256(f"{socket.gethostname()} {places.cache()}".encode()).hexdigest()[:12]
 
@@ -64,6 +108,8 @@ def runner(recipe: Recipe, listener: Listener, earlier_id: str | None = None) ->
         with suppress(DockerException):
             client.api.remove_container(left["Id"], force=True)
     image = images.resolve(client, recipe.image, listener, earlier_id)
+    if _confinement.is_stale:
+        _make_copy(client, image)
     info = client.info()
     engine = f"{info['ServerVersion']} on {info['OperatingSystem']}"
     return Runner("docker", info["Name"], partial(_start, client, image, recipe), recipe.image, image, engine)
@@ -113,21 +159,27 @@ def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use
             with suppress(OSError):  # left to the garbage collector, it would print an error from Python 3.13 on
                 getattr(stream, "_response", wire).close()
     finally:
-        with suppress(OSError, DockerException):
-            client.api.remove_container(container, force=True)
-        with suppress(OSError, DockerException):  # the engine may be removing it already
-            client.api.wait(container, timeout=30, condition="removed")
+        _remove(client, container)
+
+
+def _remove(client: docker.DockerClient, container: str) -> None:
+    with suppress(OSError, DockerException):
+        client.api.remove_container(container, force=True)
+    with suppress(OSError, DockerException):  # the engine may be removing it already
+        client.api.wait(container, timeout=30, condition="removed")
+
+
+def _made_volume(client: docker.DockerClient) -> str:
+    labels = {"abtest": "cache", "abtest.client": f"{socket.gethostname()}:{places.cache()}"}
+    return str(client.volumes.create(volume_name(), labels=labels).name)
 
 
 def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use, lane: int) -> str:
-    volume = volume_name()
-    client.volumes.create(
-        volume, labels={"abtest": "cache", "abtest.client": f"{socket.gethostname()}:{places.cache()}"}
-    )
+    volume, is_online = _made_volume(client), purpose == "fetch" and _confinement.allows_fetch
     host_config = client.api.create_host_config(
         auto_remove=True,
         mounts=[docker.types.Mount(_ROOT, volume)],
-        network_mode=None if purpose == "fetch" else "none",
+        network_mode=None if is_online else "none",
         cap_drop=["ALL"],
         cap_add=_capabilities_for_perf(client.version()) if purpose == "profile" else None,
         security_opt=["no-new-privileges"],
@@ -147,7 +199,7 @@ def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Us
         stdin_open=True,
         labels={"abtest": volume},
         healthcheck={"test": ["NONE"]},
-        use_config_proxy=purpose == "fetch",
+        use_config_proxy=is_online,
         host_config=host_config,
     )
     return str(created["Id"])

@@ -1,0 +1,1 @@
+"""`watch`: review each open patch of a remote, and keep a static site of the results."""

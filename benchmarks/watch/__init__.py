@@ -1,0 +1,1 @@
+"""`abtest watch` on a remote with many small branches."""
