@@ -59,9 +59,10 @@ int main(int count, char **words)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to abtest.")
-    parser.add_argument("--work", type=int, default=1500, help="steps of housekeeping for each request")
+    parser.add_argument("--work", type=int, default=10_000, help="steps of housekeeping for each request")
     arguments, others = parser.parse_known_args()
     with scratch() as repo:
         commit(repo, "Start", {"abtest.yaml": _CONFIG, **_server(0, 1, arguments.work)})
         commit(repo, "Tidy up in batches", _server(100, _BATCH, arguments.work))
-        show(repo, "bisect", "HEAD~..", *others)
+        show(repo, "bisect", "HEAD~..", "--metric", "p99", "--until", "found", *others)
+        show(repo, "compare", "HEAD~..", "--metric", "wrk", "--no-layouts", "--budget", "1m", *others)

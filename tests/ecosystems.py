@@ -74,7 +74,9 @@ BENCHMARK_MAIN();
 """,
     },
     "C++: Catch2": {
-        "speed.cpp": "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n"
+        # Optimising Catch2 itself would take most of the test's time.
+        "speed.cpp": '#pragma GCC optimize("O0")\n'
+        + "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n"
         + SUM_IN_C
         + """TEST_CASE("changed, [0]", "[!benchmark]") { BENCHMARK("sum") { work(10007); }; }
 TEST_CASE("steady") { SECTION("inner") { BENCHMARK("sum") { work(9000); }; } }

@@ -8,7 +8,7 @@ from statistics import fmean, median
 
 from benchmarks.simulation import audit, fleets, judge, percentiles, searches, suites, verdicts
 
-_TRIES = {"verdicts": 1000, "searches": 200, "worlds": 5000, "suites": 200, "percentiles": 200, "fleets": 2000}
+_TRIES = {"verdicts": 1000, "searches": 200, "worlds": 5000, "suites": 200, "percentiles": 200, "fleets": 800}
 
 
 def _worlds(pool: ProcessPoolExecutor, seeds: range, find: str, lanes: int) -> bool:
@@ -47,7 +47,7 @@ def _suites(pool: ProcessPoolExecutor, seeds: range) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=_TRIES)
-    parser.add_argument("--tries", type=int, help="per row; default: 1000 verdicts, 5000 worlds, 2000 fleets, else 200")
+    parser.add_argument("--tries", type=int, help="per row; default: 1000 verdicts, 5000 worlds, 800 fleets, else 200")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--find", choices=("slower", "hidden"), default="slower", help="for worlds")
     parser.add_argument("--lanes", type=int, default=1, help="for worlds")
@@ -68,11 +68,10 @@ def main() -> None:
             share = 100 * sum(pool.map(partial(percentiles.covers, case), seeds, chunksize=50)) / tries
             met.append(share >= 95)
             print(f"{case.text:52}{share:6.1f}% covered", "" if met[-1] else "MISSED", flush=True)
-        for text, experiment in fleets.ROWS.items() if arguments.table == "fleets" else ():
-            alarms = pool.map(partial(fleets.alarms, experiment), seeds, chunksize=10)
-            raised, published = map(sum, zip(*alarms, strict=True))
+        if arguments.table == "fleets":
+            raised, published = map(sum, zip(*pool.map(fleets.alarms, seeds, chunksize=10), strict=True))
             met.append(published <= tries / 400)
-            print(f"{text:32}of {tries} harmless series, {raised} raised an alarm and {published} published one")
+            print(f"of {tries} harmless series, {raised} raised an alarm and {published} published one")
         for text, (plant, right, builds) in searches.ROWS.items() if arguments.table == "searches" else ():
             done = list(pool.map(partial(searches.attempt, plant), seeds, chunksize=5))
             share, took = 100 * sum(t.right for t in done) / tries, median(t.builds for t in done)

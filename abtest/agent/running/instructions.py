@@ -91,5 +91,7 @@ class InstructionCounter:
             if not outcome["status"]:
                 return
             if time.monotonic() > deadline:
-                raise OSError(f"valgrind could not count the server process {pid}: {outcome['stderr']}")
+                name = read(f"/proc/{pid}/cmdline").replace("\0", " ").strip()[-100:]
+                cause = "it did not answer" if outcome["timed_out"] else outcome["stderr"]
+                raise OSError(f"valgrind could not count the server process `{name}`: {cause}")
             time.sleep(0.1)
