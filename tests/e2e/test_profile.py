@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 
@@ -22,12 +23,13 @@ int main(int count, char **words)
 	}
 }
 """
+AS_NOBODY = "setpriv --reuid=65534 --securebits=+no_setuid_fixup --inh-caps=+dac_override --ambient-caps=+dac_override"
 
 
-def served(project, rounds):
+def served(project, rounds, wrapper="env"):
     """The server starts as from a wrapper script: after some execs, and with a child that it never reaps."""
     pipes = "$ABTEST_STATE/in $ABTEST_STATE/out"
-    setup = f"mkfifo {pipes}; (sleep 0.1 & exec env env ./app {pipes}) &"
+    setup = f"mkfifo {pipes}; (sleep 0.1 & exec env {wrapper} ./app {pipes}) &"
     lines = [f"setup: {setup}", "run: echo >$ABTEST_STATE/in; cat $ABTEST_STATE/out"]
     project.commit({"main.c": SERVER, **config(*lines, top=f"build: cc -O1 -DROUNDS={rounds} main.c -o app")})
     return project.series({"main.c": ("ROUNDS * 0", "ROUNDS * 1")})
@@ -52,7 +54,8 @@ def test_a_servers_function_grows(project, request, monkeypatch, image):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="no valgrind")
-def test_instructions_cover_a_server(project):
-    overall = project.compare(served(project, 2_000_000), metric="instructions", budget="1s", layouts=False)
+@pytest.mark.parametrize("wrapper", ["env", *[AS_NOBODY] * (os.getuid() == 0)], ids=lambda wrapper: wrapper.split()[0])
+def test_instructions_cover_a_server(project, wrapper):
+    overall = project.compare(served(project, 2_000_000, wrapper), metric="instructions", budget="1s", layouts=False)
     effect = overall.scenarios[0].overall
     assert effect.after - effect.before == pytest.approx(6 * 2_000_000, rel=0.35)

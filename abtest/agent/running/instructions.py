@@ -26,6 +26,15 @@ def instructions_in(dump: str) -> int:
     return sum(map(int, re.findall(r"(?m)^totals: (\d+)", dump)))
 
 
+def _as_the_user_of(pid: int) -> str:
+    """A server that has given up root answers only a vgdb of its own user, which must still reach root's folders."""
+    found = re.search(r"Uid:\s+(\d+).*\nGid:\s+(\d+)", read(f"/proc/{pid}/status"))
+    if not found or int(found[1]) == os.getuid():
+        return ""
+    keep = "--securebits=+no_setuid_fixup --inh-caps=+dac_override --ambient-caps=+dac_override"
+    return f"setpriv --reuid={found[1]} --regid={found[2]} --clear-groups {keep}"
+
+
 class InstructionCounter:
     """Set-up runs under callgrind too, so that servers can be asked for their counts after each run."""
 
@@ -87,7 +96,8 @@ class InstructionCounter:
         deadline = time.monotonic() + 30
         while pid in self._servers():
             # vgdb breaks into a server that does not answer in time, which is safe only once it is asleep.
-            outcome = self.keeper.run(f"{_UNSET}; vgdb {self.pipes} --pid={pid} --max-invoke-ms=100 dump", 30)
+            asking = f"{_as_the_user_of(pid)} vgdb {self.pipes} --pid={pid} --max-invoke-ms=100 dump"
+            outcome = self.keeper.run(f"{_UNSET}; {asking}", 30)
             if not outcome["status"]:
                 return
             if time.monotonic() > deadline:
