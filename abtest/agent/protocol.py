@@ -27,7 +27,8 @@ Observation = Literal[
     "log",
     "turn times",
 ]
-Phase = Literal["template", "setup", "ready", "prepare", "run", "check", "teardown"]
+UntimedPhase = Literal["template", "setup", "ready", "prepare", "check", "teardown"]
+Phase = Literal[UntimedPhase, "run"]
 # In the output of a resident scenario's run.
 BETWEEN_TURNS = "\0"
 # By path: the mode, the blob, the time in nanoseconds, and whether it names the build path.
@@ -310,7 +311,7 @@ class ArmSpec(TypedDict):
 
 class ScenarioSpec(TypedDict):
     name: str
-    commands: dict[Phase, str]  # but for `run`; empty where the scenario has none
+    commands: dict[UntimedPhase, str]  # each arm has its own `run`; empty where the scenario has none
     has_a_server: bool
     folder: str | None  # where commands run, if not in the arm's own
     timeout: float

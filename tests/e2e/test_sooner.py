@@ -2,6 +2,7 @@
 
 import pytest
 
+from abtest.execution.running import clues
 from abtest.experiments import lookup
 from tests.project import SHELL, SPACER, c_program, config, ids, shell_program
 
@@ -37,6 +38,21 @@ def test_python_lines_that_never_ran_are_searched_last(project):
     project.commit(module(*[0] * 40))
     result = project.bisect(project.series(module(*[100] * 40)), run="python3 app.py")
     assert ids(result.scenarios[0].findings[0].hunks) == ["0001#28"] and result.cost.builds <= 5
+
+
+@pytest.mark.slow
+def test_where_all_python_hunks_run_their_lines_are_counted(project, monkeypatch):
+    def module(*costs):
+        functions = SPACER.join(f"def f{n}():\n    return {cost}" for n, cost in enumerate(costs))
+        calls = " + ".join(f"f{n}()" for n in range(len(costs)))
+        return {"app.py": f"{functions}{SPACER}print('cost', 1000 + {calls} + sum(f0() for _ in range(99)))\n"}
+
+    gathered, gather = [], clues.gather
+    monkeypatch.setattr(clues, "gather", lambda *arguments: gathered.append(gather(*arguments)) or gathered[-1])
+    project.commit(module(*[0] * 12))
+    result = project.bisect(project.series(module(1, *["0 * 1"] * 11)), run="python3 app.py")
+    assert ids(result.scenarios[0].findings[0].hunks) == ["0001#1"]
+    assert gathered[0].lines["app.py"]["2"] == 100
 
 
 def test_until_found_leaves_the_status_as_it_stands(project):

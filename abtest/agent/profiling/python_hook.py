@@ -31,7 +31,7 @@ class StartUpHook:
 
     def run_a_whole_process(self, scenario: ScenarioSpec) -> None:
         """For code that reports as its process ends, which a resident one never does."""
-        line = scenario["commands"]["run"]
+        line = self.arm.run
         self.run(for_one_turn(line) if scenario["resident"] else line, scenario["timeout"])
 
     def written(self, kind: str) -> list[str]:

@@ -24,6 +24,7 @@ from ..protocol import (
     RunRounds,
     ScenarioSpec,
     TrialClosed,
+    UntimedPhase,
     WarmedUp,
 )
 from ..shell import pipelines
@@ -182,7 +183,7 @@ class Stage:
             binaries = [os.path.join(arm.folder, path) for path in arm.artifacts.links]
             self.templates[self.scenario["name"]].learn(arm.variant, arm.state, seconds, binaries)
 
-    def _untimed(self, phase: Phase, indexes: Sequence[int]) -> list[CommandResult]:
+    def _untimed(self, phase: UntimedPhase, indexes: Sequence[int]) -> list[CommandResult]:
         """Run a command on these arms at once."""
         line = self.scenario["commands"][phase]
         if not line:
