@@ -149,7 +149,7 @@ def scheduled(pid, truly=processes.scheduled):
 
 os.waitid, processes.scheduled = waitid, scheduled
 for _ in range(5):
-    run = command.execute("sleep 0.01", dict(os.environ), timeout=60)
+    run = command.execute("sleep 0.01", dict(os.environ), timeout=60, wanted=(), log=print)
     print(run["wall"] - run["queued"])
 """
 
@@ -172,7 +172,7 @@ def waitid(*arguments, wait=os.waitid):
 
 os.waitid = waitid
 for _ in range(3):
-    run = command.execute("sleep 0.2", dict(os.environ), timeout=60)
+    run = command.execute("sleep 0.2", dict(os.environ), timeout=60, wanted=(), log=print)
     print(run["wall"] - run["queued"])
 """
 

@@ -131,8 +131,8 @@ def test_the_trace_shows_a_header_that_ccache_already_knows(tmp_path):
     (tmp_path / "ccache/ccache.conf").write_text("inode_cache = true\n")
     (tmp_path / "main.c").write_text('#include "cost.h"\n')
     (tmp_path / "cost.h").write_text("int cost;\n")
-    attempts.run("sleep 2.1; ccache cc -c main.c", str(tmp_path), env, None)
-    _, trace = attempts.run("ccache cc -c main.c", str(tmp_path), env, "without probes")
+    attempts.run("sleep 2.1; ccache cc -c main.c", str(tmp_path), env, None, None)
+    _, trace = attempts.run("ccache cc -c main.c", str(tmp_path), env, None, "without probes")
     assert str(tmp_path / "cost.h") in trace.read()
 
 
@@ -247,7 +247,7 @@ def test_the_compilers_of_a_large_tree_note_what_the_tracer_would_see(tmp_path):
     env = {"PATH": os.environ["PATH"], "TMPDIR": str(tmp_path), notes.VARIABLE: folder}
 
     def read(line, env):
-        _, trace = attempts.run(line, str(tmp_path), env, "with probes")
+        _, trace = attempts.run(line, str(tmp_path), env, None, "with probes")
         (compiler,) = (process for process in trace.processes if process.name == "cc1")
         return {path for path in compiler.reads if path.endswith((".c", ".h"))}
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import Any, Callable
 
-from ..cache import disk
-from ..cache.folders import FileList, remove
+from ..cache import disk, pieces
+from ..cache.folders import FileList, remove, sizes_and_times
 from ..protocol import BuildInputs, BuildKeys, CommandFailed, CommandResult, Refusal, SurroundingsChanged
 from ..shell.keeper import Keeper, Tracing
+from ..system.fence import Fence
 from ..system.processes import LINUX
 from ..tracing import notes, outside, tracer
 from ..tracing.trace import Process, Trace
@@ -27,11 +29,12 @@ def run(
     line: str,
     folder: str,
     env: dict[str, str],
+    fence: Fence | None,
     tracing: Tracing | None,
     note_end: Callable[[Process], None] | None = None,
 ) -> tuple[CommandResult, Trace | None]:
     """Run a `build` or a `fetch`, and pass on its output as it comes."""
-    keeper = Keeper(folder, env, (), env["TMPDIR"], tracing, note_end=note_end)
+    keeper = Keeper(folder, env, (), env["TMPDIR"], fence, tracing, note_end=note_end)
     try:
         outcome = keeper.run(line, _TIMEOUT, ("stdout", "merged", "log"))
     finally:
@@ -48,6 +51,8 @@ class Attempts:
         self.inputs = inputs
         self.listing = listing
         self.cache = os.path.join(tree.home, "cache")  # the recipe's own
+        self._link_inputs = os.path.join(self.area.run, "inputs")  # the blobs that a build's linkers have saved
+        self._notes = os.path.join(self.area.run, "notes")
         self._sought_outside: set[str] = set()  # by compilers
 
     def manifest(self) -> dict[str, Any]:
@@ -134,7 +139,10 @@ class Attempts:
         env = self._environment()
         # In a container, the image's id stands for all that is outside the tree.
         tracing: Tracing = "without probes" if area.is_contained and not self.inputs["absent"] else "with probes"
-        outcome, trace = run(self.inputs["build"] or "", area.build, env, tracing, self._note_end)
+        own = [area.folder(path) for path in (area.build, self.cache, tree.links, self._link_inputs, self._notes)]
+        with area.fence(*own, *environment.writable(area, self.keys["fetch"])) as fence:
+            outcome, trace = run(self.inputs["build"] or "", area.build, env, fence, tracing, self._note_end)
+        self._store_link_inputs()
         steps = BuildSteps(trace, area.build) if trace else None
         tree.note_build(steps)
         if trace and steps:
@@ -144,6 +152,12 @@ class Attempts:
         if outcome["status"]:
             raise CommandFailed(outcome)
         return steps
+
+    def _store_link_inputs(self) -> None:
+        """A build does not write to the store itself, so it cannot change what another has made."""
+        for path, (size, _) in sizes_and_times(self._link_inputs).items():
+            self.area.blobs.put_pieces(partial(pieces.of, os.path.join(self._link_inputs, path)), size)
+        remove(self._link_inputs)
 
     def _note_end(self, process: Process) -> None:
         """This runs in the tracer. ccache keeps what a compiler has made, even if the build is then cut short."""
@@ -177,11 +191,11 @@ class Attempts:
         env["CCACHE_NAMESPACE"] = f"{keys['toolchain']} {epoch} {inputs['layouts']} {inputs['debug']}"
         # ccache misses a new header that hides another. It hashes this variable, which no C or C++ compiler reads.
         env.setdefault("OBJCPLUS_INCLUDE_PATH", os.path.join(os.devnull, tree.includes.key))
-        record_to = (area.blobs.folder, tree.links, area.build) if inputs["layouts"] and LINUX else None
-        folder, of_notes = (os.path.join(area.run, name) for name in ("shims", "notes"))
+        record_to = (self._link_inputs, tree.links, area.build) if inputs["layouts"] and LINUX else None
+        folder = os.path.join(area.run, "shims")
         is_worth_noting = len(tree.listing) >= _FILES_WORTH_NOTING and tracer.is_available()
-        if noting := notes.library_for(of_notes, env["PATH"]) if is_worth_noting else None:
-            env[notes.VARIABLE] = of_notes
+        if noting := notes.library_for(self._notes, env["PATH"]) if is_worth_noting else None:
+            env[notes.VARIABLE] = self._notes
         # Without the preprocessor, ccache would not see an embedded file, and would have no hits after a change of key.
         trusts_lists = tracer.is_available() and not tree.embeds_files
         env.update(shims.install(folder, env, keys["toolchain"], record_to, inputs["debug"], noting, trusts_lists))

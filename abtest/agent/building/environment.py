@@ -36,10 +36,20 @@ def of_build(area: Area, inputs: BuildInputs, fetch: str | None) -> dict[str, st
     return with_settings(env, inputs["env"])
 
 
+def writable(area: Area, fetch: str | None) -> list[str]:
+    """The folders of `of_build` that a build writes to."""
+    return [os.path.join(area.run, "tmp"), area.folder("ccache"), *dependencies(area, fetch)]
+
+
+def dependencies(area: Area, fetch: str | None) -> list[str]:
+    """Their folder, if there is one."""
+    return [] if fetch is None else [area.folder("deps", fetch)]
+
+
 def of_dependencies(area: Area, fetch: str | None) -> dict[str, str]:
     if fetch is None:
         return {}
-    deps = area.folder("deps", fetch)
+    (deps,) = dependencies(area, fetch)
     return {"ABTEST_DEPS": deps, "CARGO_HOME": deps + "/cargo", "GOMODCACHE": deps + "/go"}
 
 

@@ -58,9 +58,9 @@ class Workspace:
         folder = Folder(self.area.slot("f", 0), self.area.blobs, self.area.stored_build)
         folder.become(listing_of(inputs["sources"]))
         remove(self.area.folder("deps", key))
-        outcome, _ = attempts.run(
-            inputs["fetch"] or "", folder.path, environment.of_build(self.area, inputs, key), None
-        )
+        env = environment.of_build(self.area, inputs, key)
+        with self.area.fence(folder.path, *environment.writable(self.area, key)) as fence:
+            outcome, _ = attempts.run(inputs["fetch"] or "", folder.path, env, fence, None)
         if outcome["status"]:
             raise CommandFailed(outcome)
         added = {path: entry for path, entry in folder.read(["."]).items() if path not in inputs["sources"]}

@@ -5,8 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, ContextManager
 
+from ..system import fence
 from .blobs import Blobs
 from .folders import remove
 
@@ -52,6 +54,10 @@ class Area:
 
     def slot(self, kind: str, number: int) -> str:
         return os.path.join(self.run, f"{kind}{number:04}")
+
+    def fence(self, *writable: str) -> ContextManager[fence.Fence | None]:
+        """For a patch's commands in a container. Below `root`, they may change only these folders and their home."""
+        return fence.around(self.root, [self.folder("home"), *writable]) if self.is_contained else nullcontext()
 
     def clear(self) -> None:
         remove(self.run)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import random
-import subprocess
 from concurrent.futures import Executor, Future
 from typing import Any, Mapping
 
@@ -12,7 +11,7 @@ from ..cache.area import Area
 from ..cache.folders import remove
 from ..protocol import LayoutSpec
 from . import go_objects
-from .link import RelinkFailed
+from .link import run_linker
 from .survey import rounded_up
 from .toolchain import Linked, LinkFolders, Records
 
@@ -49,9 +48,7 @@ class GoToolchain:
                 lines = [*(f"packagefile {name}={file}" for name, file in files.items()), *record["settings"]]
                 file.write(os.fsencode("\n".join(lines) + "\n"))
             command = [record["linker"], "-o", output, "-importcfg", settings, *record["arguments"], "-w", main]
-            done = subprocess.run(command, cwd=folder, env=record["env"], stdin=subprocess.DEVNULL, capture_output=True)
-            if done.returncode:
-                raise RelinkFailed("linking it again failed: " + done.stderr.decode(errors="replace").strip()[-300:])
+            run_linker(self.area, folder, command, folder, record["env"])
             return Linked(self.folders.keep(output), (record["tree"],), has_address=False)
 
     def _archive(self, record: Mapping[str, Any], package: str, sizes: Sizes, folder: str) -> str:

@@ -30,6 +30,16 @@ class RelinkFailed(Exception):
     pass
 
 
+def run_linker(area: Area, folder: str, command: list[str], cwd: str, env: dict[str, str] | None = None) -> None:
+    """The command comes from a patch's build, and so may write only to its `folder`."""
+    with area.fence(folder) as fence:
+        done = subprocess.run(
+            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, preexec_fn=fence
+        )
+    if done.returncode:
+        raise RelinkFailed("linking it again failed: " + done.stderr.decode(errors="replace").strip()[-300:])
+
+
 class RecordedLink:
     def __init__(self, area: Area, record: Mapping[str, Any], parsed: dict[str, list[Member]], lld: str | None) -> None:
         """`parsed` keeps the members of each blob, since builds share most of their inputs.
@@ -71,9 +81,7 @@ class RecordedLink:
             arguments.append(f"-Ttext-segment={address:#x}" if is_gnu else f"--image-base={address:#x}")
         # Libraries that only the libraries need were not saved; the first link has checked them.
         command = [*self.linker, *arguments, "--allow-shlib-undefined", "--build-id=none", "-o", output]
-        done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True)
-        if done.returncode:
-            raise RelinkFailed("linking it again failed: " + done.stderr.decode(errors="replace").strip()[-300:])
+        run_linker(self.area, folder, command, cwd)
         with open(output, "r+b") as linked:
             _set_search_path(linked, elf.search_path(content.of(output)), os.fsencode(self.record["search_path"]))
             if address is not None:

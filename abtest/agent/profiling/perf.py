@@ -54,6 +54,7 @@ class Perf:
     def __init__(self, arm: PlacedArm, options: str, cpus: Sequence[int]) -> None:
         """It keeps off the `cpus` that are measured, if there are others."""
         self.keeper = arm.keeper.pid
+        arm.keeper.ask("allow_inspection", True)
         self.output = arm.state + ".perf"
         pids = ",".join(map(str, [self.keeper, *arm.keeper.ask("servers")]))
         others = set(host.cores()) - set(cpus) or set(cpus)

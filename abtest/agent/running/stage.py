@@ -94,7 +94,9 @@ class Stage:
             if instrument:
                 instrument(arm)
             tracing: Tracing | None = "with probes" if request.traced else None
-            arm.keeper = Keeper(arm.env["PWD"], arm.env, self.cpus, self.area.run, tracing, arm.breakpoints)
+            writable = arm.folder, os.path.dirname(arm.state), *environment.dependencies(self.area, arm.artifacts.fetch)
+            with self.area.fence(*writable) as fence:
+                arm.keeper = Keeper(arm.env["PWD"], arm.env, self.cpus, self.area.run, fence, tracing, arm.breakpoints)
             if drawn:
                 arm.keeper.ask("fix_addresses")
             if "instructions" in self.scenario["wanted"]:
@@ -148,7 +150,9 @@ class Stage:
 
     def _place(self, spec: ArmSpec, artifacts: Artifacts, binaries: dict[str, Linked]) -> PlacedArm:
         folder = self.placer.place(spec["slot"], artifacts, binaries, self.differing, self.scenario["name"])
-        state = os.path.join(self.area.scratch, f"{spec['slot']:04}")
+        # Beside its state are the other files that its commands write for the agent, such as a server's log.
+        state = os.path.join(self.area.scratch, f"{spec['slot']:04}", "s")
+        os.mkdir(os.path.dirname(state))
         arm = PlacedArm(spec, artifacts, folder, state)
         arm.from_template = self.templates[self.scenario["name"]].copy_to(arm.variant, state)
         if not arm.from_template:

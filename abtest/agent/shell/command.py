@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
-import json
 import os
 import re
 import resource
@@ -13,7 +12,7 @@ import shutil
 import signal
 import tempfile
 import time
-from typing import IO, Any, Sequence
+from typing import IO, Any, Callable, Sequence
 
 from ..protocol import CommandResult, Observation
 from ..system import processes
@@ -28,6 +27,9 @@ _SLOW_TICK, _FAST_TICK = 0.25, 0.004
 # command starts once it is this process's to wait for.
 _DETACHED = '(read _ <&8; exec /bin/sh -c "$0" 8<&- 9>&-) & echo $! >&9'
 _PLAIN_WORDS = re.compile(r"[\w./+-]+( +[\w./+=:,@-]+)*", re.ASCII)
+
+
+Log = Callable[[str], object]
 
 
 class _WakeUp:
@@ -50,8 +52,9 @@ class _WakeUp:
 class _Watch:
     """What a timer does while the command runs."""
 
-    def __init__(self, outputs: Sequence[IO[bytes]], timeout: float, wanted: Sequence[Observation]) -> None:
+    def __init__(self, outputs: Sequence[IO[bytes]], timeout: float, wanted: Sequence[Observation], log: Log) -> None:
         self.outputs = outputs
+        self.log = log
         self.deadline = time.monotonic() + timeout
         self.wanted = wanted
         self.parent = os.getppid()
@@ -96,12 +99,12 @@ class _Watch:
         self.server_memory = max(self.server_memory, sum(map(processes.peak_memory, family)))
 
     def pass_on_output(self) -> None:
-        """To abtest, ahead of the reply that it waits for. One short write cannot be cut in two by a kill."""
+        """In short pieces, whose writing a kill cannot cut in two."""
         end = os.fstat(self.outputs[0].fileno()).st_size
         self.passed_on = max(min(self.passed_on, end), end - _MOST_PASSED_ON)
         while self.passed_on < end:
             new = os.pread(self.outputs[0].fileno(), _AT_ONCE, self.passed_on)
-            os.write(1, json.dumps({"printed": new.decode(errors="replace")}).encode() + b"\n")
+            self.log(new.decode(errors="replace"))
             self.passed_on += len(new) or end
 
     def kill(self) -> None:
@@ -110,7 +113,7 @@ class _Watch:
                 os.killpg(self.group, signal.SIGKILL)
 
 
-def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[Observation] = ()) -> CommandResult:
+def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[Observation], log: Log) -> CommandResult:
     """The caller fills in what only it knows: the phase, the arm, what was left running, and the instructions."""
     with output_file() as out, output_file() as err:
         actions: list[tuple[Any, ...]] = [
@@ -118,7 +121,7 @@ def execute(line: str, env: dict[str, str], timeout: float, wanted: Sequence[Obs
             (os.POSIX_SPAWN_DUP2, out.fileno() if "stdout" in wanted else 0, 1),
             (os.POSIX_SPAWN_DUP2, 1 if "merged" in wanted else err.fileno(), 2),
         ]
-        watch = _Watch((out, err), timeout, wanted)
+        watch = _Watch((out, err), timeout, wanted, log)
         signal.signal(signal.SIGALRM, watch.tick)
         cpu_before = processes.cpu_seconds() if "cpu" in wanted else 0
         program = _program(line, env)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import io
+import json
 import os
 import pickle
 import signal
 import tempfile
 import traceback
-from functools import partial
 from multiprocessing.connection import Connection, Pipe
-from typing import Any, Callable, Literal, Sequence
+from typing import Any, Callable, Literal, NoReturn, Sequence
 
 from ..protocol import CommandResult, Observation
 from ..system import processes
+from ..system.fence import Fence
 from ..tracing import notes, tracer
 from ..tracing.breakpoints import Breakpoints
 from ..tracing.trace import Process, Trace
@@ -22,6 +24,7 @@ from .idling import Idling, outlived
 
 Question = Literal[
     "fix_addresses",
+    "allow_inspection",
     "pin",
     "last_words",
     "set_variables",
@@ -40,6 +43,13 @@ _GRACE = 0.25
 _ends: set[Connection] = set()
 
 
+class _PlainData(pickle.Unpickler):
+    """A keeper is inside its commands' fence, so nothing that it sends may make the agent run code."""
+
+    def find_class(self, module: str, name: str) -> NoReturn:
+        raise pickle.UnpicklingError(f"A keeper has sent {module}.{name}, which is not plain data.")
+
+
 class Keeper:
     def __init__(
         self,
@@ -47,6 +57,7 @@ class Keeper:
         env: dict[str, str],
         cpus: Sequence[int],
         temp: str,
+        fence: Fence | None = None,
         tracing: Tracing | None = None,
         breakpoints: Breakpoints | None = None,
         note_end: Callable[[Process], None] | None = None,
@@ -61,7 +72,12 @@ class Keeper:
                 for end in _ends:  # else a keeper would not notice that the agent is gone
                     end.close()
                 tempfile.tempdir = temp
-                keep = partial(_keep, theirs, folder, env, cpus)
+
+                def keep() -> None:
+                    if fence:
+                        _enter(fence, theirs, is_traced=self._trace is not None)
+                    _keep(theirs, folder, env, cpus)
+
                 if self._trace:
                     settings = tracing == "with probes", theirs.close, breakpoints, env.get(notes.VARIABLE), note_end
                     pickle.dump(tracer.traced(keep, *settings), self._trace)
@@ -85,8 +101,12 @@ class Keeper:
         return self.channel.poll()
 
     def finish(self) -> CommandResult:
-        result: CommandResult = self.channel.recv()
-        return result
+        """What a build prints meanwhile goes on to abtest, ahead of the reply that it waits for."""
+        answer: CommandResult | str = self._receive()
+        while isinstance(answer, str):
+            os.write(1, json.dumps({"printed": answer}).encode() + b"\n")
+            answer = self._receive()
+        return answer
 
     def run(self, line: str, timeout: float, wanted: Sequence[Observation] = (), **env: str) -> CommandResult:
         self.start(line, timeout, wanted, **env)
@@ -94,7 +114,10 @@ class Keeper:
 
     def ask(self, question: Question, *arguments: Any) -> Any:
         self.channel.send((question, arguments))
-        return self.channel.recv()
+        return self._receive()
+
+    def _receive(self) -> Any:
+        return _PlainData(io.BytesIO(self.channel.recv_bytes())).load()
 
     def end(self) -> Trace | None:
         """Interrupt what runs, run the last words if any were left, and kill all that remains."""
@@ -117,6 +140,18 @@ class Keeper:
         return trace if trace.is_complete else None
 
 
+def _enter(fence: Fence, channel: Connection, is_traced: bool) -> None:
+    """Commands must not reach the keeper that times them. A traced one stays open to its tracer, and so to them.
+
+    It therefore gives up all that it has inherited from the agent, whose requests and replies are in pipes.
+    """
+    fence()
+    processes.allow_inspection(is_traced)
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for descriptor in set(map(int, os.listdir("/proc/self/fd"))) - {2, channel.fileno(), nothing}:
+        os.dup2(nothing, descriptor, inheritable=False)  # not closed, since Python's objects still hold these numbers
+
+
 def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[int]) -> None:
     processes.adopt_orphans()
     os.chdir(folder)
@@ -127,7 +162,7 @@ def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[
     def run(line: str, timeout: float, wanted: Sequence[Observation], extra: dict[str, str]) -> CommandResult:
         known = processes.children(os.getpid()) if "leftovers" in wanted else []
         with idling.interrupted():
-            outcome = command.execute(line, {**env, "PWD": folder, **extra}, timeout, wanted)
+            outcome = command.execute(line, {**env, "PWD": folder, **extra}, timeout, wanted, channel.send)
         outcome["left_running"] = "leftovers" in wanted and outlived(known, _GRACE * outcome["wall"])
         return outcome
 
@@ -137,6 +172,7 @@ def _keep(channel: Connection, folder: str, env: dict[str, str], cpus: Sequence[
     answers: dict[str, Callable[..., Any]] = {
         "run": run,
         "fix_addresses": processes.fix_addresses,
+        "allow_inspection": processes.allow_inspection,
         "pin": processes.pin,
         "last_words": leave,
         "set_variables": env.update,

@@ -15,7 +15,7 @@ LINUX = sys.platform == "linux"
 TICK = 1 / os.sysconf("SC_CLK_TCK")
 # A kernel may be built without that file. Every process must then be asked for its parent, which is slower.
 _LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
 _CAPABILITIES_VERSION_3 = 0x20080522
 _ASK, _ADDR_NO_RANDOMIZE = 0xFFFFFFFF, 0x40000  # for personality(2)
 
@@ -35,6 +35,12 @@ def adopt_orphans() -> None:
     """A daemon that leaves its process group and session still stays below this process."""
     if LINUX:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def allow_inspection(is_allowed: bool) -> None:
+    """Whether others of this user may trace this process, and open its memory. Programs that it starts allow that."""
+    if LINUX:
+        ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, is_allowed, 0, 0, 0)
 
 
 def pin(cpus: Sequence[int]) -> None:

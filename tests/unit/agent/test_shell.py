@@ -33,7 +33,7 @@ def test_a_line_means_what_it_would_to_the_shell(tmp_path, line, script, status,
 
 
 def test_a_trace_ends_with_its_keeper_and_takes_what_is_left_with_it(tmp_path):
-    keeper = Keeper(str(tmp_path), dict(os.environ), (), str(tmp_path), "with probes")
+    keeper = Keeper(str(tmp_path), dict(os.environ), (), str(tmp_path), tracing="with probes")
     keeper.run("sleep 1000 & echo $! $PPID >pids", 10)
     left, itself = map(int, (tmp_path / "pids").read_text().split())
     os.kill(itself, signal.SIGKILL)
