@@ -12,6 +12,8 @@ scenarios:
     metric: [wrk, p99]
 """
 _STAGES, _BATCH = 15, 50
+# A request takes about a millisecond. With much less, its p99 would be the time that an idle core takes to wake.
+_STEPS_OF_A_REQUEST = 600_000
 
 
 def _server(salt: int, batch: int, work: int) -> dict[str, str]:
@@ -49,6 +51,8 @@ int main(int count, char **words)
 	for (int client; (client = accept(listener, 0, 0)) >= 0; close(client))
 		while (read(client, request, sizeof request) > 0) {{
 			{" ".join(f"stage{number}();" for number in range(_STAGES))}
+			for (int step = 0; step < {_STEPS_OF_A_REQUEST}; step++)
+				state = (state ^ state >> 31) * 0x94d049bb133111eb;
 			tidy_up();
 			send(client, page, strlen(page), MSG_NOSIGNAL);
 		}}
@@ -59,10 +63,12 @@ int main(int count, char **words)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to abtest.")
-    parser.add_argument("--work", type=int, default=10_000, help="steps of housekeeping for each request")
+    parser.add_argument("--work", type=int, default=32_000, help="steps of housekeeping for each request")
     arguments, others = parser.parse_known_args()
     with scratch() as repo:
         commit(repo, "Start", {"abtest.yaml": _CONFIG, **_server(0, 1, arguments.work)})
         commit(repo, "Tidy up in batches", _server(100, _BATCH, arguments.work))
         show(repo, "bisect", "HEAD~..", "--metric", "p99", "--until", "found", *others)
-        show(repo, "compare", "HEAD~..", "--metric", "wrk", "--no-layouts", "--budget", "1m", *others)
+        show(
+            repo, "compare", "HEAD~..", "--metric", "wrk", "--no-layouts", "--threshold", "5", "--budget", "1m", *others
+        )

@@ -125,7 +125,7 @@ class Bisection:
             seeks_hidden=self._plan.find == "hidden",
             may_have_saved=_may_have_saved(metric, effect, clues),
             blur=log_ratio(effect.rounding) + log_ratio(effect.accident),
-            rests_on_a_finding=self._plan.policy.rests_on_a_finding,
+            rests_on_a_finding=self._plan.policy.rests_on_a_finding or self._plan.until == "found",
             not_run=frozenset() if self._plan.find == "hidden" else self._not_run(),
         )
         self.searched[span] = SearchedStep(self._context, self._sampler, span, hunks, target, brief)

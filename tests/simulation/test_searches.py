@@ -35,16 +35,15 @@ def test_the_end_of_the_budget_leaves_suspects_that_hold_the_culprit():
     assert not attempt.right and culprit <= step.search.conclusion.suspects < set(step.hunks.hunks)
 
 
-def test_beside_a_large_culprit_a_review_seeks_a_comparable_one_and_spends_less_on_the_rest():
-    def tries(*faults, command):
-        return [
-            searches.attempt(searches.Plant(faults, hunks=6, offsets=4, command=command), seed) for seed in range(12)
-        ]
+@pytest.mark.parametrize("brief", [{"command": "review"}, {"until": "found"}], ids=["review", "until found"])
+def test_beside_a_large_culprit_a_brief_search_seeks_a_comparable_one_and_spends_less_on_the_rest(brief):
+    def tries(*faults, **options):
+        return [searches.attempt(searches.Plant(faults, hunks=6, offsets=4, **options), seed) for seed in range(12)]
 
-    bisects, reviews = (tries((40, 1), command=command) for command in ("bisect", "review"))
-    assert all(each.right for each in reviews)
-    assert sum(each.seconds for each in reviews) < 0.8 * sum(each.seconds for each in bisects)
-    assert sum(not each.right for each in tries((60, 1), (25, 1), command="review")) <= allowed_misses(12, 5)
+    thorough, shorter = tries((40, 1)), tries((40, 1), **brief)
+    assert all(each.right for each in shorter)
+    assert sum(each.seconds for each in shorter) < 0.8 * sum(each.seconds for each in thorough)
+    assert sum(not each.right for each in tries((60, 1), (25, 1), **brief)) <= allowed_misses(12, 5)
 
 
 def test_a_review_that_has_named_a_hunk_goes_on_until_the_series_is_over_the_threshold():
