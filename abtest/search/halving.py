@@ -55,8 +55,8 @@ class Halving:
         self._uncuttable: set[Pair] = set()
         # Where this is finite, savings are sought too, and every part is measured until it would show one so large.
         self.saving_sought: LogRatio = math.inf
-        # A stretch is measured until it would show a cost of this size.
-        self.cost_sought: LogRatio = SETTLED * threshold
+        # A stretch is settled by this, which can be larger than the threshold once a culprit is known.
+        self.least_that_matters = threshold
 
     def find(self) -> Group | None:
         """The next group that costs or saves, or None once no part is likely to."""
@@ -92,7 +92,7 @@ class Halving:
     def _moves(self, part: Pair, sign: int) -> bool | None:
         stretch = self._stretch_around(part) or part
         whole = self._guesser.estimate(stretch).times(sign)
-        whole_moves = whole.reaches(self._threshold, self.cost_sought)
+        whole_moves = whole.reaches(self._threshold, SETTLED * self.least_that_matters, minor=self.least_that_matters)
         if part == stretch:
             return whole_moves
         least, expected = max(self._threshold, self.saving_sought / 2), self.saving_sought

@@ -84,7 +84,7 @@ class StepSearch:
         if brief.seeks_hidden:
             costs.append(SETTLED * brief.threshold)
         self._halving.saving_sought = min(costs, default=math.inf)
-        self._halving.cost_sought = SETTLED * self._least_that_matters()
+        self._halving.least_that_matters = self._least_that_matters()
         if group := self._halving.find():
             self._groups.append(group)
             self._halving.look_at(_NOTHING if group.saves else self._subsets.sources_of(group.hunks))
@@ -185,7 +185,7 @@ class StepSearch:
             gap = nearest_zero(self._oracle, pairs)
             least = threshold + len(pairs) * self.brief.blur
             expected = max(SETTLED * least, self._oracle.estimate(step).size / 2)
-            answers[pairs] = gap.unsigned.reaches(least, expected)
+            answers[pairs] = gap.unsigned.reaches(least, expected, minor=self._least_that_matters())
         return answers
 
     def _measure_balance(self) -> bool:

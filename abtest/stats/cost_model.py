@@ -59,14 +59,17 @@ class Estimate:
     def times(self, sign: int) -> "Estimate":
         return self if sign > 0 else replace(self, size=-self.size)
 
-    def reaches(self, least: LogRatio, expected: LogRatio = math.inf, prior: float = 0.5) -> bool | None:
+    def reaches(
+        self, least: LogRatio, expected: LogRatio = math.inf, prior: float = 0.5, minor: LogRatio = 0
+    ) -> bool | None:
         """Yes if it is at least `least`, and likely not zero. No if it is less, and likely not as much as `expected`.
 
         None means that it takes more trials to say. `prior` is the probability of yes before any trial.
+        A size below `minor` is not worth those trials, so unless it is likely already, it counts as less than `least`.
         """
         if self.size >= least and self.size > self.margin(prior):
             return True
-        is_small = self.size < least and self.size + self.margin(1 - prior) < expected
+        is_small = self.size < max(least, minor) and self.size + self.margin(1 - prior) < expected
         return False if is_small or self.trials >= MOST_TRIALS else None
 
 

@@ -66,3 +66,10 @@ def test_a_guess_that_is_looked_at_after_every_trial_is_seldom_wrong():
 
     assert sum(answer(0, seed) for seed in range(2000)) <= 2000 * (1 - LIKELY)
     assert sum(not answer(0.05, seed) for seed in range(2000)) <= 2000 * (1 - LIKELY)
+
+
+def test_a_minor_size_is_a_no_unless_it_is_likely_already():
+    in_doubt, likely = Estimate(0.04, 0.04, trials=8), Estimate(0.04, 0.001, trials=8)
+    assert in_doubt.reaches(0.01, 0.27) is None and in_doubt.reaches(0.01, 0.27, minor=0.09) is False
+    assert likely.reaches(0.01, 0.27, minor=0.09) is True
+    assert Estimate(0.04, 0.2, trials=2).reaches(0.01, 0.27, minor=0.09) is None
