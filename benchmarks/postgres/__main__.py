@@ -1,13 +1,14 @@
 """In Docker: the figures of docs/performance.md, and the cases of docs/postgres.md."""
 
 import argparse
+import os
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
 from benchmarks import sooner
 from benchmarks.cluster.hosts import Hosts
-from benchmarks.common import WORK, reported, show
+from benchmarks.common import WORK, earlier_release, reported, show
 from benchmarks.postgres import breakdown, cold, series, source
 
 _FILES = {
@@ -55,7 +56,11 @@ def main() -> None:
     parser.add_argument("--version", type=int, choices=source.SUITES, default=source.NEWEST, help="of Debian's source")
     parser.add_argument("--source", type=Path, help="a folder with PostgreSQL's source, instead of Debian's")
     parser.add_argument("--repeats", type=int, default=3, help="of `sooner` and `two-percent`")
+    parser.add_argument("--release", metavar="COMMIT", help="run this earlier abtest in the place of today's")
     arguments, others = parser.parse_known_args()
+    if arguments.release:
+        os.environ.setdefault("ABTEST_HOME", str(WORK / "home"))
+        os.environ.update(earlier_release(arguments.release))
     repo = source.checkout(arguments.version, arguments.source)
     words = {_SERIES_OF_OTHER_CASES.get(arguments.case), *chain.from_iterable(_CASES[arguments.case])}
     for name, patches in series.for_version(source.version_of(repo)).items():
@@ -76,7 +81,7 @@ def main() -> None:
         print(f"A plain cold build: {cold.seconds(repo, in_docker='local' not in others):.0f} s", flush=True)
     for command in _CASES[arguments.case]:
         show(repo, *command, *others)
-    if arguments.case in ("base", "main", "twenty", "hundred", "five"):
+    if arguments.case in ("base", "main", "twenty", "hundred", "five") and not arguments.release:
         breakdown.show(repo)
 
 

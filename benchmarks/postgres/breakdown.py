@@ -16,7 +16,8 @@ def show(repo: Path) -> None:
     print(f"{result.cost.compiled} builds: {result.cost.build_seconds:.0f} s")
     print(f"{len(trials)} trials: {set_up:.0f} s of set-up, {set_up / arms:.2f} s an arm,", end=" ")
     print(f"and {sum(trial.seconds for trial in trials) - set_up:.0f} s of rounds")
-    pair = _most_measured(trials, result.scenarios[0].metric)
+    first = result.scenarios[0]
+    pair = _most_measured([trial for trial in trials if trial.scenario == first.name], first.metric)
     spread, within = (100 * math.sqrt(value) for value in (variance(pair.typical), fmean(pair.errors)))
     print(f"{len(pair)} trials of one pair differ by {spread:.1f}%; their runs alone would give {within:.1f}%")
 
