@@ -29,6 +29,8 @@ class SeriesCode:
         self._ends = ends
         self.hunks = list(code_hunks.among(repo, series, ends))
         self.files = {hunk.file for hunk in series.hunks.values()}
+        # Where one patch edits the lines of another, the code between the two is in neither of the builds that are traced.
+        self._overlapping = {unit for later, earlier in series.relations.required.items() for unit in (later, *earlier)}
         self._holders: dict[int, Holders] = {}
         self._holds = cache(self._find_holds)
 
@@ -175,6 +177,8 @@ class SeriesCode:
                 answers.append(True)
             elif is_in_doubt or None in held or _is_out_of_sight(hunk, sighting, bool(unexplained)):
                 answers.append(None)
+            elif hunk.hunk.id in self._overlapping and _may_be_entered(hunk, observed):
+                answers.append(None)
             else:
                 answers.append(False)
         return answers
@@ -191,6 +195,12 @@ def _is_seen(hunk: CodeHunk, end: int, sighting: Sighting) -> bool:
     changed = {function.symbol for function in sighting.changed.functions}
     entered = (each.partition(" ") for each in sighting.observed.entered)
     return any(symbol and symbol not in changed and hunk.defines(name, symbol) for name, _, symbol in entered)
+
+
+def _may_be_entered(hunk: CodeHunk, observed: Observed) -> bool:
+    """A function of this native hunk was, or it has a macro or a table, which any function may use."""
+    entered = {each.partition(" ")[0] for each in observed.entered}
+    return any(each.kind != "function" or each.names & entered for each in hunk.definitions)
 
 
 def _is_out_of_sight(hunk: CodeHunk, sighting: Sighting, is_anything_unexplained: bool) -> bool:

@@ -70,6 +70,14 @@ def test_hunks_are_told_apart_and_words_are_no_code(project, compiler):
     assert seen(project, *patches, build=f"{compiler} -O2 main.c tables.c -o app", run="./app") == [[1], [2, 3], []]
 
 
+def test_a_hunk_that_a_later_patch_undoes_is_not_said_never_to_have_run(project):
+    project.commit(C_FILES)
+    changes = [("% 7", "% 9"), ("% 9", "% 7"), ("+ 33", "+ 34"), ("+ 34", "+ 35"), ("sink = 11", "sink = 12")]
+    patches = [{"main.c": change} for change in changes]
+    patches += [{"limits.h": change} for change in (("HOT 3", "HOT 11"), ("HOT 11", "HOT 3"))]
+    assert seen(project, *patches, **C) == [[], [3, 4, 5], [1, 2, 6, 7]]
+
+
 def test_a_macro_that_leads_to_too_many_names_is_unknown(project, monkeypatch):
     monkeypatch.setattr("abtest.exercising.holders._MOST_NAMES", 0)
     project.commit(C_FILES)
