@@ -95,7 +95,10 @@ def noise(present: bool) -> Iterator[None]:
 
 
 def earlier_release(commit: str) -> dict[str, str]:
-    """The variables with which ABTEST is that of an earlier commit, with a home of its own."""
+    """The variables with which ABTEST is that of an earlier commit, with a home of its own.
+
+    It runs in this Python, so the packages that it needs must be installed here too.
+    """
     folder = WORK / f"abtest-{commit}"
     if not folder.exists():
         git(Path(__file__).parent, "clone", "--quiet", "--no-checkout", "..", folder)
