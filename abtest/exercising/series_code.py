@@ -175,9 +175,7 @@ class SeriesCode:
             is_the_only_cause = suspects == [hunk] and (is_a_mystery or None in held)
             if True in held or _is_seen(hunk, end, sighting) or is_the_only_cause:
                 answers.append(True)
-            elif is_in_doubt or None in held or _is_out_of_sight(hunk, sighting, bool(unexplained)):
-                answers.append(None)
-            elif hunk.hunk.id in self._overlapping and _may_be_entered(hunk, observed):
+            elif is_in_doubt or None in held or _is_out_of_sight(hunk, sighting, bool(unexplained)) or (hunk.hunk.id in self._overlapping and _may_be_entered(hunk, observed)):
                 answers.append(None)
             else:
                 answers.append(False)
