@@ -29,7 +29,7 @@ class SeriesCode:
         self._ends = ends
         self.hunks = list(code_hunks.among(repo, series, ends))
         self.files = {hunk.file for hunk in series.hunks.values()}
-        # Where one patch edits the lines of another, the code between the two is in neither of the builds that are traced.
+        # Where one patch edits the lines of another, the code between the two is in neither traced build.
         self._overlapping = {unit for later, earlier in series.relations.required.items() for unit in (later, *earlier)}
         self._holders: dict[int, Holders] = {}
         self._holds = cache(self._find_holds)
@@ -175,10 +175,11 @@ class SeriesCode:
             is_the_only_cause = suspects == [hunk] and (is_a_mystery or None in held)
             if True in held or _is_seen(hunk, end, sighting) or is_the_only_cause:
                 answers.append(True)
-            elif is_in_doubt or None in held or _is_out_of_sight(hunk, sighting, bool(unexplained)) or (hunk.hunk.id in self._overlapping and _may_be_entered(hunk, observed)):
+            elif is_in_doubt or None in held or _is_out_of_sight(hunk, sighting, bool(unexplained)):
                 answers.append(None)
             else:
-                answers.append(False)
+                may_run_in_between = hunk.hunk.id in self._overlapping and _may_be_entered(hunk, observed)
+                answers.append(None if may_run_in_between else False)
         return answers
 
 
