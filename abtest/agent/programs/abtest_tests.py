@@ -11,6 +11,7 @@ import json
 import math
 import os
 import re
+import resource
 import subprocess
 import sys
 import time
@@ -26,6 +27,8 @@ _LARGEST_GROUP, _PARTS = 200, 6
 _SECONDS, _NEAR_ENOUGH, _MOST_REPEATS = 0.03, 1.5, 10_000_000
 # It is timed so many times, unless that has already taken more seconds than a stall of the machine would.
 _TRIES, _LONGEST_STALL = 3, 1.0
+# Wall time counts only beyond this multiple of CPU time, since a busy machine stretches it so far.
+_STRETCH_OF_A_BUSY_MACHINE = 5
 _PYTEST = ["-q", "-o", "addopts=", "-p", "no:cacheprovider"]  # the project's options may ask for coverage, or workers
 
 Suites = Dict[str, List[str]]  # the names of the tests, by their program or file
@@ -85,6 +88,11 @@ def _ctest_command(program: str, tests: list[str], count: int) -> str:
     return f"top=$PWD; cd {word(properties.get('WORKING_DIRECTORY', _OUT))} && {' '.join(words)}"
 
 
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def _repeats(command: Callable[[int], str]) -> int:
     """How often a test fits into `_SECONDS`. One that fails when it is repeated is run once."""
 
@@ -92,10 +100,10 @@ def _repeats(command: Callable[[int], str]) -> int:
         """The least of a few tries, since a stall of the machine would pass for a long test."""
         tries: list[float] = []
         while len(tries) < _TRIES and sum(tries) < _LONGEST_STALL:
-            start = time.perf_counter()
+            start, cpu = time.perf_counter(), _cpu_of_children()
             if subprocess.run(command(count), shell=True, input=b"", capture_output=True).returncode:
                 return math.inf
-            tries.append(time.perf_counter() - start)
+            tries.append(max(_cpu_of_children() - cpu, (time.perf_counter() - start) / _STRETCH_OF_A_BUSY_MACHINE))
         return min(tries)
 
     count, taken = 1, seconds(1)
