@@ -13,14 +13,14 @@ struct Order { std::string customer; long cents; };
 class Ledger {
 public:
 	std::vector<Order> orders;
-	__attribute__((noinline)) long owed(const std::string &name) const;
+	__attribute__((noinline)) long owed(long least) const;
 };
 
-long Ledger::owed(const std::string &name) const
+long Ledger::owed(long least) const
 {
 	long sum = 0;
 	for (const auto &order : orders)
-		if (order.customer == name)
+		if (order.cents >= least)
 			sum += order.cents;
 	return sum;
 }
@@ -33,7 +33,7 @@ int main()
 		ledger.orders.push_back({"a customer with the number " + std::to_string(n % 50), n});
 	long all = 0;
 	for (int n = 0; n < 1000; n++)
-		all += ledger.owed(ledger.orders[n].customer);
+		all += ledger.owed(n);
 	std::printf("%ld\\n", all);
 }
 """
