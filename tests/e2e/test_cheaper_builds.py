@@ -79,3 +79,17 @@ def test_a_changed_document_costs_no_clean_build(project, tmp_path):
     project.commit({"Makefile": rules, "README": "old\n", **c_program("return 0;"), **settings})
     assert project.compare(project.series({"README": "new\n", **c_program("return 100;")})).status == 1
     assert (tmp_path / "log").read_text().count("\n") == 2  # the base and its twin
+
+
+def test_a_program_whose_rule_omits_its_library_is_linked_again_without_a_clean_build(project, tmp_path):
+    rules = (
+        "app: main.c | libcost.a started\n\tcc main.c libcost.a -o app\n"
+        "libcost.a: cost.c\n\tcc -c cost.c; ar rcD libcost.a cost.o\n"
+        f"started:\n\techo >>{tmp_path}/log; touch started\n"
+    )
+    main = '#include <stdio.h>\nint cost(void);\nint main(void) { printf("cost %d\\n", cost()); }\n'
+    settings = config("run: ./app", top="build: make\nincremental: true\nartifacts: [app]")
+    project.commit({"Makefile": rules, "main.c": main, "cost.c": "int cost(void) { return 100; }\n", **settings})
+    result = project.compare(project.series({"cost.c": ("100", "150")}), layouts=False)
+    assert round(result.scenarios[0].overall.percent) == 50
+    assert (tmp_path / "log").read_text().count("\n") == 2  # the base and its twin

@@ -108,11 +108,23 @@ class Attempts:
                 tree.redo_the_change()
                 return None
             raise
-        is_doubtful = tree.may_have_hidden_a_header() or tree.provenance.stale or tree.missed_a_product()
-        if steps is None or is_doubtful or tree.unread(steps):
+        if steps is None or tree.may_have_hidden_a_header() or tree.unread(steps) or not self._catches_up():
             tree.redo_the_change()
             return None
         return self._artifacts()
+
+    def _catches_up(self) -> bool:
+        """Have the build make again what it has left out of date. True once nothing is."""
+        tree = self.tree
+        while not tree.missed_a_product():
+            if not tree.delete_stale_products():
+                return not tree.provenance.stale
+            try:
+                if self._build() is None or tree.may_have_hidden_a_header():
+                    return False
+            except CommandFailed:
+                return False
+        return False
 
     def _clean(self) -> FileList:
         tree = self.tree

@@ -42,6 +42,7 @@ class BuildTree:
         self.has_debug_information: bool = state.get("has_debug_information", False)
         self._changed: list[str] = []  # sources, before the build that is under way
         self._deleted: set[str] = set()  # products, likewise
+        self._is_change_built = False  # the build command has run since those sources were changed
 
     def take_out(self) -> None:
         """A build that is cut short never parks its tree, so its half-made files are never built upon."""
@@ -97,6 +98,16 @@ class BuildTree:
             remove(os.path.join(self.folder.path, path))
         self._write_anew(changed)
 
+    def delete_stale_products(self) -> bool:
+        """Rules often do not say that a program rests on a library. True if a further build may mend that."""
+        stale = self.provenance.stale
+        if not stale or not stale <= self.provenance.compiled - self._deleted - self.listing.keys():
+            return False
+        self._deleted |= stale
+        for path in stale:
+            remove(os.path.join(self.folder.path, path))
+        return True
+
     def empty_to(self, listing: FileList, fresh: Collection[str] = ()) -> None:
         """The files in `fresh` get the present time, and all others the time that they are listed with."""
         changed = self.changed_by(listing)
@@ -116,7 +127,7 @@ class BuildTree:
         blobs = (listing[path].blob for path in changed if stat.S_ISREG(listing[path].mode))
         texts = (piece for blob in blobs for piece in self.area.blobs.in_pieces(blob))
         self.embeds_files = self.embeds_files or any(b"incbin" in text or b"INCBIN" in text for text in texts)
-        self.listing, self._changed = listing, changed
+        self.listing, self._changed, self._is_change_built = listing, changed, False
 
     def _write_anew(self, paths: Collection[str]) -> None:
         for path in paths:
@@ -140,7 +151,8 @@ class BuildTree:
             self.includes.start_over()
             self.provenance = Provenance(digests={path: self._digest(path) for path in made})
             return
-        self.provenance.note_build(steps, self._changed, {path: self._digest(path) for path in made}, self.sizes)
+        changed, self._is_change_built = [] if self._is_change_built else self._changed, True
+        self.provenance.note_build(steps, changed, {path: self._digest(path) for path in made}, self.sizes)
         self.includes.note_build()
         self.ever_read |= (steps.compiled | steps.interpreted) & self.listing.keys()
 
