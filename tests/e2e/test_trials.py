@@ -12,6 +12,7 @@ from abtest.errors import AbtestError
 from abtest.experiments import lookup
 from abtest.model import QUEUED
 from abtest.stats import diagnostics
+from abtest.stats.rounds import RoundsRule
 from tests.project import SHELL, codes, config, shell_program
 
 
@@ -36,6 +37,21 @@ def test_phases_run_in_order_on_fresh_state(project, series, tmp_path):
     assert len(arms) == 2 * result.cost.trials
     assert all(arm == ["setup", *["prepare", "run"] * (len(arm) // 2)] for arm in arms)
     assert sum(len(arm) // 2 - 1 for arm in arms) == result.cost.runs  # one run an arm is a warm-up
+
+
+def test_rounds_are_planned_for_what_all_arms_take_together(project, monkeypatch):
+    planned, count = [], RoundsRule.count
+
+    def noting(rule, run, overhead):
+        planned.append((rule.arms, run))
+        return count(rule, run, overhead)
+
+    monkeypatch.setattr(RoundsRule, "count", noting)
+    project.commit(shell_program(0))
+    slow = {"cost.sh": "sleep 0.1\n" + shell_program(500)["cost.sh"]}
+    project.compare(project.series(shell_program(1), slow), **SHELL)
+    with_all_three = [run for arms, run in planned if arms == 3]
+    assert with_all_three and min(with_all_three) >= 0.1 / 3
 
 
 def test_teardown_runs_after_a_failure(project, series, tmp_path):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from statistics import median
+from statistics import fmean
 
 from abtest.agent import protocol
 from abtest.agent.protocol import CommandResult, Observation, WarmedUp
@@ -46,7 +46,7 @@ _LOST_READER = "had a command killed by a broken pipe, which did not happen in e
 class _Pattern:
     """What a trial's rounds will be like, as its warm-up shows."""
 
-    run_seconds: float
+    run_seconds: float  # the mean of all arms, since one may take far longer than the others
     printed: int  # characters in a round
     together: bool = False
     turns: int = 1
@@ -250,14 +250,14 @@ class Trials:
 
     def _pattern(self, job: TrialJob, runs: Runs, first_runs: list[CommandResult], together: bool) -> _Pattern:
         printed = sum(len(run["stdout"]) + len(run["stderr"]) for run in first_runs)
-        seconds = median([run["wall"] for run in first_runs if not run["timed_out"]] or [1.0])
+        seconds = fmean([run["wall"] for run in first_runs if not run["timed_out"]] or [1.0])
         if not (job.scenario.resident and job.rounds and runs.alive):
             return _Pattern(seconds, printed, together)
         # The warm-up had the command's start in it. These turns warm it further, and show how long one takes.
         turns = 1
         for _ in range(_RUNS_TO_TIME_A_TURN):
             (done,) = self.session.call(protocol.RunRounds([runs.alive], False, job.pause_idle, turns))["rounds"]
-            turn_seconds = median([run["wall"] for run in done if runs.values(run, tries=WARM_UP_TRIES)] or [1.0])
+            turn_seconds = fmean([run["wall"] for run in done if runs.values(run, tries=WARM_UP_TRIES)] or [1.0])
             turns = max(1, min(_MOST_TURNS, round(_RESIDENT_RUN / turn_seconds)))
             if turns == 1:
                 break
