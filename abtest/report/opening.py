@@ -37,6 +37,8 @@ def lines(result: Result) -> list[str]:
         effect = worst.findings[0].effect if worst.findings and not worst.claim else worst.overall
         how_much = f"{change(effect)} on {worst.machine}" + f" in {name}" * bool(name)
         how_sure = machines.disagreement(worst.machines) or how_sure
+    if result.review and result.status == Status.PASSED and not any(each.claim for each in result.scenarios):
+        how_sure = "But that holds only for what was measured. Other input to the changed code can be slower."
     for notice in [*worst.gaps, *(each for each in result.warnings if each.code == "benchmark_changed")][:1]:
         first_sentence = notice.text.partition(". ")[0].rstrip(".")
         first_sentence = (
@@ -90,6 +92,8 @@ def _of_suite(result: Result) -> tuple[str, str]:
         who = "Undecided: no slowdown is shown, but the runs are too few for a pass."
     elif faster:
         who = f"Faster in {len(faster):,} of {_counted(listed)}, and none is slower by {threshold:g}% or more."
+    elif result.review:
+        who = f"None of {_counted(listed)} is slower by {threshold:g}% or more."
     else:
         who = f"Nothing is slower by {threshold:g}% or more."
     if faster:

@@ -92,6 +92,11 @@ def test_a_claim_is_judged_on_the_best_case(family, claim, verdict, status):
     assert (result.status, result.uncovered) == (status, [])
 
 
+def test_a_pass_says_that_it_holds_only_for_what_was_measured(family):
+    result = review(family, family.series(FASTER))
+    assert result.status == 0 and "holds only for what was measured" in " ".join(formats.render(result, "text").split())
+
+
 def test_code_that_nothing_runs_is_no_pass_in_any_format(family):
     result = review(family, family.series(NEVER_RUN))
     assert (result.status, result.scenarios, result.uncovered) == (3, [], ["0001#1"])
