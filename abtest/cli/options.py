@@ -214,7 +214,7 @@ _OPTIONS: dict[str, Declaration] = {
         "--time",
     ),
     "notify": _option(headings.WATCH, "CMD", "Run this for each new result, with its JSON on standard input."),
-    "max_size": _option(headings.WATCH, "SIZE", "Hold the cache of builds to this size. Default: 20g."),
+    "max_size": _option(headings.WATCH, "SIZE", "Hold the builds, experiments and site to this size. Default: 20g."),
     "allow_fetch": _flag(headings.WATCH, "--allow-fetch", "Give a series that changes its dependencies a network."),
     # Output.
     "name": _option(headings.OUTPUT, "NAME", "Name the experiment. Later commands take the name in place of its id."),

@@ -15,11 +15,12 @@ import dask
 from abtest.agent import protocol
 from abtest.cluster.line import Line
 from abtest.cluster.messages import Joined, Kept, Offer, Opening
+from abtest.confinement import Confinement
 from abtest.errors import AbtestError, Untestable
 from abtest.execution import jobs, lanes, local
 from abtest.execution.building.sources import BATCH
 from abtest.execution.building.toolchain import digest
-from abtest.execution.executor import Project
+from abtest.execution.executor import Project, run
 from abtest.execution.jobs import Site
 from abtest.execution.local import LocalExecutor
 from abtest.model import Build
@@ -37,6 +38,8 @@ class Hosting:
         project = self._on_this_host(opening, offer, Path(stack.enter_context(tempfile.TemporaryDirectory())))
         stack.enter_context(turn(f"a worker of {opening.experiment}", self._hear, shared=True))
         line.files(project.base)
+        if project.confinement:
+            project = replace(project, confinement=_fresh_for_this_worker(project.confinement, offer, stack))
         runner = local.runner_for(project, self._hear, portable=True, withheld=_set_by_the_nanny(line.worker))
         site = lanes.look_around(runner, project, line, self._hear)
         idle = dict(site.idleness)
@@ -48,6 +51,10 @@ class Hosting:
         recipe = replace(project.recipe, env={**project.recipe.env, "ABTEST_MACHINE": self.joined.kind})
         project = replace(project, recipe=recipe, machine=self.joined.kind)
         self._lanes = lanes.Lanes(runner, stack, project, line, self._hear, site)
+        for copy in (0, 1) if opening.builds_the_base else ():
+            built = run(self._lanes, jobs.BuildJob(project.base, "the base", copy=copy))
+            if isinstance(built, jobs.Failure):
+                raise AbtestError(f"The base's {built.error()}")
 
     def _on_this_host(self, opening: Opening, offer: Offer, folder: Path) -> Project:
         project, recipe = opening.project, opening.project.recipe
@@ -108,6 +115,16 @@ class Hosting:
             self._line.ask("keep_piece", transfer, piece)
             start += len(piece)
         self._line.ask("keep_pieces_as", transfer, name)
+
+
+def _fresh_for_this_worker(confinement: Confinement, offer: Offer, stack: ExitStack) -> Confinement:
+    """Workers that share a host have other cores. The copy lasts for one experiment, unless its worker is killed."""
+    from abtest.runners import container  # the Docker SDK takes a while to import
+
+    copy = f"{confinement.copy}-{digest(offer.cpus)[:8]}"
+    container.drop_copy(copy)
+    stack.callback(container.drop_copy, copy)
+    return replace(confinement, copy=copy)
 
 
 def _set_by_the_nanny(worker: Any) -> list[str]:

@@ -40,6 +40,7 @@ class Opening:
     experiment: str
     project: Project
     image_files: str | None  # a tree
+    builds_the_base: bool = False  # each worker does as it joins, so that its own cache has it
 
 
 @dataclass(frozen=True)

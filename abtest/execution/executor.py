@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from abtest.confinement import Confinement
 from abtest.execution.jobs import Job, JobResult
 from abtest.model import Recipe
 from abtest.progress import Listener
@@ -33,9 +34,8 @@ class Project:
     machine: str = ""  # the kind, on a worker
     experiment: str = ""  # its id
     untracked: tuple[str, ...] = ()  # files of the series that may be products of an earlier build
-    absent: tuple[
-        str, ...
-    ] = ()  # files that Git LFS has not fetched; with a slash, submodules that are not checked out
+    absent: tuple[str, ...] = ()  # files that Git LFS has not fetched; with a slash, submodules that are missing
+    confinement: Confinement | None = None  # of its containers
 
 
 OpenExecutor = Callable[[Project, Private, Listener], AbstractContextManager[Executor]]

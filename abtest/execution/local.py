@@ -39,7 +39,7 @@ def runner_for(project: Project, listener: Listener, portable: bool = False, wit
         return local.runner(portable, withheld)
     from abtest.runners import container  # the Docker SDK takes a while to import
 
-    return container.runner(project.recipe, listener, project.image_id)
+    return container.runner(project.recipe, listener, project.image_id, project.confinement)
 
 
 class LocalExecutor:

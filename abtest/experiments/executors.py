@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
+from abtest import confinement
 from abtest.cluster.access import Access
 from abtest.errors import AbtestError
 from abtest.execution import conditions, lanes, local
@@ -75,6 +76,7 @@ def project_of(plan: Plan, name: str, logs: str) -> Project:
         experiment=name,
         absent=plan.absent,
         untracked=plan.variants.untracked,
+        confinement=confinement.current(),
     )
 
 

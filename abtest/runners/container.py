@@ -9,9 +9,8 @@ import os
 import socket
 import struct
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -20,6 +19,7 @@ from docker.constants import DEFAULT_DOCKER_API_VERSION
 from docker.errors import APIError, DockerException, NotFound
 
 from abtest import places
+from abtest.confinement import Confinement
 from abtest.errors import AbtestError
 from abtest.model import Recipe
 from abtest.progress import Listener
@@ -52,67 +52,52 @@ def _client(version: str) -> docker.DockerClient:
     return client
 
 
-@dataclass
-class _Confinement:
-    """Of all containers that this process starts."""
-
-    copy: str = ""  # the name of the copy of the cache that they get in the place of the cache itself
-    is_stale: bool = False  # it is yet to be made
-    allows_fetch: bool = True
-
-
-_confinement = _Confinement()
-
-
-def confine(copy: str, allows_fetch: bool, is_fresh: bool) -> None:
-    """For a stranger's series. Whatever it does to a copy of the cache is gone when a fresh one is made."""
-    _confinement.copy, _confinement.allows_fetch, _confinement.is_stale = copy, allows_fetch, is_fresh
-
-
 def drop_copy(copy: str) -> None:
-    client, name = connect(), f"{_cache_volume()}-{copy}"
+    client, name = connect(), volume_name(copy)
     for left in client.api.containers(all=True, filters={"volume": name}):
         _remove(client, left["Id"])
     with suppress(NotFound):
         client.api.remove_volume(name, force=True)
 
 
-def _make_copy(client: docker.DockerClient, image: str) -> None:
-    drop_copy(_confinement.copy)
+def _make_copy(client: docker.DockerClient, image: str, copy: str) -> None:
+    """Unless it is there."""
+    if any(volume.name == volume_name(copy) for volume in client.volumes.list(filters={"label": "abtest=cache"})):
+        return
     mounts = [
-        docker.types.Mount("/cache", _cache_volume(), read_only=True),
-        docker.types.Mount(_ROOT, _made_volume(client)),
+        docker.types.Mount("/cache", _made_volume(client, volume_name()), read_only=True),
+        docker.types.Mount(_ROOT, _made_volume(client, volume_name(copy))),
     ]
     try:
         command = ["cp", "-a", "/cache/.", _ROOT]
         client.containers.run(image, entrypoint=command, user="0", mounts=mounts, network_mode="none", remove=True)
     except DockerException as error:
+        drop_copy(copy)
         raise AbtestError(f"The cache could not be copied: {error}", "Check that the disk has room.") from None
-    _confinement.is_stale = False
 
 
-def volume_name() -> str:
-    return "-".join(filter(None, [_cache_volume(), _confinement.copy]))
+def volume_name(copy: str = "") -> str:
+    """One build cache on the engine for each cache folder of each client, and its copies."""
+    cache = hashlib.sha256(f"{socket.gethostname()} {places.cache()}".encode()).hexdigest()[:12]
+    return f"abtest-{cache}-{copy}" if copy else f"abtest-{cache}"
 
 
-def _cache_volume() -> str:
-    """One build cache on the engine for each cache folder of each client."""
-    return "abtest-" + hashlib.sha256(f"{socket.gethostname()} {places.cache()}".encode()).hexdigest()[:12]
-
-
-def runner(recipe: Recipe, listener: Listener, earlier_id: str | None = None) -> Runner:
+def runner(
+    recipe: Recipe, listener: Listener, earlier_id: str | None = None, confinement: Confinement | None = None
+) -> Runner:
     assert recipe.image is not None
-    client = connect()
+    client, volume = connect(), volume_name(confinement.copy if confinement else "")
     # An abtest that was killed between making a container and starting it has left it. It is this one's turn now.
-    for left in client.api.containers(all=True, filters={"label": f"abtest={volume_name()}", "status": "created"}):
+    for left in client.api.containers(all=True, filters={"label": f"abtest={volume}", "status": "created"}):
         with suppress(DockerException):
             client.api.remove_container(left["Id"], force=True)
     image = images.resolve(client, recipe.image, listener, earlier_id)
-    if _confinement.is_stale:
-        _make_copy(client, image)
+    if confinement:
+        _make_copy(client, image, confinement.copy)
+    create = partial(_create, client, image, recipe, volume, confinement.allows_fetch if confinement else True)
     info = client.info()
     engine = f"{info['ServerVersion']} on {info['OperatingSystem']}"
-    return Runner("docker", info["Name"], partial(_start, client, image, recipe), recipe.image, image, engine)
+    return Runner("docker", info["Name"], partial(_start, client, recipe, create), recipe.image, image, engine)
 
 
 def caretaker(image_ids: list[str], listener: Listener) -> Runner | None:
@@ -127,9 +112,11 @@ def caretaker(image_ids: list[str], listener: Listener) -> Runner | None:
 
 
 @contextmanager
-def _start(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use, lane: int) -> Iterator[Session]:
+def _start(
+    client: docker.DockerClient, recipe: Recipe, create: Callable[[Use, int], str], purpose: Use, lane: int
+) -> Iterator[Session]:
     try:
-        container = _create(client, image, recipe, purpose, lane)
+        container = create(purpose, lane)
     except DockerException as error:
         raise AbtestError(f"The engine refused the container: {error}", "Check `container:` in the config.") from None
     try:
@@ -169,16 +156,18 @@ def _remove(client: docker.DockerClient, container: str) -> None:
         client.api.wait(container, timeout=30, condition="removed")
 
 
-def _made_volume(client: docker.DockerClient) -> str:
+def _made_volume(client: docker.DockerClient, name: str) -> str:
     labels = {"abtest": "cache", "abtest.client": f"{socket.gethostname()}:{places.cache()}"}
-    return str(client.volumes.create(volume_name(), labels=labels).name)
+    return str(client.volumes.create(name, labels=labels).name)
 
 
-def _create(client: docker.DockerClient, image: str, recipe: Recipe, purpose: Use, lane: int) -> str:
-    volume, is_online = _made_volume(client), purpose == "fetch" and _confinement.allows_fetch
+def _create(
+    client: docker.DockerClient, image: str, recipe: Recipe, volume: str, allows_fetch: bool, purpose: Use, lane: int
+) -> str:
+    is_online = purpose == "fetch" and allows_fetch
     host_config = client.api.create_host_config(
         auto_remove=True,
-        mounts=[docker.types.Mount(_ROOT, volume)],
+        mounts=[docker.types.Mount(_ROOT, _made_volume(client, volume))],
         network_mode=None if is_online else "none",
         cap_drop=["ALL"],
         cap_add=_capabilities_for_perf(client.version()) if purpose == "profile" else None,

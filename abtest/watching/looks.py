@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from abtest import places
+from abtest import confinement, places
 from abtest.commands import measure, review
 from abtest.errors import AbtestError
 from abtest.experiments import bases, lookup
@@ -44,11 +44,10 @@ class Looks:
         if base == self._prepared:
             return
         self._request = bases.with_an_image(self._given, self._clone)
-        if not self._request.cluster and (
-            problem := self._apart(partial(bases.prepare, self._request, self._listener))
-        ):
+        if problem := self._apart(partial(bases.prepare, self._request, self._listener)):
             raise AbtestError(f"The base {base[:12]} cannot be used. {problem.cause}", "Give a config with --config.")
-        self._prepared, self._copy_is_for = base, None
+        self._prepared = base
+        self.drop_copy()
 
     def take(self, entry: Entry, kind: Kind, base: str) -> Look:
         start = time.monotonic()
@@ -89,18 +88,22 @@ class Looks:
     ) -> Result | Problem:
         def confined(request: Request, listener: Listener) -> Result:
             if self._request.runner != "local":
-                container.confine(_digest(self._clone), self._allows_fetch, is_fresh)
+                confinement.impose(confinement.Confinement(_digest(self._clone), self._allows_fetch))
             return run(request, listener)
 
         series = f"{entry.ref} {entry.fingerprint}"
-        is_fresh, self._copy_is_for = series != self._copy_is_for, series
-        return self._experiment(f"{series} {len(entry.looks)} {request.base}", confined, request)
+        if series != self._copy_is_for:
+            self.drop_copy()
+        self._copy_is_for = series
+        found = self._experiment(f"{series} {len(entry.looks)} {request.base}", confined, request)
+        if isinstance(found, Problem):  # it may have filled the disk
+            self.drop_copy()
+        return found
 
     def _experiment(self, about: str, run: Callable[[Request, Listener], Result], request: Request) -> Result | Problem:
         """Its name follows from what it is about, so one that has ended just before a kill is not run again."""
         name = f"watch-{_digest(self._clone)}-{_digest(about)}"
         if found := _finished(name):
-            self._copy_is_for = None
             return found
         problem = self._apart(partial(run, replace(request, name=name), self._listener), request.time)
         found = _finished(name)
@@ -120,9 +123,18 @@ class Looks:
                 if stored.id not in experiments:
                     store.remove(stored.id)
 
-    def close(self) -> None:
-        if self._request.runner != "local" and self._prepared:
+    @property
+    def has_a_copy(self) -> bool:
+        """Of this host's cache."""
+        return self._request.runner != "local" and not self._request.cluster
+
+    def drop_copy(self) -> None:
+        self._copy_is_for = None
+        if self.has_a_copy and self._prepared:
             container.drop_copy(_digest(self._clone))
+
+    def close(self) -> None:
+        self.drop_copy()
 
 
 def _digest(text: object) -> str:

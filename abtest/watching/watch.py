@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -147,8 +148,20 @@ class _Watch:
             self._listener(Preparing(f"{entry.ref}: {entry.looks[-1].state}, after {entry.looks[-1].seconds:.0f} s"))
         self._publish()
         self._looks.keep_only(self._experiments())
-        list(gc.run(self._settings.max_size, self._listener))
+        self._shrink_the_cache()
         return True
+
+    def _shrink_the_cache(self) -> None:
+        """It gets what the clone, the experiments and the site leave of the size, and shares that with its copy."""
+        folders = places.data(), Path(self._settings.site).expanduser().resolve()
+        used = 1024 * int(subprocess.run(["du", "-cks", *folders], capture_output=True).stdout.split()[-2])
+        left = quantities.size(self._settings.max_size) - used
+        if left < 0:
+            raise AbtestError(
+                f"The clone, the experiments and the site take {used / 2**20:,.1f} MB, which is more than --max-size.",
+                "Raise --max-size, or watch fewer refs.",
+            )
+        list(gc.run(str(left // 2 if self._looks.has_a_copy else left), self._listener))
 
     def _prepare_the_base(self) -> None:
         self._clone.check_out(self._watched.base)

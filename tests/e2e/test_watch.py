@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
 
 from abtest.watching.entries import Case, Entry, Look, Watched
 from abtest.watching.site import Site
+from benchmarks.cluster.hosts import Hosts
 from benchmarks.common import commit, git
 from benchmarks.watch import kills
 from benchmarks.watch.remote import Remote, program
@@ -101,6 +103,30 @@ def test_a_series_that_overwrites_all_in_its_container_spoils_no_other(project, 
         and "damaged" not in done.stderr.split("open/later")[1]
     )
     assert remote.faults() == []
+
+
+@pytest.mark.slow
+def test_workers_give_a_series_a_copy_of_their_cache_and_no_network(project, remote, engine, tmp_path):
+    fetch = "fetch: ls /sys/class/net | grep -v lo\nlocks: [notes]\n"
+    commit(remote.top, "Fetch", {"abtest.yaml": fetch + (remote.top / "abtest.yaml").read_text()})
+    remote.fill(slow=0, broken=0, harmless=0, overwriting=1)
+    remote.push("fetches", "error", {"notes": "another dependency", **program(salt=8)})
+    remote.push("later", "same", program(salt=9))
+    with closing(Hosts(tmp_path / "hosts")) as hosts:
+        hosts.add("--runner", "docker")
+        done = project.run(*remote.arguments(), "--cluster", hosts.address)
+    volumes = engine.volumes.list(filters={"label": "abtest=cache"})
+    left = [volume for volume in volumes if str(hosts.folder) in volume.attrs["Labels"].get("abtest.client", "")]
+    for volume in left:
+        volume.remove()
+    assert done.returncode == 0 and remote.faults() == [], done.stderr
+    assert "fetch" in remote.entries()["refs/heads/open/fetches"]["error"] and len(left) == 1
+
+
+def test_the_size_covers_the_clone_and_the_site_too(project, remote):
+    remote.push("broken", "error", {"build.sh": "false"})
+    done = project.run(*remote.arguments(), "--runner", "local", "--max-size", "10k")
+    assert done.returncode == 2 and "more than --max-size" in done.stderr and remote.faults() == []
 
 
 @pytest.mark.parametrize(
