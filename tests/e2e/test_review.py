@@ -262,9 +262,10 @@ BRIEF_SLOWDOWNS = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("harness", BRIEF_SLOWDOWNS)
-def test_a_slowdown_shows_in_a_test_that_takes_microseconds(project, harnesses_at_hand, harness):
+def test_a_slowdown_shows_in_a_test_that_takes_microseconds(project, harnesses_at_hand, harness, monkeypatch):
     if not shutil.which(harness):
         pytest.skip(f"{harness} is not installed")
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--verbose")  # the user's, which must not reach a review's pytest
     project.commit(PROJECTS[harness][0])
     (scenario,) = review(project, project.series(BRIEF_SLOWDOWNS[harness])).scenarios
     assert scenario.overall.verdict == "slower" and scenario.overall.after > 2 * scenario.overall.before

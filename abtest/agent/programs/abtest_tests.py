@@ -223,6 +223,7 @@ def _reports_of(test: Any) -> Any:
 
 
 def main() -> None:
+    os.environ.pop("PYTEST_ADDOPTS", None)  # like the project's own options, these would change what pytest prints
     if sys.argv[2:] == ["repeat"]:
         file, *tests = os.environ["ABTEST_PARAM_TESTS"].split("\n")
         if not os.environ.get("PYTHONSAFEPATH"):
