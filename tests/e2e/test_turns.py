@@ -66,7 +66,8 @@ func BenchmarkParallel(b *testing.B) {
     both.Wait()
 }
 """
-    turns, effects = compared(project, in_go(project, benchmarks))
+    # A thread that loses its core on the way into a sleep reads short. A typical run takes more than two turns to show.
+    turns, effects = compared(project, in_go(project, benchmarks), budget="6s")
     assert turns.keys() == {"BenchmarkWork", "BenchmarkSleep", "BenchmarkSetUp", "BenchmarkParallel"}
     assert turns["BenchmarkWork"].on_one_core and not turns["BenchmarkParallel"].on_one_core
     assert effects["BenchmarkWork"].percent > 200 and effects["BenchmarkWork MB/s"].percent > 200
