@@ -154,7 +154,8 @@ class _Watch:
     def _shrink_the_cache(self) -> None:
         """It gets what the clone, the experiments and the site leave of the size, and shares that with its copy."""
         folders = places.data(), Path(self._settings.site).expanduser().resolve()
-        used = 1024 * int(subprocess.run(["du", "-cks", *folders], capture_output=True).stdout.split()[-2])
+        total = subprocess.run(["du", "-cks", *folders], capture_output=True).stdout.splitlines()[-1]
+        used = 1024 * int(total.split()[0])
         left = quantities.size(self._settings.max_size) - used
         if left < 0:
             raise AbtestError(

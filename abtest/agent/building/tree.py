@@ -151,7 +151,8 @@ class BuildTree:
             self.includes.start_over()
             self.provenance = Provenance(digests={path: self._digest(path) for path in made})
             return
-        changed, self._is_change_built = [] if self._is_change_built else self._changed, True
+        changed = [] if self._is_change_built else self._changed  # a further build finds the sources as the first did
+        self._is_change_built = True
         self.provenance.note_build(steps, changed, {path: self._digest(path) for path in made}, self.sizes)
         self.includes.note_build()
         self.ever_read |= (steps.compiled | steps.interpreted) & self.listing.keys()
