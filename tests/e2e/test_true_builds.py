@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from abtest.agent.building import attempts, environment
+from abtest.agent.building import attempts, environment, shims
 from abtest.agent.cache.area import Area
 from abtest.agent.tracing import notes
 from abtest.errors import AbtestError
@@ -256,3 +256,21 @@ def test_the_compilers_of_a_large_tree_note_what_the_tracer_would_see(tmp_path):
     assert read(f"LD_PRELOAD={library} {line}", env) == traced
     del env[notes.VARIABLE]  # so the tracer has only its own eyes
     assert not read(f"LD_PRELOAD={library} {line}", env)
+
+
+def test_make_notes_what_it_looks_for_and_its_commands_get_no_library(tmp_path):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "Makefile").write_text("all: $(wildcard /absent/outer.h)\n\t$(MAKE) -C inner\n")
+    (tmp_path / "inner/Makefile").write_text("all: ../Makefile\n\techo $(MAKE) $$LD_PRELOAD >../seen\n")
+    folder, path = str(tmp_path / "notes"), os.environ["PATH"]
+    (tmp_path / "shims/bin").mkdir(parents=True)
+    shims.install_for_make(str(tmp_path / "shims"), path, notes.library_for(folder, path))
+
+    def probed(path, **env):
+        env.update(PATH=path, TMPDIR=str(tmp_path))
+        outcome, trace = attempts.run("make", str(tmp_path), env, None, "with probes")
+        assert outcome["status"] == 0 and (tmp_path / "seen").read_text() == "make\n"
+        return trace.probed & {"/absent/outer.h", f"{tmp_path}/inner/../Makefile"}
+
+    assert len(probed(path)) == len(probed(f"{tmp_path}/shims/bin:{path}", **{notes.VARIABLE: folder})) == 2
+    assert f"{tmp_path}/inner/../Makefile" not in probed(f"{tmp_path}/shims/bin:{path}")  # by the tracer's own eyes

@@ -149,8 +149,7 @@ class Attempts:
         area, tree = self.area, self.tree
         tree.begin_build()
         env = self._environment()
-        # In a container, the image's id stands for all that is outside the tree.
-        tracing: Tracing = "without probes" if area.is_contained and not self.inputs["absent"] else "with probes"
+        tracing: Tracing = "with probes" if self._needs_probes else "without probes"
         own = [area.folder(path) for path in (area.build, self.cache, tree.links, self._link_inputs, self._notes)]
         with area.fence(*own, *environment.writable(area, self.keys["fetch"])) as fence:
             outcome, trace = run(self.inputs["build"] or "", area.build, env, fence, tracing, self._note_end)
@@ -164,6 +163,11 @@ class Attempts:
         if outcome["status"]:
             raise CommandFailed(outcome)
         return steps
+
+    @property
+    def _needs_probes(self) -> bool:
+        """In a container, the image's id stands for all that is outside the tree."""
+        return not self.area.is_contained or bool(self.inputs["absent"])
 
     def _store_link_inputs(self) -> None:
         """A build does not write to the store itself, so it cannot change what another has made."""
@@ -210,7 +214,10 @@ class Attempts:
             env[notes.VARIABLE] = self._notes
         # Without the preprocessor, ccache would not see an embedded file, and would have no hits after a change of key.
         trusts_lists = tracer.is_available() and not tree.embeds_files
+        search_path = env["PATH"]
         env.update(shims.install(folder, env, keys["toolchain"], record_to, inputs["debug"], noting, trusts_lists))
+        if noting and self._needs_probes:
+            shims.install_for_make(folder, search_path, noting)
         env.update(go.install(folder, env, go.salts(tree.listing, area.blobs, keys["surroundings"]), record_to))
         if LINUX and cargo.has_crates(tree.listing):
             env.update(turn_drivers.for_cargo(folder, env))

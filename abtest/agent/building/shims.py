@@ -9,6 +9,7 @@ import sys
 from shlex import quote
 
 from ..cache.folders import remove
+from ..tracing import notes
 
 _DRIVER = re.compile(r"(\w+(-\w+)+-)?(cc|c\+\+|gcc|g\+\+|clang|clang\+\+)(-[\d.]+)?")
 _LINKERS = ("ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold")
@@ -64,6 +65,12 @@ _PROPER_SHIM = """#!/bin/sh
 {restore}
 exec "$("$COLLECT_GCC" -print-prog-name={name})" "$@" {flags}
 """
+# make asks for the times of far more files than it builds. MAKE leads its recursive calls here too.
+_MAKE_SHIM = """#!/bin/sh
+export MAKE="${{MAKE:-{name}}}"
+[ -n "$LD_PRELOAD" ] || export LD_PRELOAD={library} {not_inherited}=1
+exec {real} "$@"
+"""
 _SECTIONS = "-ffunction-sections -fdata-sections"
 _DEBUG = "-g -gdwarf-4"  # valgrind cannot read all of version 5
 
@@ -118,6 +125,16 @@ def install(
             write_script(os.path.join(linkers, name), f'#!/bin/sh\nexec {call} "$@"\n')
         changed.update(_for_absolute_paths(folder, linkers, env, key, f"{_SECTIONS} {_DEBUG if debug else ''}"))
     return changed
+
+
+def install_for_make(folder: str, search_path: str, noting: str) -> None:
+    """After `install`. make preloads the library `noting` too."""
+    for name in ("make", "gmake"):
+        if real := shutil.which(name, path=search_path):
+            text = _MAKE_SHIM.format(
+                name=name, real=quote(real), library=quote(noting), not_inherited=notes.NOT_INHERITED
+            )
+            write_script(os.path.join(folder, "bin", name), text)
 
 
 def calling(module: str, *arguments: str) -> str:

@@ -1,4 +1,4 @@
-// Preloaded into compilers, this notes the files that they read or look for, so that the tracer need not stop them.
+// Preloaded into compilers and make, this notes the files that they read or look for, so that the tracer need not stop them.
 // agent/tracing/notes.py says how. A call that is not noted here is traced as usual, so none can go unseen.
 // It includes no header of the C library, which would rename these functions, and binds to whichever one is there.
 
@@ -8,10 +8,21 @@
 
 long syscall(long number, ...);
 int snprintf(char *text, unsigned long size, const char *format, ...);
+char *getenv(const char *name);
+int unsetenv(const char *name);
 
 #define LONGEST_PATH 4096
 // The kernel ignores the upper half of a descriptor, but the tracer's filter lets a call pass for it.
 #define ALREADY_NOTED ((long)MARK << 32 | (unsigned)AT_FDCWD)
+
+// make's commands are any programs at all, and some refuse a preloaded library. So they do not inherit it.
+__attribute__((constructor)) static void keep_from_children(void)
+{
+	if (getenv(NOT_INHERITED)) {
+		unsetenv(NOT_INHERITED);
+		unsetenv("LD_PRELOAD");
+	}
+}
 
 // Returns the descriptor with which the call on this path is to be made.
 static long noted(char kind, const char *path)
@@ -46,6 +57,17 @@ int stat(const char *path, void *status)
 }
 
 int lstat(const char *path, void *status)
+{
+	return syscall(__NR_newfstatat, noted('p', path), path, status, AT_SYMLINK_NOFOLLOW);
+}
+
+// Programs that were built with a glibc before 2.33 call these instead.
+int __xstat(int version, const char *path, void *status)
+{
+	return syscall(__NR_newfstatat, noted('p', path), path, status, 0);
+}
+
+int __lxstat(int version, const char *path, void *status)
 {
 	return syscall(__NR_newfstatat, noted('p', path), path, status, AT_SYMLINK_NOFOLLOW);
 }
