@@ -281,7 +281,7 @@ class Reviewed:
     """How far a review has looked."""
 
     considered: int  # workloads
-    reaching: int  # those of them that were seen to run changed code
+    reaching: int  # those of them that were seen to run changed code, and can be timed
     unknown: list[HunkId]  # it cannot be told whether any workload runs these
     unmeasured: list[HunkId]  # some workload runs these, but none that was measured
 

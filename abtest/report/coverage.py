@@ -49,7 +49,7 @@ def what_ran(result: Result) -> Iterator[Listed]:
 def _of_a_review(result: Result) -> Iterator[Listed]:
     assert result.review is not None
     review, measured = result.review, len({each.label for each in result.scenarios})
-    tried = f"Workloads: {review.considered:,} considered, {review.reaching:,} seen to run changed code"
+    tried = f"Workloads: {review.considered:,} considered, {review.reaching:,} that run changed code and can be timed"
     yield f"{tried}, {measured:,} then measured on fresh trials." if measured else f"{tried}.", []
     if result.uncovered:
         yield "No workload ran this changed code, so nothing is known of its speed:", _named(result, result.uncovered)
