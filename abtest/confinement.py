@@ -1,4 +1,4 @@
-"""What keeps a stranger's series from spoiling the cache, and from the network."""
+"""What keeps a stranger's series from spoiling the cache, from filling the disk, and from the network."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Confinement:
     copy: str  # the name of a copy of the cache, which containers get in its place. It is made if it is not there
     allows_fetch: bool
+    quota: int  # bytes that the series may add to that copy
 
 
 _of_this_process: Confinement | None = None

@@ -31,6 +31,8 @@ UntimedPhase = Literal["template", "setup", "ready", "prepare", "check", "teardo
 Phase = Literal[UntimedPhase, "run"]
 # In the output of a resident scenario's run.
 BETWEEN_TURNS = "\0"
+# In the agent's environment: the bytes that a stranger's series may write.
+QUOTA = "ABTEST_QUOTA"
 # By path: the mode, the blob, the time in nanoseconds, and whether it names the build path.
 PlainFiles = Dict[str, Tuple[int, str, int, bool]]
 

@@ -19,7 +19,7 @@ from typing import Any, Callable, Dict
 from . import protocol
 from .building.surroundings import Surroundings
 from .building.workspace import Workspace
-from .cache import collection
+from .cache import collection, quota
 from .cache.area import Area
 from .coverage.recorder import Recorder
 from .layout import differences
@@ -52,6 +52,8 @@ def main() -> None:
             fcntl.flock(lock, fcntl.LOCK_EX)
             processes.kill_strays(area.run, (f"ABTEST_STATE={area.scratch}/", f"CCACHE_TEMPDIR={area.run}/"))
         area.clear()
+        if allowed := os.environ.pop(protocol.QUOTA, None):
+            quota.enforce(area, int(allowed))
         try:
             while True:
                 answer = _answer(handlers, json.loads(lines.get()))

@@ -35,7 +35,11 @@ class Occasion:
 def result(context: Context, measured: Measured, occasion: Occasion) -> Result:
     plan, labels = context.plan, context.builds.labels()
     scenarios: list[ScenarioResult] = []
-    notices = [*plan.notices, *warnings.about_layouts(context.layouts.fixed)]
+    notices = [
+        *plan.notices,
+        *warnings.about_layouts(context.layouts.fixed),
+        *warnings.about_isolation(occasion.conditions),
+    ]
     for number, scenario in enumerate(measured.scenarios, 1):
         results = _of_scenario(context, scenario, occasion.repo, occasion.folder / str(number))
         scenarios += [_described(result, scenario.scenario) for result in results]

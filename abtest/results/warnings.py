@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from math import ceil
 from statistics import fmean, median
 
+from abtest import confinement
 from abtest.measuring.driver import Measured
 from abtest.measuring.scenario import ScenarioMeasurement
 from abtest.model import CPU, QUEUED, WALL, Notice, Scenario, Trial
 from abtest.planning.plan import Plan
-from abtest.result import ScenarioResult
+from abtest.result import Conditions, ScenarioResult
 from abtest.results import horizon
 from abtest.stats import diagnostics
 from abtest.stats.stopping import SEEDS, WANTED_RUNS, too_coarse, well_sampled
@@ -59,6 +60,13 @@ def about_layouts(fixed: Mapping[str, str]) -> Iterator[Notice]:
         paths = [path for path in sorted(fixed) if fixed[path] == reason]
         shown = ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")
         yield Notice("layouts_fixed", f"The layout of {shown} did not vary: {reason}. Code placement is not excluded.")
+
+
+def about_isolation(conditions: Conditions) -> Iterator[Notice]:
+    """Only for a stranger's series, since users trust their own."""
+    if confinement.current() and not conditions.host.get("landlock"):
+        text = "The container has no Landlock, so this series could have written where abtest keeps its result."
+        yield Notice("not_fenced", f"{text} Use Linux 5.19 or later, and an engine that allows Landlock's calls.")
 
 
 def about_the_end(measured: Measured, experiment: str, budget: float, unused_trials: int) -> Iterator[Notice]:

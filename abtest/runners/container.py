@@ -19,6 +19,7 @@ from docker.constants import DEFAULT_DOCKER_API_VERSION
 from docker.errors import APIError, DockerException, NotFound
 
 from abtest import places
+from abtest.agent import protocol
 from abtest.confinement import Confinement
 from abtest.errors import AbtestError
 from abtest.model import Recipe
@@ -94,7 +95,7 @@ def runner(
     image = images.resolve(client, recipe.image, listener, earlier_id)
     if confinement:
         _make_copy(client, image, confinement.copy)
-    create = partial(_create, client, image, recipe, volume, confinement.allows_fetch if confinement else True)
+    create = partial(_create, client, image, recipe, volume, confinement)
     info = client.info()
     engine = f"{info['ServerVersion']} on {info['OperatingSystem']}"
     return Runner("docker", info["Name"], partial(_start, client, recipe, create), recipe.image, image, engine)
@@ -162,9 +163,16 @@ def _made_volume(client: docker.DockerClient, name: str) -> str:
 
 
 def _create(
-    client: docker.DockerClient, image: str, recipe: Recipe, volume: str, allows_fetch: bool, purpose: Use, lane: int
+    client: docker.DockerClient,
+    image: str,
+    recipe: Recipe,
+    volume: str,
+    confinement: Confinement | None,
+    purpose: Use,
+    lane: int,
 ) -> str:
-    is_online = purpose == "fetch" and allows_fetch
+    is_online = purpose == "fetch" and (confinement is None or confinement.allows_fetch)
+    quota = {protocol.QUOTA: str(confinement.quota)} if confinement else {}
     host_config = client.api.create_host_config(
         auto_remove=True,
         mounts=[docker.types.Mount(_ROOT, _made_volume(client, volume))],
@@ -184,7 +192,7 @@ def _create(
         user=f"{_NOBODY}:{_NOBODY}",
         hostname="abtest",
         working_dir="/",
-        environment={"HOME": f"{_ROOT}/home"},
+        environment={"HOME": f"{_ROOT}/home", **quota},
         stdin_open=True,
         labels={"abtest": volume},
         healthcheck={"test": ["NONE"]},

@@ -30,11 +30,11 @@ _MOST_CONFIRMED = 3  # workloads
 
 
 class Looks:
-    def __init__(self, clone: Path, request: Request, allows_fetch: bool, listener: Listener) -> None:
+    def __init__(self, clone: Path, request: Request, allows_fetch: bool, quota: int, listener: Listener) -> None:
         self._clone = clone
         self._given = self._request = replace(request, repo=".", time=None)
         self._seconds = quantities.budget(request.time or _USUAL_TIME, "time")
-        self._allows_fetch = allows_fetch
+        self._confinement = confinement.Confinement(_digest(clone), allows_fetch, quota)
         self._listener = listener
         self._prepared = ""  # the base
         self._copy_is_for: str | None = None  # the series that has had the copy of the cache
@@ -88,7 +88,7 @@ class Looks:
     ) -> Result | Problem:
         def confined(request: Request, listener: Listener) -> Result:
             if self._request.runner != "local":
-                confinement.impose(confinement.Confinement(_digest(self._clone), self._allows_fetch))
+                confinement.impose(self._confinement)
             return run(request, listener)
 
         series = f"{entry.ref} {entry.fingerprint}"
@@ -131,7 +131,7 @@ class Looks:
     def drop_copy(self) -> None:
         self._copy_is_for = None
         if self.has_a_copy and self._prepared:
-            container.drop_copy(_digest(self._clone))
+            container.drop_copy(self._confinement.copy)
 
     def close(self) -> None:
         self.drop_copy()

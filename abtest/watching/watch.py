@@ -21,6 +21,7 @@ from abtest.watching.looks import Looks
 from abtest.watching.site import Site
 
 _LIFE_OF_A_BASE = 24 * 3600  # seconds
+_SHARE_OF_A_SERIES = 1 / 4  # of --max-size, for what it writes during its looks
 _WAIT_FOR_THE_LOCK = 10  # seconds, in which the processes of a watch that was killed have ended
 
 
@@ -41,14 +42,14 @@ class Settings:
 
 def run(settings: Settings, request: Request, listener: Listener) -> None:
     plan.check(request)
-    quantities.size(settings.max_size)
+    quota = int(_SHARE_OF_A_SERIES * quantities.size(settings.max_size))
     interval, site = quantities.budget(settings.every, "every"), Path(settings.site).expanduser().resolve()
     settings = replace(settings, refs=list(map(remote.full_pattern, settings.refs)))
     address = remote.address_of(settings.remote, Path(request.repo))
     folder = places.data() / "watches" / hashlib.sha256(bytes(site)).hexdigest()[:12]
     with _only_one(folder, site):
         clone = remote.Clone(folder / "clone", address)
-        with closing(Looks(clone.folder, _from_any_folder(request), settings.allow_fetch, listener)) as looks:
+        with closing(Looks(clone.folder, _from_any_folder(request), settings.allow_fetch, quota, listener)) as looks:
             watch = _Watch(settings, folder / "watched.json", clone, looks, Site(site, folder.name), listener)
             while True:
                 until = time.monotonic() + interval
@@ -152,14 +153,15 @@ class _Watch:
         return True
 
     def _shrink_the_cache(self) -> None:
-        """It gets what the clone, the experiments and the site leave of the size, and shares that with its copy."""
+        """It shares with its copy what the clone, the experiments, the site and the next series leave of the size."""
         folders = places.data(), Path(self._settings.site).expanduser().resolve()
         total = subprocess.run(["du", "-cks", *folders], capture_output=True).stdout.splitlines()[-1]
         used = 1024 * int(total.split()[0])
-        left = quantities.size(self._settings.max_size) - used
+        left = int((1 - _SHARE_OF_A_SERIES) * quantities.size(self._settings.max_size)) - used
         if left < 0:
             raise AbtestError(
-                f"The clone, the experiments and the site take {used / 2**20:,.1f} MB, which is more than --max-size.",
+                f"The clone, the experiments and the site take {used / 2**20:,.1f} MB, "
+                "which is more than --max-size leaves them.",
                 "Raise --max-size, or watch fewer refs.",
             )
         list(gc.run(str(left // 2 if self._looks.has_a_copy else left), self._listener))

@@ -123,6 +123,18 @@ def test_workers_give_a_series_a_copy_of_their_cache_and_no_network(project, rem
     assert "fetch" in remote.entries()["refs/heads/open/fetches"]["error"] and len(left) == 1
 
 
+@pytest.mark.slow
+def test_a_series_that_floods_the_disk_is_stopped_and_costs_only_its_turn(project, remote, engine):
+    flood = "for n in $(seq 200); do head -c 10000000 /dev/zero >{}/flood$n; sleep 0.1; done\n"
+    remote.push("floods-its-tree", "error", {"build.sh": flood.format(".")})
+    remote.push("floods-tmp", "error", {"build.sh": flood.format("/tmp")})
+    remote.push("later", "same", program(salt=9))
+    done = project.run(*remote.arguments(), "--max-size", "200m")
+    assert done.returncode == 0 and remote.faults() == [], done.stderr
+    floods = [entry for ref, entry in remote.entries().items() if "floods" in ref]
+    assert all("written more than the 50 MB" in entry["error"] for entry in floods)
+
+
 def test_the_size_covers_the_clone_and_the_site_too(project, remote):
     remote.push("broken", "error", {"build.sh": "false"})
     done = project.run(*remote.arguments(), "--runner", "local", "--max-size", "10k")

@@ -12,6 +12,8 @@ import struct
 from contextlib import contextmanager
 from typing import Callable, Iterable, Iterator
 
+from .processes import LINUX
+
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # system calls, with these numbers on every processor
 _ASK_FOR_VERSION, _PATH_BENEATH = 1, 1
 # To write to a file, to remove or make one of each kind, and to move one. The first version forbids all moving.
@@ -22,14 +24,21 @@ _SIGNALS, _VERSION_WITH_SIGNALS = 2, 6
 Fence = Callable[[], None]  # puts the calling process inside
 
 
+def is_available() -> bool:
+    return LINUX and _version() >= _VERSION_WITH_MOVING
+
+
+def _version() -> int:
+    return int(ctypes.CDLL(None).syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), _ASK_FOR_VERSION))
+
+
 @contextmanager
 def around(guarded: str, but_for: Iterable[str]) -> Iterator[Fence | None]:
     """`guarded` is a folder at the top of the file system. None if the kernel or the engine offers no Landlock."""
-    call = ctypes.CDLL(None, use_errno=True).syscall
-    version = call(_CREATE_RULESET, None, ctypes.c_size_t(0), _ASK_FOR_VERSION)
-    if version < _VERSION_WITH_MOVING:
+    if not is_available():
         yield None
         return
+    call, version = ctypes.CDLL(None, use_errno=True).syscall, _version()
     rights = _TO_CHANGE | (_TO_TRUNCATE if version >= _VERSION_WITH_TRUNCATING else 0)
     settings = struct.pack("=3Q", rights, 0, _SIGNALS if version >= _VERSION_WITH_SIGNALS else 0)
     ruleset = _checked(call(_CREATE_RULESET, settings, ctypes.c_size_t(len(settings)), 0))

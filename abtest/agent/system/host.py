@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..protocol import Tools
+from . import fence
 from .processes import LINUX, TICK, read
 
 
@@ -36,6 +37,7 @@ def describe(root: str = "") -> dict[str, Any]:
         "cpu": model[1] if model else _arm_model(value("/proc/cpuinfo")) or platform.processor(),
         "cores": cores(),
         "pinning": LINUX,
+        "landlock": fence.is_available(),
         "turbo": {"0": "on", "1": "off"}.get(no_turbo) or {"1": "on", "0": "off"}.get(boost) or "unknown",
         "turbo_switch": cpu + ("/intel_pstate/no_turbo" if no_turbo else "/cpufreq/boost"),
         "governors": sorted({value(f"{cpu}/cpu{n}/cpufreq/scaling_governor") for n in numbers} - {""}),
