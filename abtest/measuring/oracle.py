@@ -1,5 +1,6 @@
 """Answer the search's questions with trials."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from abtest.model import IDENTICAL, Effect, Subset
 from abtest.progress import TrialStarted
 from abtest.result import Purpose
 from abtest.search.oracle import Broke, Pair, hunks_of
+from abtest.search.subsets import MOST_ATTEMPTS
 from abtest.stats.alpha import ALPHA
 from abtest.stats.comparison import Comparison, LogRatio
 from abtest.stats.cost_model import MOST_TRIALS, Estimate
@@ -50,7 +52,7 @@ class MeasuringOracle:
         self._place = place
         self._scenario = sampler.scenario.only([target.metric])
         self._asked: dict[tuple[Pair, ...], Asked] = {}  # each gains from every later trial that has its builds
-        self._failed_once: set[str] = set()  # digests
+        self._failures: Counter[str] = Counter()  # by digest
         self.path: list[Asked] = []  # those, and the confirmations
         self.unmoved: dict[Pair, list[str]] = {}  # by confirmed pair: binaries whose layout could not vary
         self.never_ran: Subset = frozenset()  # hunks that cost only by where they put other code
@@ -188,9 +190,9 @@ class MeasuringOracle:
         try:
             self._sampler.sample_apart((*place, first.turns), wanted, manner, [a.tally for a in self._asked.values()])
         except Untestable as error:
-            if error.build in self._failed_once:
-                raise Broke(self._builds.subset_of(error.build)) from None
-            self._failed_once.add(error.build)
+            self._failures[error.build] += 1
+            if self._failures[error.build] >= MOST_ATTEMPTS:
+                raise Broke(self._builds.subset_of(error.build), in_trials=True) from None
 
     def _size_sought(self, asked: Asked) -> LogRatio:
         """A first look need only tell whether it has about the effect of the step."""

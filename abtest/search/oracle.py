@@ -18,8 +18,10 @@ Pair = tuple[Subset, Subset]
 class Broke(Exception):
     """A subset that had worked failed while it was measured."""
 
-    def __init__(self, subset: Subset) -> None:
+    def __init__(self, subset: Subset, in_trials: bool = False) -> None:
+        """`in_trials`: it builds and gets through a try-out, but has failed in three trials."""
         self.subset = subset
+        self.in_trials = in_trials
 
 
 class Tester(Protocol):

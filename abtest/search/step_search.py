@@ -74,7 +74,7 @@ class StepSearch:
                 chain = [*self._halving.stretches, *(group.stretch for group in self._groups)]
                 if not self._subsets.works(broke.subset) or any(broke.subset in stretch for stretch in chain):
                     return
-                self._subsets.broke(broke.subset)
+                self._subsets.broke(broke.subset, broke.in_trials)
                 self._halving.start_over_without(broke.subset)
 
     def _advance(self) -> bool:

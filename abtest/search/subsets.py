@@ -16,6 +16,8 @@ _EXHAUSTIVE = 6
 _EXHAUSTIVE_IF_UNRELATED = 8
 # One way of finding a working subset is given up after so many builds.
 _TRIES = 12
+# A subset that has failed so often does not fail by chance.
+MOST_ATTEMPTS = 3
 
 # How likely each hunk is thought to be a culprit, against the others. One that is not listed weighs 1.
 Weights = Mapping[HunkId, float]
@@ -81,14 +83,18 @@ class Subsets:
 
     def works_when_retried(self, subset: Subset, thrice: bool = False) -> bool:
         """For a failure that a finding would rest on. Once a build has failed by chance, each gets a third try."""
-        while not self.works(subset) and subset in self.known and self.retries[subset] < 1 + (thrice or self.flaky):
+        attempts = MOST_ATTEMPTS if thrice or self.flaky else 2
+        while not self.works(subset) and subset in self.known and 1 + self.retries[subset] < attempts:
             self.retries[subset] += 1
             self._record(subset, self.oracle.failure(subset, attempt=self.retries[subset]))
             self.flaky = self.flaky or self.known[subset]
         return self.known.get(subset, False)
 
-    def broke(self, subset: Subset) -> None:
+    def broke(self, subset: Subset, in_trials: bool) -> None:
+        """One that fails only in trials is not retried, since it would pass a try-out again."""
         self.known[subset] = False
+        if in_trials:
+            self.retries[subset] = MOST_ATTEMPTS
 
     def _record(self, subset: Subset, names: frozenset[str] | None) -> None:
         self.known[subset] = names is None

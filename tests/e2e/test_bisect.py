@@ -70,6 +70,18 @@ def test_hunks_that_do_not_come_apart(project):
     assert (finding.kind, ids(finding.hunks)) == ("inseparable", ["0001#1", "0001#3"])
 
 
+def test_hunks_are_inseparable_if_a_split_runs_once_and_then_fails(project):
+    def program(a, b):
+        damage = (
+            'if [ $a != $b ]; then echo >>"$ABTEST_STATE/runs"; [ $(wc -l <"$ABTEST_STATE/runs") -lt 3 ] || exit 1; fi'
+        )
+        return {"cost.sh": f"a={a}{SPACER}b={b}{SPACER}{damage}\necho cost $((1000 + a + $$ % 3))\n"}
+
+    project.commit(program(0, 0))
+    finding = only(project.bisect(project.series(program(200, 200)), **SHELL))
+    assert (finding.kind, ids(finding.hunks)) == ("inseparable", ["0001#1", "0001#2"])
+
+
 def product(a, b, c):
     return {"cost.sh": f"a={a}{SPACER}c={c}{SPACER}b={b}{SPACER}echo cost $((1000 + a * b + c))\n"}
 
