@@ -48,17 +48,24 @@ def what_ran(result: Result) -> Iterator[Listed]:
 
 def _of_a_review(result: Result) -> Iterator[Listed]:
     assert result.review is not None
-    review, measured = result.review, len({each.label for each in result.scenarios})
+    review, chosen = result.review, len({each.label for each in result.scenarios})
+    measured = [each for each in result.scenarios if each.overall.basis != "unmeasured"]
     tried = f"Workloads: {review.considered:,} considered, {review.reaching:,} that run changed code and can be timed"
-    yield f"{tried}, {measured:,} then measured on fresh trials." if measured else f"{tried}.", []
+    if count := len({each.label for each in measured}):
+        tried += f", {count:,} then measured on fresh trials"
+    yield f"{tried}. {chosen - count:,} more chosen, but not measured." if chosen > count else f"{tried}.", []
     if result.uncovered:
         yield "No workload ran this changed code, so nothing is known of its speed:", _named(result, result.uncovered)
     if review.unknown:
         yield "abtest cannot tell whether any workload ran this changed code:", _named(result, review.unknown)
-    if review.unmeasured:
-        yield "Only workloads that were not measured ran this changed code:", _named(result, review.unmeasured)
-    if measured and not (result.uncovered or review.unknown or review.unmeasured):
+    if unmeasured := {*review.unmeasured, *(_run_by(result.scenarios) - _run_by(measured))}:
+        yield "Only workloads that were not measured ran this changed code:", _named(result, unmeasured)
+    if measured and not (result.uncovered or review.unknown or unmeasured):
         yield "Every hunk of code ran in a measured workload.", []
+
+
+def _run_by(scenarios: list[ScenarioResult]) -> set[HunkId]:
+    return {hunk for each in scenarios if each.exercised for hunk in each.exercised.ran}
 
 
 def cases(result: Result) -> Iterator[tuple[str, str]]:

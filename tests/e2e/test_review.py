@@ -10,6 +10,7 @@ import pytest
 
 import abtest
 from abtest import AbtestError
+from abtest.model import UNMEASURED
 from abtest.report import formats
 from tests.project import COST, SPACER, codes, config, ids
 
@@ -95,6 +96,18 @@ def test_a_claim_is_judged_on_the_best_case(family, claim, verdict, status):
 def test_a_pass_says_that_it_holds_only_for_what_was_measured(family):
     result = review(family, family.series(FASTER))
     assert result.status == 0 and "holds only for what was measured" in " ".join(formats.render(result, "text").split())
+
+
+def test_a_workload_that_was_chosen_and_got_no_trial_does_not_count_as_measured(family):
+    result = review(family, family.series(SLOW_WHEN_LARGE, FASTER))
+    cut_short = [replace(each, overall=UNMEASURED) if "print" in each.name else each for each in result.scenarios]
+    whole, cut = (
+        " ".join(formats.render(replace(result, scenarios=each), "text").split())
+        for each in (result.scenarios, cut_short)
+    )
+    assert "Every hunk of code ran in a measured workload" in whole and "but not measured" not in whole
+    assert "1 more chosen, but not measured" in cut and "Every hunk" not in cut
+    assert "Only workloads that were not measured ran this changed code: 0002#1" in cut
 
 
 def test_code_that_nothing_runs_is_no_pass_in_any_format(family):

@@ -3,16 +3,20 @@
 import json
 import shutil
 from contextlib import closing
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
+from abtest import confinement
+from abtest.results import warnings
 from abtest.watching.entries import Case, Entry, Look, Watched
 from abtest.watching.site import Site
 from benchmarks.cluster.hosts import Hosts
 from benchmarks.common import commit, git
 from benchmarks.watch import kills
 from benchmarks.watch.remote import Remote, program
+from tests.project import SHELL, shell_program
 
 HOSTILE = "<img src=x onerror=alert(1)> ]]> \x1b"
 
@@ -133,6 +137,19 @@ def test_a_series_that_floods_the_disk_is_stopped_and_costs_only_its_turn(projec
     assert done.returncode == 0 and remote.faults() == [], done.stderr
     floods = [entry for ref, entry in remote.entries().items() if "floods" in ref]
     assert all("written more than the 50 MB" in entry["error"] for entry in floods)
+
+
+def test_a_strangers_series_says_when_its_container_had_no_landlock(project, monkeypatch):
+    project.commit(shell_program(0))
+    conditions = project.compare(project.series(shell_program(90)), **SHELL).conditions
+
+    def codes(has_landlock):
+        host = {**conditions.host, "landlock": has_landlock}
+        return [notice.code for notice in warnings.about_isolation(replace(conditions, host=host))]
+
+    assert "landlock" in conditions.host and codes(False) == []
+    monkeypatch.setattr(confinement, "current", lambda: confinement.Confinement("copy", False, 0))
+    assert (codes(True), codes(False)) == ([], ["not_fenced"])
 
 
 def test_the_size_covers_the_clone_and_the_site_too(project, remote):
