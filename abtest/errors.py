@@ -3,6 +3,8 @@
 import re
 
 NO_ROOM = re.compile("No space left on device|Disk quota exceeded")
+# After this line of a parallel make come its other jobs, whose warnings would push the error out of sight.
+_AFTER_THE_ERROR = re.compile(r"(?m)^.*: \*\*\* Waiting for unfinished jobs")
 
 
 class AbtestError(Exception):
@@ -18,7 +20,8 @@ class Untestable(AbtestError):
     """One variant does not build or run. Others may."""
 
     def __init__(self, phase: str, problem: str, output: str, *, build: str = "", log: str = "") -> None:
-        tail = "".join(f"\n    {line}" for line in output.strip().splitlines()[-20:])
+        up_to_the_error = _AFTER_THE_ERROR.split(output)[0]
+        tail = "".join(f"\n    {line}" for line in up_to_the_error.strip().splitlines()[-20:])
         super().__init__(f"{phase} {problem}{tail}" + (f"\nFull log: {log}" if log else ""))
         self.phase = phase
         self.problem = problem

@@ -46,3 +46,10 @@ def test_no_engine_is_never_a_silent_fallback(project, series, tmp_path, monkeyp
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/absent.sock")
     done = project.run("compare", series, "--image", "c")
     assert done.returncode == 2 and "--runner local" in done.stderr
+
+
+def test_the_error_of_a_parallel_make_is_shown_and_not_what_other_jobs_print_after_it(project):
+    rules = "all: slow broken\nslow:\n\t@sleep 2; seq -f 'warning %g' 40\nbroken:\n\t@echo flex is missing; false\n"
+    project.commit({"Makefile": rules, "cost.sh": "echo cost 1\n"})
+    done = project.run("compare", project.series({"cost.sh": "echo cost 2\n"}), "--build", "make -j2", "--run", "true")
+    assert done.returncode == 2 and "flex is missing" in done.stderr and "warning 40" not in done.stderr
