@@ -219,7 +219,7 @@ def remainder(left: Remainder, scenario: ScenarioResult) -> Iterator[str]:
     if left.spread:
         yield "It is spread thinly over many hunks, and no one of them is to blame. By file:"
     if left.suspects:
-        yield f"Remaining suspects in {left.patch:04}, none of them confirmed:"
+        yield f"Remaining suspects in {span(scenario.step_with(left.patch))}, none of them confirmed:"
 
 
 def look_inside(look: LookInside) -> Iterator[str]:

@@ -65,6 +65,15 @@ def test_too_many_hunks_to_try_every_split_are_only_suspects(project):
     assert "no smaller set" not in formats.render(result, "markdown")
 
 
+def test_the_suspects_of_patches_that_were_measured_together_are_not_put_down_to_the_last(project):
+    all_or_none = "[ $(($(grep -c =1 set.sh) % 9)) = 0 ]"
+    off, on = (switches(9, "100 + 10 * h1", on=on, builds_if=all_or_none) for on in (False, True))
+    project.commit(off)
+    unbuildable = {"set.sh": off["set.sh"].replace("h1=0", "h1=1")}
+    result = project.bisect(project.series(unbuildable, on), build="sh build.sh", **SHELL)
+    assert "Remaining suspects in 0001-0002" in formats.render(result, "text")
+
+
 @pytest.mark.slow
 def test_findings_that_do_not_add_up_to_the_step_say_so(project):
     result, findings, remainder = bisected(project, 4, "100 + 20 * h1 + 20 * h3 - 10 * h1 * h3")
