@@ -4,6 +4,7 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Literal, TextIO, cast
 
 from abtest.errors import AbtestError
@@ -11,10 +12,15 @@ from abtest.progress import Listener, Preparing
 
 Activity = Literal["building", "timing", "alone"]
 
+_has_the_turn = ContextVar("has_the_turn", default=False)  # a forked process inherits it, along with the lock
+
 
 @contextmanager
 def turn(who: str, listener: Listener, shared: bool = False) -> Iterator[None]:
     """Workers have `shared` turns: several may divide a host's cores among them."""
+    if _has_the_turn.get():
+        yield
+        return
     kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     with _opened("") as lock:
         try:
@@ -28,6 +34,17 @@ def turn(who: str, listener: Listener, shared: bool = False) -> Iterator[None]:
             lock.write(f"{who} (process {os.getpid()})")
             lock.flush()
         yield
+
+
+@contextmanager
+def one_turn_for_all(who: str, listener: Listener) -> Iterator[None]:
+    """Experiments that start within it do not wait again, so none of their time limit is spent on waiting."""
+    with turn(who, listener):
+        token = _has_the_turn.set(True)
+        try:
+            yield
+        finally:
+            _has_the_turn.reset(token)
 
 
 @contextmanager

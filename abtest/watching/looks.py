@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -18,7 +18,7 @@ from abtest.planning import quantities
 from abtest.planning.request import Request
 from abtest.progress import Listener
 from abtest.result import Result
-from abtest.runners import container
+from abtest.runners import container, machine_lock
 from abtest.status import Status
 from abtest.store.database import Store
 from abtest.watching import apart, summaries
@@ -48,6 +48,10 @@ class Looks:
             raise AbtestError(f"The base {base[:12]} cannot be used. {problem.cause}", "Give a config with --config.")
         self._prepared = base
         self.drop_copy()
+
+    def with_the_machine(self) -> AbstractContextManager[None]:
+        """A series is not to blame for the time that another abtest takes. On a cluster, the workers take turns."""
+        return nullcontext() if self._request.cluster else machine_lock.one_turn_for_all("abtest watch", self._listener)
 
     def take(self, entry: Entry, kind: Kind, base: str) -> Look:
         start = time.monotonic()

@@ -140,13 +140,14 @@ class _Watch:
         if not (kind or has_branch_moved):
             return False
         self._prepare_the_base()
-        if name and has_branch_moved and kind in (None, "long"):
-            self._listener(Preparing(f"{name}: measuring its new commits"))
-            watched.branch = branches.followed(watched.branch, name, self._clone, self._looks)
-        elif entry and kind:
-            self._listener(Preparing(f"{entry.ref}: a {kind} look"))
-            entry.looks.append(self._looks.take(entry, kind, watched.base))
-            self._listener(Preparing(f"{entry.ref}: {entry.looks[-1].state}, after {entry.looks[-1].seconds:.0f} s"))
+        with self._looks.with_the_machine():
+            if name and has_branch_moved and kind in (None, "long"):
+                self._listener(Preparing(f"{name}: measuring its new commits"))
+                watched.branch = branches.followed(watched.branch, name, self._clone, self._looks)
+            elif entry and kind:
+                self._listener(Preparing(f"{entry.ref}: a {kind} look"))
+                entry.looks.append(look := self._looks.take(entry, kind, watched.base))
+                self._listener(Preparing(f"{entry.ref}: {look.state}, after {look.seconds:.0f} s"))
         self._publish()
         self._looks.keep_only(self._experiments())
         self._shrink_the_cache()

@@ -1,7 +1,9 @@
 """`watch` on a remote that is a local folder."""
 
 import json
+import os
 import shutil
+import subprocess
 from contextlib import closing
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -9,7 +11,9 @@ from xml.etree import ElementTree
 import pytest
 
 from abtest import confinement
+from abtest.planning.request import Request
 from abtest.results import warnings
+from abtest.watching import watch as watching
 from abtest.watching.entries import Case, Entry, Look, Watched
 from abtest.watching.site import Site
 from benchmarks.cluster.hosts import Hosts
@@ -89,6 +93,20 @@ def test_a_step_of_the_main_branch_is_bisected_to_its_commit_and_hunk(project, r
     ((title, state, (hunk,)),) = [(step["title"], step["state"], step["hunks"]) for step in branch["steps"]]
     assert (title, state) == ("Costly", "slower") and "f3" in hunk
     assert "<svg" in (remote.site / branch["page"]).read_text()
+
+
+@pytest.mark.slow
+def test_a_look_has_the_machine_before_its_time_starts(remote):
+    remote.fill(slow=0, broken=0, harmless=1)
+    is_free = []
+
+    def another_abtest(event):
+        if getattr(event, "text", "").endswith("a quick look"):
+            is_free.append(subprocess.run(["flock", "--nonblock", os.environ["ABTEST_LOCK"], "true"]).returncode == 0)
+
+    settings = watching.Settings(["open/*"], str(remote.site), str(remote.top), once=True)
+    watching.run(settings, Request(repo=str(remote.top), runner="local"), another_abtest)
+    assert is_free == [False] and remote.faults() == []
 
 
 @pytest.mark.slow
