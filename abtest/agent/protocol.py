@@ -253,6 +253,14 @@ class MakeBuild(AgentRequest[BuildRecord]):
 
 
 @dataclass(frozen=True)
+class ReturnTree(AgentRequest[None]):
+    """Build these sources in the recipe's tree, unless they are what it holds. Nothing is stored."""
+
+    keys: BuildKeys
+    inputs: BuildInputs
+
+
+@dataclass(frozen=True)
 class ListDifferences(AgentRequest[List[str]]):
     """The paths at which two builds differ in more than a time of day."""
 

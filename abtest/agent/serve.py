@@ -121,6 +121,7 @@ def _handlers(area: Area, workspace: Workspace, stage: Stage) -> Handlers:
         protocol.FindEpoch: find_epoch,
         protocol.FindBuild: lambda request: workspace.find(request.key),
         protocol.MakeBuild: lambda request: workspace.build(request.keys, request.inputs),
+        protocol.ReturnTree: lambda request: workspace.return_tree(request.keys, request.inputs),
         protocol.ListDifferences: lambda request: workspace.differing(request.first, request.second),
         protocol.CompareCode: compare_code,
         protocol.HaveSameCode: have_same_code,

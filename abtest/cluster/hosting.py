@@ -51,8 +51,10 @@ class Hosting:
         recipe = replace(project.recipe, env={**project.recipe.env, "ABTEST_MACHINE": self.joined.kind})
         project = replace(project, recipe=recipe, machine=self.joined.kind)
         self._lanes = lanes.Lanes(runner, stack, project, line, self._hear, site)
-        for copy in (0, 1) if opening.builds_the_base else ():
-            built = run(self._lanes, jobs.BuildJob(project.base, "the base", copy=copy))
+        base = jobs.BuildJob(project.base, "the base")
+        wanted = base, replace(base, copy=1), jobs.StartingPointJob(base.tree, base.label)
+        for job in wanted if opening.builds_the_base else ():
+            built = run(self._lanes, job)
             if isinstance(built, jobs.Failure):
                 raise AbtestError(f"The base's {built.error()}")
 

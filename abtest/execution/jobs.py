@@ -101,6 +101,11 @@ class BuildJob(Job[Built | Failure]):
 
 
 @dataclass(frozen=True)
+class StartingPointJob(BuildJob):
+    """The next incremental build starts from this one, whatever has been built since it was stored."""
+
+
+@dataclass(frozen=True)
 class Unmovable:
     """A binary's layout cannot vary, so the trial did not run."""
 

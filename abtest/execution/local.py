@@ -70,6 +70,7 @@ class LocalExecutor:
         self.handlers: dict[type, Callable[[Any], Any]] = {
             jobs.SiteJob: self._site,
             jobs.BuildJob: self._build,
+            jobs.StartingPointJob: self.builder.start_from,
             jobs.TrialJob: self._trial,
             jobs.TwinJob: self._twins,
             jobs.DiscoveryJob: self.trials.discover,

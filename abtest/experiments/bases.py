@@ -8,6 +8,8 @@ from pathlib import Path
 
 from abtest import places
 from abtest.cluster import access
+from abtest.execution.executor import run
+from abtest.execution.jobs import StartingPointJob
 from abtest.experiments import review_plans
 from abtest.experiments.executors import project_of
 from abtest.measuring import twins
@@ -48,6 +50,7 @@ def prepare(request: Request, listener: Listener) -> None:
             return
         with review_plans.on_this_host(plan, repo, listener) as context:
             twins.build_first(context, built_ends(context)[0])
+            run(context.executor, StartingPointJob(plan.variants.start, "the base"))
             for family in plan.review.families if plan.review else ():
                 known, listed = BaseMap(context, family), families.asked(context, family, "all", added_lines={})
                 new = [each for each in listed if not (each.left_out or known.of(each))]

@@ -36,6 +36,11 @@ def watch(project, remote, *options):
     return done.stderr
 
 
+def watch_here(remote, listener):
+    settings = watching.Settings(["open/*"], str(remote.site), str(remote.top), once=True)
+    watching.run(settings, Request(repo=str(remote.top), runner="local"), listener)
+
+
 @pytest.mark.slow
 def test_each_series_gets_its_verdict_once_and_keeps_it_until_it_changes(project, remote, tmp_path):
     remote.fill(slow=1, broken=1, harmless=0)
@@ -104,9 +109,26 @@ def test_a_look_has_the_machine_before_its_time_starts(remote):
         if getattr(event, "text", "").endswith("a quick look"):
             is_free.append(subprocess.run(["flock", "--nonblock", os.environ["ABTEST_LOCK"], "true"]).returncode == 0)
 
-    settings = watching.Settings(["open/*"], str(remote.site), str(remote.top), once=True)
-    watching.run(settings, Request(repo=str(remote.top), runner="local"), another_abtest)
+    watch_here(remote, another_abtest)
     assert is_free == [False] and remote.faults() == []
+
+
+@pytest.mark.slow
+def test_a_series_is_built_on_top_of_the_base_whatever_was_built_last(project, remote, tmp_path):
+    config, clean_builds = (remote.top / "abtest.yaml").read_text(), tmp_path / "clean-builds"
+    build = f"if mkdir built; then echo clean; fi >>{clean_builds}; cc main.c -o app"
+    commit(remote.top, "Build on top", {"abtest.yaml": f"incremental: true\n{config}", "build.sh": build})
+    remote.push("adds-a-file", "same", {**program(salt=1), "further.h": ""})
+    watch(project, remote)
+    remote.push("later", "same", program(salt=2))
+    at_the_look = []
+
+    def note(event):
+        if getattr(event, "text", "").endswith("a quick look"):
+            at_the_look.append(clean_builds.read_text())
+
+    watch_here(remote, note)
+    assert remote.faults() == [] and at_the_look == [clean_builds.read_text()]
 
 
 @pytest.mark.slow

@@ -72,6 +72,11 @@ class BuildTree:
         known = self.listing
         return [path for path, entry in listing.items() if path not in known or known[path][:2] != entry[:2]]
 
+    def holds(self, listing: FileList) -> bool:
+        """Its last build was of just these sources, and can be measured."""
+        is_usable = bool(self.provenance.inputs) and not self.has_debug_information
+        return is_usable and listing.keys() == self.listing.keys() and not self.changed_by(listing)
+
     def can_be_updated_to(self, listing: FileList) -> bool:
         """A changed file must have been read by a compiler, or by nothing, and the build must not write to it."""
         provenance = self.provenance

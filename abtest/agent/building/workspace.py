@@ -69,20 +69,34 @@ class Workspace:
         self.area.write("fetches", key, added)
 
     def build(self, keys: BuildKeys, inputs: BuildInputs) -> BuildRecord:
-        fetched = listing_of(self.area.read("fetches", keys["fetch"])) if keys["fetch"] else {}
-        # git leaves an empty folder for a submodule that is not checked out.
-        empty = {path[:-1]: FileEntry(stat.S_IFDIR, "", 0) for path in inputs["absent"] if path.endswith("/")}
-        listing = {**empty, **fetched, **listing_of(inputs["sources"])}
+        listing = self._listing(keys, inputs)
         manifest = self._built(keys, inputs, listing) if inputs["build"] else self._as_it_is(keys, inputs, listing)
         self.area.write("builds", keys["build"], manifest)
         if keys["is_copy"]:  # most are made for one trial, so `abtest gc` drops them first
             os.utime(os.path.join(self.area.root, "builds", keys["build"] + ".json"), (0, 0))
         return _record(keys["build"], manifest)
 
-    def _built(self, keys: BuildKeys, inputs: BuildInputs, listing: FileList) -> dict[str, Any]:
-        # It is put back only once it is parked, so that what is remembered of it is never ahead of the disk.
-        tree = self.trees.pop(keys["tree"], None) or BuildTree(self.area, keys["tree"])
+    def return_tree(self, keys: BuildKeys, inputs: BuildInputs) -> None:
+        listing, tree = self._listing(keys, inputs), self._taken_out(keys["tree"])
+        is_there = tree.holds(listing)
+        self._park(keys["tree"], tree)
+        if not is_there:
+            self._built(keys, inputs, listing)
+
+    def _listing(self, keys: BuildKeys, inputs: BuildInputs) -> FileList:
+        fetched = listing_of(self.area.read("fetches", keys["fetch"])) if keys["fetch"] else {}
+        # git leaves an empty folder for a submodule that is not checked out.
+        empty = {path[:-1]: FileEntry(stat.S_IFDIR, "", 0) for path in inputs["absent"] if path.endswith("/")}
+        return {**empty, **fetched, **listing_of(inputs["sources"])}
+
+    def _taken_out(self, key: str) -> BuildTree:
+        """It is put back only once it is parked, so that what is remembered of it is never ahead of the disk."""
+        tree = self.trees.pop(key, None) or BuildTree(self.area, key)
         tree.take_out()
+        return tree
+
+    def _built(self, keys: BuildKeys, inputs: BuildInputs, listing: FileList) -> dict[str, Any]:
+        tree = self._taken_out(keys["tree"])
         try:
             manifest = attempts.Attempts(tree, keys, inputs, listing).manifest()
         except Refusal:

@@ -76,6 +76,14 @@ class Builder:
         self.has_built, self.last_seconds[is_incremental] = True, time.monotonic() - start
         return Built(_from_record(record), compiled=True, seconds=self.last_seconds[is_incremental])
 
+    def start_from(self, job: BuildJob) -> Built:
+        built, files = self.build(job), self.sources.files(job.tree)
+        if self.recipe.build and self.recipe.incremental:
+            self.listener(Preparing(f"bringing the build tree back to {job.label}"))
+            with self._failures_of("build", job.tree):
+                self.session.call(protocol.ReturnTree(self._keys(files), self._inputs(files)))
+        return built
+
     def fetch(self, key: str | None, tree: str, label: str) -> None:
         """Unless that has been done."""
         with _FETCHING:
