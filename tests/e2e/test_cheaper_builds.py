@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from abtest.agent.building import cargo
+from abtest.agent.cache import blobs
 from abtest.experiments import lookup
 from tests.project import SPACER, c_program, config
 
@@ -31,6 +32,22 @@ def test_a_finding_is_confirmed_on_top_of_a_base_that_equals_its_clean_build(pro
 @pytest.mark.slow
 def test_but_not_if_earlier_builds_leave_a_trace(project, tmp_path):
     assert clean_builds(project, tmp_path / "log", "-DTRACE=$$(ls | wc -l)") == 5  # then every build is clean
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("loss", "clean"), [("gc", 3), ("its source", 4)])
+def test_a_tree_that_was_never_built_upon_can_be_after_a_loss_in_the_cache(project, tmp_path, home, loss, clean):
+    log, top = tmp_path / "log", "build: make marker app\nincremental: true\nartifacts: [app]"
+    files = {"Makefile": MAKEFILE.format(log=log, flags=""), **config("run: ./app", top=top)}
+    project.commit({**c_program("return 0;"), **files})
+    project.compare(project.series({**c_program("return 50;"), "new.h": ""}, name="first"))
+    if loss == "gc":
+        project.run("gc")
+    else:
+        blob = blobs.name_of(c_program("return 0;")["main.c"].encode())
+        next(home.glob(f"cache/**/blobs/{blob[:2]}/{blob[2:]}")).unlink()
+    result = project.compare(project.series(c_program("return 90;"), name="second"))
+    assert (result.status, len(log.read_text())) == (1, clean)
 
 
 @pytest.mark.skipif(not shutil.which("cargo"), reason="no cargo")

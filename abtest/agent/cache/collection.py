@@ -49,7 +49,8 @@ def _items(area: Area) -> Iterator[_Item]:
     for path in _found(area, "workspaces/*/state.json"):
         home = os.path.dirname(path)
         links = filter(None, map(area.load, glob.glob(glob.escape(home) + "/links/*.json")))
-        yield _Item(os.path.getmtime(path), {home} | _inputs(area, links))
+        sources = _blobs(area, (area.load(path) or {}).get("listing", {}))
+        yield _Item(os.path.getmtime(path), {home} | _inputs(area, links) | sources)
     for path in _found(area, "maps/*"):
         yield _Item(os.path.getmtime(path), {path})
     yield _Item(newest, set(_found(area, "ccache")))
