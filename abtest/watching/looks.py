@@ -21,7 +21,7 @@ from abtest.result import Result
 from abtest.runners import container, machine_lock
 from abtest.status import Status
 from abtest.store.database import Store
-from abtest.watching import apart, summaries
+from abtest.watching import apart, queue, summaries
 from abtest.watching.apart import Problem
 from abtest.watching.entries import Entry, Kind, Look
 
@@ -55,7 +55,7 @@ class Looks:
 
     def take(self, entry: Entry, kind: Kind, base: str) -> Look:
         start = time.monotonic()
-        seconds = self._seconds * (1 if kind == "long" else _SHARE_OF_A_QUICK_LOOK)
+        seconds = self._seconds * (1 if queue.is_long(entry, kind) else _SHARE_OF_A_QUICK_LOOK)
         request = replace(self._request, series=entry.series, base=base, time=seconds, no_explain=True)
         if kind == "second":
             found = self._second(entry, replace(request, no_explain=False))

@@ -17,6 +17,11 @@ def next_look(entry: Entry) -> Kind | None:
     return "long" if _outcome(entry)[0] == "undecided" and not has_had_a_long_one else None
 
 
+def is_long(entry: Entry, kind: Kind) -> bool:
+    """Of its next look. A second one needs as much evidence as the look that it checks, and so gets as much time."""
+    return (entry.looks[-1].kind if kind == "second" else kind) == "long"
+
+
 def waiting(entries: Iterable[Entry]) -> list[Entry]:
     """A second look follows the first at once, while its builds are there. Among equals, the newest is first."""
     due = [(_ORDER.index(kind), -entry.arrived, entry.ref, entry) for entry in entries if (kind := next_look(entry))]

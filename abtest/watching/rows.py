@@ -13,6 +13,7 @@ from abtest.watching.entries import Case, Entry, State
 _WORST_FIRST: tuple[State, ...] = ("slower", "error", "undecided", "faster", "not-exercised", "same", "queued")
 _IN_THE_FEED = 100
 _NOT_BORNE_OUT = "One experiment saw a change in speed, and a second, independent one did not bear that out."
+_NOT_CHECKED = "One experiment saw a change in speed, but a second, independent one has ended without a verdict."
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def one(entry: Entry, place: int | None = None) -> Row:
         return Row(entry.ref, entry.commit, state, None, None, entry.title, entry.version, place)
     last, seconds = entry.looks[-1], sum(look.seconds for look in entry.looks)
     folder = hashlib.sha256(ascii((entry.ref, entry.fingerprint, last.ended)).encode()).hexdigest()[:16]
-    about: dict[str, Any] = {"base": last.base, "error": _NOT_BORNE_OUT}
+    why = _NOT_CHECKED if last.state in ("undecided", "error") else _NOT_BORNE_OUT
+    about: dict[str, Any] = {"base": last.base, "error": why}
     if shown:
         about = {name: getattr(shown, name) for name in ("base", "worst", "best", "hunks", "ran", "changed", "error")}
     page, experiment = f"pages/{folder}/index.html", shown.experiment if shown else None

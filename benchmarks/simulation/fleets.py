@@ -16,7 +16,7 @@ def alarms(seed: int, experiment: Callable[[int, Kind], str] = _measured) -> tup
     """Whether any look has raised one, and whether one is published."""
     entry = Entry("ref", "commit", "series", "fingerprint", "title")
     while kind := queue.next_look(entry):
-        verdict = experiment(10 * seed + len(entry.looks), kind)
+        verdict = experiment(10 * seed + len(entry.looks), "long" if queue.is_long(entry, kind) else "quick")
         state = "undecided" if verdict == "inconclusive" else verdict
         entry.looks.append(Look(kind, state, experiment="id", moved=(("main", "wall"),)))
     return any(look.state in queue.MOVED for look in entry.looks), queue.published(entry)[0] in queue.MOVED

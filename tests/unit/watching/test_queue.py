@@ -1,6 +1,6 @@
 import pytest
 
-from abtest.watching import queue
+from abtest.watching import queue, rows
 from abtest.watching.entries import Entry, Look
 
 
@@ -32,6 +32,16 @@ def entry(*looks, ref="ref", arrived=0):
 )
 def test_a_change_in_speed_is_published_only_when_two_experiments_agree(looks, state):
     assert queue.published(entry(*looks))[0] == state
+
+
+def test_a_second_look_gets_as_long_as_the_one_that_it_checks():
+    assert not queue.is_long(entry("quick slower a"), "second")
+    assert queue.is_long(entry("quick undecided", "long slower a"), "second")
+
+
+def test_a_second_look_without_a_verdict_is_not_said_to_disagree():
+    assert "without a verdict" in rows.one(entry("long slower a", "second undecided")).error
+    assert "did not bear that out" in rows.one(entry("long slower a", "second same")).error
 
 
 def test_all_get_a_quick_look_before_any_gets_a_long_one_and_the_newest_is_first():
