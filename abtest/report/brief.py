@@ -34,7 +34,7 @@ def _blocks(result: Result) -> Iterator[str]:
         yield "\n".join(map(wrapped, list(suite.flips(result))[:1]))
     elif first and not first.error:
         yield from map(table_of_names, machines.table(first.machines, first.metric))
-        yield table(tables.steps(first))
+        yield f"{wrapped(sentences.heading(first))}\n{table(tables.steps(first))}"
         yield wrapped(first.explanation.text, "Why: ", "") if first.explanation else ""
     yield "" if result.review else text.what_ran(result)
     yield clipped(dict(sentences.facts(result))["Host"])

@@ -44,6 +44,7 @@ def test_long_names_and_changed_lines_are_whole(project):
     for text in (formats.render(result, "text"), formats.render(result, "text", is_brief=True)):
         headline = text.partition("\n\n")[0]
         assert path in headline and function in headline and "567))" in text
+        assert f"{result.scenarios[0].label}: printed, lower is better" in text
         assert max(map(len, text.splitlines())) <= 72
 
 
