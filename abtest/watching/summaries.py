@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from abtest.hunk_ids import HunkId
 from abtest.report import coverage, suite, words
 from abtest.result import Result, ScenarioResult
 from abtest.status import Status
@@ -11,7 +12,7 @@ from abtest.watching.entries import Case, Kind, Look, State
 def of(kind: Kind, result: Result) -> Look:
     state, names = _state(result), suite.names(result)
     ordered = [each for each in suite.worst_first(result.scenarios) if each.overall.trials]
-    ran = {hunk for each in result.scenarios if each.exercised for hunk in each.exercised.ran}
+    ran, of_code = _hunks_of_code(result)
     look = Look(
         kind,
         state,
@@ -20,8 +21,8 @@ def of(kind: Kind, result: Result) -> Look:
         error=next((each.error for each in result.scenarios if each.error and state == "error"), None),
         moved=tuple((each.label, each.metric.name) for each in ordered if each.overall.verdict == state),
         hunks=tuple(dict.fromkeys(words.place(h) for each in ordered for found in each.findings for h in found.hunks)),
-        ran=len(ran.union(result.review.unmeasured if result.review else ())),
-        changed=len(result.changed_code),
+        ran=len(ran),
+        changed=len(of_code),
     )
     if not ordered:
         return look
@@ -33,6 +34,14 @@ def of(kind: Kind, result: Result) -> Look:
     worst = max(ordered, key=lambda each: (each.overall.verdict == "slower", each.overall.percent))
     best = min(ordered, key=lambda each: (each.overall.verdict != "faster", each.overall.percent))
     return replace(look, worst=case(worst), best=case(best))
+
+
+def _hunks_of_code(result: Result) -> tuple[set[HunkId], set[HunkId]]:
+    """Those that ran, and all. As in the report, comments, documents and tests do not count."""
+    seen, review = [each.exercised for each in result.scenarios if each.exercised], result.review
+    ran = {hunk for each in seen for hunk in each.ran}.union(review.unmeasured if review else ())
+    others = {hunk for each in seen for hunk in (*each.not_run, *each.unknown)}
+    return ran, ran.union(others, result.uncovered or (), review.unknown if review else ())
 
 
 def _state(result: Result) -> State:

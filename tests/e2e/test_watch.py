@@ -44,7 +44,7 @@ def watch_here(remote, listener):
 @pytest.mark.slow
 def test_each_series_gets_its_verdict_once_and_keeps_it_until_it_changes(project, remote, tmp_path):
     remote.fill(slow=1, broken=1, harmless=0)
-    remote.push("faster", "faster", program({2: -200}), title=HOSTILE)
+    remote.push("faster", "faster", {**program({2: -200}), "README.md": "It is faster.\n"}, title=HOSTILE)
     # Its own config would hide what it costs.
     remote.push("config", "slower", {**program({1: 300}), "abtest.yaml": "scenarios: {main: {run: 'true'}}"})
     notify = "--notify", f"cat >>{tmp_path}/told"
@@ -52,6 +52,7 @@ def test_each_series_gets_its_verdict_once_and_keeps_it_until_it_changes(project
     assert remote.faults() == []
     first = remote.entries()
     assert [entry["state"] for entry in first.values()] == ["slower", "slower", "error", "faster"]
+    assert [first["refs/heads/open/faster"][key] for key in ("ran", "changed")] == [1, 1]
     told = [json.loads(line) for line in (tmp_path / "told").read_text().splitlines()]
     assert {each["ref"]: each["state"] for each in told} == remote.states and len(told) == 4
     assert all("Worst case" in each["reply"] and each["scenarios"] for each in told if each["state"] == "slower")
