@@ -50,6 +50,16 @@ def test_a_tree_that_was_never_built_upon_can_be_after_a_loss_in_the_cache(proje
     assert (result.status, len(log.read_text())) == (1, clean)
 
 
+def test_a_build_can_follow_a_clean_one_that_has_failed(project):
+    top = "build: cc -c other.c && cc main.c -o app\nincremental: true\nartifacts: [app]"
+    project.commit({**c_program("return 0;"), "other.c": "int other;\n", **config("run: ./app", top=top)})
+    project.compare(project.series(c_program("return 50;"), name="first"))
+    broken = project.series({"main.c": "}\n", "new.h": ""}, name="broken")
+    project.run("compare", broken)
+    mended = project.series({**c_program("return 90;"), "new.h": ""}, name="mended")
+    assert project.compare(mended).status == 1
+
+
 @pytest.mark.skipif(not shutil.which("cargo"), reason="no cargo")
 def test_a_foreign_crate_is_built_once(project, tmp_path):
     crate = type(project)(tmp_path / "crate")

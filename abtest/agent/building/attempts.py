@@ -81,7 +81,8 @@ class Attempts:
             return False
         # A build with debug information is never measured, and is checked against the one that was.
         if tree.can_be_updated_to(self.listing) and tree.repeats is None and not debug:
-            if self.area.blobs.missing(tree.listing[path].blob for path in tree.changed_by(self.listing)):
+            last_sources = (tree.listing[path].blob for path in tree.changed_by(self.listing))
+            if self.area.blobs.missing(filter(None, last_sources)):  # those of a failed build have no blob
                 return False  # the check writes the last build's sources again
             tree.repeats = self._repeats_on_top_of_itself()
         return tree.can_be_updated_to(self.listing)
