@@ -52,7 +52,7 @@ _MODULES: dict[Harness, _Module] = {
 }
 
 # agent/programs has a turn driver for each of these.
-WITH_TURN_DRIVERS: tuple[Harness, ...] = ("asv", "criterion", "go", "pytest-benchmark")
+WITH_TURN_DRIVERS: tuple[Harness, ...] = ("asv", "criterion", "go", "google-benchmark", "pytest-benchmark")
 
 
 def ways_to_ask(harness: Harness, run: str, benchmarks: Sequence[str] = (), length: int = SHORT) -> list[str]:

@@ -11,7 +11,7 @@ from abtest.harnesses.reading import DAMAGE, Reading
 
 _NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 _OWN_FIELDS = {"real_time", "cpu_time", "items_per_second", "bytes_per_second"}  # other fractions are counters
-_SECONDS = ("0.02", "0.2", "")
+_SECONDS = ("0.02", "0.2", "", "0.002")
 _OWN_PROGRAM = re.compile(r"([\w.+-]+/[\w./+-]+)( +[\w./+=:,@-]+)*")
 _APART = "export BENCHMARK_FORMAT=console BENCHMARK_OUT=/dev/fd/9"
 _ARM_FOLDER = re.compile(r"^(.*/r\w\w/a\d{4}|\.)/")
@@ -61,8 +61,8 @@ def without_waits(output: str, asleep: float) -> str:
 
 def ways_to_ask(run: str, benchmarks: Sequence[str], length: int) -> list[str]:
     """It reads its options from variables too. Those reach every program of a run, and yield to the user's own."""
-    settings = ["export BENCHMARK_FORMAT=json"]
-    if _SECONDS[length]:
+    settings = ['[ -z "${BENCHMARK_MIN_TIME-}" ] || unset ABTEST_TURNS; export BENCHMARK_FORMAT=json']
+    if _SECONDS[length] and "benchmark_min_time" not in run.lower():
         settings.append(f"BENCHMARK_MIN_TIME=${{BENCHMARK_MIN_TIME:-{_SECONDS[length]}}}")
     arguments = []
     if benchmarks and commands.has_option(run, "benchmark_filter"):

@@ -40,6 +40,12 @@ def committed(project, name, **more):
     project.commit({**PROJECTS[name], **more})
 
 
+def takes_turns(harness):
+    if harness == "google-benchmark":  # from its release 1.8 on, which has brought this name
+        return "kDefaultMinTimeStr" in Path("/usr/include/benchmark/benchmark.h").read_text()
+    return harness in formats.WITH_TURN_DRIVERS
+
+
 def assert_it_is_seen(project, name):
     project.write(ecosystems.slower(PROJECTS[name]))
     result = project.compare(budget="1ms", layouts=False, precision=100)  # which has all benchmarks timed
@@ -51,7 +57,7 @@ def assert_it_is_seen(project, name):
         )
         assert changed.overall.percent > 100 and steady.overall.trials == 1 and len(scenario["metrics"]) == 2
         assert bool(scenario["asking"]["group"]) == (name in ecosystems.SELECTIVE)
-        assert len(scenario["asking"]["turns"]) == 2 * (changed.metric.format in formats.WITH_TURN_DRIVERS)
+        assert len(scenario["asking"]["turns"]) == 2 * takes_turns(changed.metric.format)
 
 
 @pytest.mark.slow

@@ -15,6 +15,11 @@ from tests.project import config
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("harnesses_at_hand")]
 with_go = pytest.mark.skipif(not shutil.which("go"), reason="Go is not installed")
 
+GOOGLE_BENCHMARK = os.environ.get("GOOGLE_BENCHMARK")
+with_google_benchmark = pytest.mark.skipif(
+    not GOOGLE_BENCHMARK, reason="GOOGLE_BENCHMARK does not name the prefix of its release 1.8 or later"
+)
+
 
 @pytest.fixture(autouse=True)
 def lenient_checks(monkeypatch):
@@ -38,6 +43,20 @@ def in_python(project, tests):
     settings = config("run: python3 -m pytest -q", "metric: pytest-benchmark")
     project.commit({"m.py": library, "test_m.py": f"import m, time\n{tests}", **settings})
     return project.series({"m.py": ("return 1", "return 10")})
+
+
+def in_cpp(project, benchmarks, run="./speed", prefix=GOOGLE_BENCHMARK):
+    head = """#include <benchmark/benchmark.h>
+#include <unistd.h>
+using benchmark::State;
+volatile int cost = 1, sink;
+void work(int n) { for (int i = 0; i < n; i++) sink = 3 * sink + i; }
+BENCHMARK_MAIN();
+"""
+    build = f"c++ -I{prefix}/include -c speed.cpp && c++ speed.o -L{prefix}/lib -Wl,-rpath,{prefix}/lib -lbenchmark"
+    settings = config(f"run: {run}", "metric: google-benchmark", top=f"build: {build} -o speed")
+    project.commit({"speed.cpp": head + benchmarks, **settings})
+    return project.series({"speed.cpp": ("cost = 1,", "cost = 10,")})
 
 
 def compared(project, series, **options):
@@ -123,6 +142,37 @@ def test_a_benchmark_that_fails_in_a_turn_is_measured_without_turns(project):
 }"""
     turns, effects = compared(project, in_go(project, benchmarks))
     assert not turns and effects["BenchmarkIt"].trials == 1
+
+
+@with_google_benchmark
+def test_google_benchmark_sees_work_and_sleep_and_leaves_untimed_set_up_out(project):
+    benchmarks = """
+template <class T> void Work(State& s) { for (auto _ : s) work(1000 * cost); s.SetItemsProcessed(s.iterations()); }
+void Sleep(State& s) { for (auto _ : s) usleep(5000 * cost); }
+void SetUp(State& s) { work(100000 * cost); for (auto _ : s) work(1000); }
+void Counted(State& s) { for (auto _ : s) work(1000); }
+BENCHMARK(Work<int*(char[2])>)->Arg(7)->Unit(benchmark::kMillisecond)->UseRealTime();
+BENCHMARK(Sleep);
+BENCHMARK(SetUp);
+BENCHMARK(Counted)->Iterations(3);
+"""
+    turns, effects = compared(project, in_cpp(project, benchmarks), budget="3s", layouts=True)
+    work = "Work<int*(char[2])>/7/real_time"
+    assert turns.keys() == {work, "Sleep", "SetUp"}
+    assert turns[work].at_once and not turns["Sleep"].on_one_core
+    assert effects[work].percent > 200 and effects[f"{work} items/s"].percent > 200
+    assert effects[work].before * effects[f"{work} items/s"].before == pytest.approx(1e9, rel=0.5)
+    assert effects["Sleep"].percent > 200 and effects["Sleep"].before >= 5e6
+    assert effects["SetUp"].percent < 200 and effects["SetUp"].before < 30_000
+    assert effects["Counted/iterations:3"].trials
+
+
+@with_google_benchmark
+@pytest.mark.parametrize("run", ["./speed --benchmark_min_time=3x", "BENCHMARK_MIN_TIME=3x ./speed"])
+def test_a_length_that_the_user_has_given_google_benchmark_stays(project, run):
+    benchmarks = "void It(State& s) { for (auto _ : s) work(1000 * cost); }\nBENCHMARK(It);"
+    turns, effects = compared(project, in_cpp(project, benchmarks, run))
+    assert not turns and effects["It"].trials == 1
 
 
 def test_pytest_sees_a_sleep_and_leaves_a_pedantic_benchmark_alone(project):

@@ -218,7 +218,8 @@ class Attempts:
         # Without the preprocessor, ccache would not see an embedded file, and would have no hits after a change of key.
         trusts_lists = tracer.is_available() and not tree.embeds_files
         search_path = env["PATH"]
-        env.update(shims.install(folder, env, keys["toolchain"], record_to, inputs["debug"], noting, trusts_lists))
+        key, linking = keys["toolchain"], turn_drivers.for_google_benchmark() if LINUX else ""
+        env.update(shims.install(folder, env, key, record_to, inputs["debug"], noting, trusts_lists, linking))
         if noting and self._needs_probes:
             shims.install_for_make(folder, search_path, noting)
         env.update(go.install(folder, env, go.salts(tree.listing, area.blobs, keys["surroundings"]), record_to))

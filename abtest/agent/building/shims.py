@@ -39,7 +39,10 @@ for argument do
     esac
 done
 [ -n "$link" ] || exec {real} "$@"
-ABTEST_DRIVER={real} ABTEST_PREFIXES=$prefixes exec {real} {linkers} $sections "$@" {debug}
+export ABTEST_DRIVER={real} ABTEST_PREFIXES="$prefixes"
+set -- {linkers} $sections "$@" {debug}
+{before_a_link}
+exec {real} "$@"
 """
 
 # On a miss ccache runs the preprocessor as well, which adds about 40% to a compile. Where the compiler lists the
@@ -83,8 +86,12 @@ def install(
     debug: bool,
     noting: str | None,
     trusts_lists: bool,
+    before_a_link: str,
 ) -> dict[str, str]:
-    """Write the shims, and return the variables that make a build use them. Compilers preload the library `noting`."""
+    """Write the shims, and return the variables that make a build use them.
+
+    Compilers preload the library `noting`. The shell lines `before_a_link` find its command in `$ABTEST_DRIVER "$@"`.
+    """
     remove(folder)
     drivers, linkers = os.path.join(folder, "bin"), os.path.join(folder, "ld")
     os.makedirs(drivers)
@@ -102,6 +109,7 @@ def install(
             debug=_DEBUG if debug else "",
             sections=quote(_SECTIONS if record_to else ""),
             restore=_restoring(env),
+            before_a_link=before_a_link,
             linkers=quote(f"-B{linkers}/") if record_to else "",
         )
         write_script(path, text)

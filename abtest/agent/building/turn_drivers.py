@@ -1,7 +1,8 @@
-"""Build a turn driver into Go's package `testing` and into criterion, from a changed copy of their source.
+"""Build a turn driver into Go's package `testing`, into criterion, and into programs that link Google Benchmark.
 
-The toolchain and the project stay as they are. Where the copy does not compile, as it may not with some release, the
-original is built, and the harness gets a process for each number.
+The first two are compiled from a changed copy of their source, so the toolchain and the project stay as they are. Where
+a driver does not build, as it may not with some release, the harness is built without, and gets a process for each
+number.
 """
 
 from __future__ import annotations
@@ -53,6 +54,21 @@ _CALL_IN_CRITERION = (
     r"let mut timed = |count| routine.bench(\&criterion.measurement, \&[count], parameter)[0];"
     r" if crate::abtest_turns::take(id.as_title(), \&mut timed).is_some() { return; }"
 )
+
+# These are lines of the stand-in for a compiler driver. The object has to come before the library that it calls.
+_FOR_GOOGLE_BENCHMARK = r"""case " $* " in
+*" -shared "*) ;;
+*" -lbenchmark "*|*libbenchmark.a" "*|*libbenchmark.so*)
+    own=$(mktemp -d)
+    if "$ABTEST_DRIVER" -x c -O1 -fPIC -w -c {driver} -o "$own/abtest_turns.o" 2>/dev/null &&
+        "$ABTEST_DRIVER" "$own/abtest_turns.o" -Wl,--wrap=_ZN9benchmark22RunSpecifiedBenchmarksEv "$@" 2>"$own/messages"
+    then exec cat "$own/messages" >&2
+    fi ;;
+esac"""
+
+
+def for_google_benchmark() -> str:
+    return _FOR_GOOGLE_BENCHMARK.format(driver=quote(f"{_PROGRAMS}/abtest_turns.c"))
 
 
 def for_go(go: str) -> str:
