@@ -331,6 +331,8 @@ class Build:
     digest: str  # equal for identical artifacts that are run alike
     binaries: dict[str, Binary] = field(default_factory=dict)
     setting: Setting | None = None
+    # It needs no twin: it is a clean build that has had one with the same artifacts, or was built on top of such a one.
+    repeats: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -207,6 +207,7 @@ class BuildRecord(TypedDict):
     key: str
     digest: str
     binaries: dict[str, BinaryRecord]
+    repeats: bool  # the clean build that it rests on has had a twin with the same artifacts
 
 
 class BuildKeys(TypedDict):
@@ -218,6 +219,7 @@ class BuildKeys(TypedDict):
     build: str
     incremental: bool  # it may be built on top of the last one, where that is safe
     is_copy: bool  # of a tree that has a build already
+    twin_of: str | None  # the key of that build, if this one is to show whether it repeats
 
 
 class BuildInputs(TypedDict):

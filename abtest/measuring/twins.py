@@ -17,27 +17,31 @@ from abtest.stats.stopping import ENOUGH_TRIALS
 
 def build_first(context: Context, base: Build) -> None:
     """The base's twin takes about as long as the base, and is kept with it."""
-    if context.plan.recipe.build:
+    if context.plan.recipe.build and not base.repeats:
         context.builds.get_all([context.builds.job_for_copy(base, 1)])
 
 
 def find(context: Context, scenario: Scenario, ends: Sequence[Build]) -> "Twins":
     """Build each end again, and keep the twins that differ in a file that the scenario uses."""
-    builds, recipe = context.builds, context.plan.recipe
+    recipe = context.plan.recipe
     tallies: list[Tally] = []
     for build in ends if recipe.build else ():
-        (twin,) = builds.get_all_with_two_tries([builds.job_for_copy(build, 1)])
-        if isinstance(twin, Failure):
-            raise replace(twin, build=build.digest).error()
-        twin = replace(twin, digest=build.digest)  # which stands for the variant
-        difference = run(context.executor, TwinJob(scenario, context.cpus_of(scenario), build, twin))
-        if isinstance(difference, Failure):
-            raise difference.error()
-        if difference.used:
+        if not build.repeats and (twin := _differing_twin(context, scenario, build)):
             tallies.append(Tally([(Side.of(build), Side(build.digest, twin, copy=1))], scenario))
         elif (recipe.incremental or context.plan.rechecks) and not tallies:
             break  # a clean build of the other end would cost as much as many of its patches
     return Twins(tallies, context.plan.threshold)
+
+
+def _differing_twin(context: Context, scenario: Scenario, build: Build) -> Build | None:
+    (twin,) = context.builds.get_all_with_two_tries([context.builds.job_for_copy(build, 1)])
+    if isinstance(twin, Failure):
+        raise replace(twin, build=build.digest).error()
+    twin = replace(twin, digest=build.digest)  # which stands for the variant
+    difference = run(context.executor, TwinJob(scenario, context.cpus_of(scenario), build, twin))
+    if isinstance(difference, Failure):
+        raise difference.error()
+    return twin if difference.used else None
 
 
 class Twins:

@@ -120,3 +120,25 @@ def test_a_program_whose_rule_omits_its_library_is_linked_again_without_a_clean_
     result = project.compare(project.series({"cost.c": ("100", "150")}), layouts=False)
     assert round(result.scenarios[0].overall.percent) == 50
     assert (tmp_path / "log").read_text().count("\n") == 2  # the base and its twin
+
+
+@pytest.mark.parametrize(
+    ("flags", "changed", "clean_builds_after"),
+    [
+        ("-DTRACE=0", "main.c", 0),
+        ("-DTRACE=0", "Makefile", 2),  # new rules may not repeat
+        ("-DTRACE=$$(wc -l <$(LOG))", "main.c", 2),  # the first base has not repeated, so both ends get twins
+    ],
+)
+def test_a_nearby_base_needs_no_twin_if_it_is_built_on_top_of_one_that_repeats(
+    project, tmp_path, flags, changed, clean_builds_after
+):
+    log = tmp_path / "log"
+    top = f"build: make marker app LOG={log}\nincremental: true\nartifacts: [app]"
+    files = {"Makefile": MAKEFILE.format(log=log, flags=flags), **c_program("return 0;", top="int trace = TRACE;")}
+    project.commit({**files, **config("run: ./app", top=top)})
+    project.compare(project.series({"main.c": ("return 0;", "return 1;")}), layouts=False, budget="1ms")
+    before = len(log.read_text())
+    project.commit({changed: "# if 0\n# endif\n" + files[changed]})
+    project.compare(project.series({"main.c": ("return 0;", "return 2;")}), layouts=False, budget="1ms")
+    assert len(log.read_text()) - before == clean_builds_after

@@ -71,6 +71,7 @@ class Attempts:
             tree.redo_the_change()
         return {
             **manifests.of(self.area, files, tree.links, self.keys["fetch"]),
+            "origin": tree.origin,
             "omitted": {path: digest[:16] for path, digest in contents.items() if path not in files},
             "missed": sorted(tree.ever_read.intersection(self.inputs["absent"])),
         }
@@ -131,7 +132,7 @@ class Attempts:
 
     def _clean(self) -> FileList:
         tree = self.tree
-        tree.has_debug_information = self.inputs["debug"]
+        tree.has_debug_information, tree.origin = self.inputs["debug"], self.keys["build"]
         changed = tree.changed_by(self.listing)
         tree.empty_to(self.listing)
         steps = self._build()

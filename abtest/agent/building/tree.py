@@ -40,6 +40,7 @@ class BuildTree:
         # Whether building on top of a clean build has been seen to repeat it. None if that has not been tried.
         self.repeats: bool | None = state.get("repeats")
         self.has_debug_information: bool = state.get("has_debug_information", False)
+        self.origin: str = state.get("origin", "")  # the key of its last clean build
         self._changed: list[str] = []  # sources, before the build that is under way
         self._deleted: set[str] = set()  # products, likewise
         self._is_change_built = False  # the build command has run since those sources were changed
@@ -64,6 +65,7 @@ class BuildTree:
             "embeds_files": self.embeds_files,
             "repeats": self.repeats,
             "has_debug_information": self.has_debug_information,
+            "origin": self.origin,
         }
         self.area.write(self.home, _STATE, state)
         os.rename(self.area.build, os.path.join(self.home, "tree"))

@@ -31,7 +31,7 @@ class Workspace:
         path = os.path.join(self.area.root, "builds", key + ".json")
         if os.path.getmtime(path):  # `abtest gc` drops the longest unused, and a copy stays the oldest
             os.utime(path)
-        return _record(key, manifest)
+        return self._record(key, manifest)
 
     def adopt(self, key: str, manifest: dict[str, Any]) -> None:
         """One that another host has made. Its blobs are here already."""
@@ -74,7 +74,19 @@ class Workspace:
         self.area.write("builds", keys["build"], manifest)
         if keys["is_copy"]:  # most are made for one trial, so `abtest gc` drops them first
             os.utime(os.path.join(self.area.root, "builds", keys["build"] + ".json"), (0, 0))
-        return _record(keys["build"], manifest)
+        if keys["twin_of"]:
+            self._note_if_it_repeats(self.area.read("builds", keys["twin_of"]), manifest)
+        return self._record(keys["build"], manifest)
+
+    def _note_if_it_repeats(self, first: dict[str, Any] | None, twin: dict[str, Any]) -> None:
+        """That then holds for all that is built on top of either, since only compilers have read what has changed."""
+        if first and not manifests.differing(first["files"], twin["files"], self.area.blobs):
+            for origin in filter(None, (first.get("origin"), twin.get("origin"))):
+                self.area.write("repeating", origin, True)
+
+    def _record(self, key: str, manifest: dict[str, Any]) -> BuildRecord:
+        repeats = bool(self.area.read("repeating", manifest.get("origin", "")))
+        return {"key": key, "digest": manifest["digest"], "binaries": manifest["binaries"], "repeats": repeats}
 
     def return_tree(self, keys: BuildKeys, inputs: BuildInputs) -> None:
         listing, tree = self._listing(keys, inputs), self._taken_out(keys["tree"])
@@ -123,10 +135,6 @@ class Workspace:
             "omitted": {path: entry.blob[:16] for path, entry in listing.items() if path not in files},
             "missed": [],
         }
-
-
-def _record(key: str, manifest: dict[str, Any]) -> BuildRecord:
-    return {"key": key, "digest": manifest["digest"], "binaries": manifest["binaries"]}
 
 
 def _blobs(listing: dict[str, Any]) -> list[str]:

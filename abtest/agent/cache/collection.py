@@ -17,7 +17,8 @@ class _Item(NamedTuple):
 
 def collect(area: Area, limit: int) -> tuple[int, int]:
     """Returns the bytes before and after."""
-    kinds = ("builds", "workspaces", "fetches", "deps", "maps", "blobs/*")  # records first, should this be cut short
+    # Records come first, should this be cut short.
+    kinds = ("builds", "repeating", "workspaces", "fetches", "deps", "maps", "blobs/*")
     paths = [path for kind in kinds for path in _found(area, kind + "/*")] + _found(area, "ccache")
     sizes = {path: _size(path) for path in paths}
     kept: set[str] = set()
@@ -40,6 +41,7 @@ def _items(area: Area) -> Iterator[_Item]:
         if manifest is None:
             continue
         needs = {path} | _blobs(area, manifest["files"]) | _inputs(area, manifest["links"].values())
+        needs.add(os.path.join(area.root, "repeating", manifest.get("origin", "") + ".json"))
         if manifest["fetch"]:
             record = os.path.join(area.root, "fetches", manifest["fetch"] + ".json")
             needs |= {record, os.path.join(area.root, "deps", manifest["fetch"])}

@@ -99,15 +99,17 @@ class Builder:
 
     def _keys(self, files: Files, copy: int = 0) -> protocol.BuildKeys:
         fetch = self._fetch_key(files)
+        # By its files, since one tree has more of them once a submodule or Git LFS has been fetched.
+        tree = self.key, self.epoch, files, sorted(self._newer(files)), self._oldest(files), fetch
         return protocol.BuildKeys(
             toolchain=self.toolchain.key,
             recipe=self.key,
             surroundings=self.epoch,
             tree=digest(self.key, self.epoch, self.lane),  # each lane builds in a tree of its own
             fetch=fetch,
-            # By its files, since one tree has more of them once a submodule or Git LFS has been fetched.
-            build=digest(self.key, self.epoch, files, sorted(self._newer(files)), self._oldest(files), fetch, copy),
+            build=digest(*tree, copy),
             is_copy=bool(copy),
+            twin_of=digest(*tree, 0) if copy == 1 else None,
             incremental=self.recipe.incremental and not copy,
         )
 
@@ -184,4 +186,5 @@ class Builder:
 
 
 def _from_record(record: protocol.BuildRecord) -> Build:
-    return Build(record["key"], record["digest"], {path: Binary(**about) for path, about in record["binaries"].items()})
+    binaries = {path: Binary(**about) for path, about in record["binaries"].items()}
+    return Build(record["key"], record["digest"], binaries, repeats=record["repeats"])
