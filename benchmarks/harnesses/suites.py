@@ -45,8 +45,8 @@ def _of_go(shape: Shape) -> dict[str, str]:
     return {
         "go.mod": "module m\n\ngo 1.18\n",
         "m_test.go": 'package m\n\nimport "testing"\n\n' + "\n".join(benchmarks),
-        "abtest.yaml": "build: GOCACHE=$ABTEST_CACHE go test -c -vet=off -o speed .\nartifacts: [speed]\n"
-        "scenarios: {main: {run: ./speed, metric: go}}\n",
+        "abtest.yaml": "build: GOCACHE=$ABTEST_CACHE go test -c -vet=off -o m.test .\nartifacts: [m.test]\n"
+        "scenarios: {main: {run: ./m.test, metric: go}}\n",
     }
 
 
