@@ -150,20 +150,23 @@ def test_google_benchmark_sees_work_and_sleep_and_leaves_untimed_set_up_out(proj
 template <class T> void Work(State& s) { for (auto _ : s) work(1000 * cost); s.SetItemsProcessed(s.iterations()); }
 void Sleep(State& s) { for (auto _ : s) usleep(5000 * cost); }
 void SetUp(State& s) { work(100000 * cost); for (auto _ : s) work(1000); }
+void Batches(State& s) { while (s.KeepRunningBatch(7)) work(7000); }
 void Counted(State& s) { for (auto _ : s) work(1000); }
 BENCHMARK(Work<int*(char[2])>)->Arg(7)->Unit(benchmark::kMillisecond)->UseRealTime();
 BENCHMARK(Sleep);
 BENCHMARK(SetUp);
+BENCHMARK(Batches);
 BENCHMARK(Counted)->Iterations(3);
 """
     turns, effects = compared(project, in_cpp(project, benchmarks), budget="3s", layouts=True)
     work = "Work<int*(char[2])>/7/real_time"
-    assert turns.keys() == {work, "Sleep", "SetUp"}
+    assert turns.keys() == {work, "Sleep", "SetUp", "Batches"}
     assert turns[work].at_once and not turns["Sleep"].on_one_core
     assert effects[work].percent > 200 and effects[f"{work} items/s"].percent > 200
     assert effects[work].before * effects[f"{work} items/s"].before == pytest.approx(1e9, rel=0.5)
     assert effects["Sleep"].percent > 200 and effects["Sleep"].before >= 5e6
     assert effects["SetUp"].percent < 200 and effects["SetUp"].before < 30_000
+    assert effects["Batches"].before == pytest.approx(effects["SetUp"].before, rel=2)
     assert effects["Counted/iterations:3"].trials
 
 

@@ -115,9 +115,9 @@ static double least(double one, double other)
 }
 
 // The library reads its clocks itself. But what it has timed took no longer than its CPU time and all the call's sleep.
-static void take_turn(const char *benchmark, const char *iterations, int results, int answers)
+static void take_turn(const char *benchmark, const char *length, int results, int answers)
 {
-	set_option("min_time", iterations);
+	set_option("min_time", length);
 	struct clocks first = read_clocks();
 	run_silently();
 	struct clocks last = read_clocks();
@@ -126,24 +126,25 @@ static void take_turn(const char *benchmark, const char *iterations, int results
 	double call = wall - (last.slices == first.slices ? lacking : least(lacking, last.queued - first.queued));
 
 	char *report = report_in(results), *unit = strstr(report, "\"time_unit\": \"");
-	if (!unit || strstr(report, "\"error_occurred\"") || number_after(report, "\"iterations\": ") != atof(iterations))
+	double iterations = number_after(report, "\"iterations\": "); // more than were asked for, if they come in batches
+	if (!unit || !iterations || strstr(report, "\"error_occurred\""))
 		exit(1);
 	unit += strlen("\"time_unit\": \"");
 	double nanoseconds = *unit == 'n' ? 1 : *unit == 'u' ? 1e3 : *unit == 'm' ? 1e6 : 1e9;
-	double to_seconds = nanoseconds * atof(iterations) / 1e9;
+	double to_seconds = nanoseconds * iterations / 1e9;
 	double real = number_after(report, "\"real_time\": ") * to_seconds;
 	double timed = least(real, number_after(report, "\"cpu_time\": ") * to_seconds + call - least(call, thread));
 	double of_rates = strstr(benchmark, "/real_time") ? real / timed : 1; // others go by CPU time
 
 	dprintf(answers, "%e %e %e %e %e ns %e items/s %e bytes/s\n", thread, process, call, timed,
-		1e9 * timed / atof(iterations), of_rates * number_after(report, "\"items_per_second\": "),
+		1e9 * timed / iterations, of_rates * number_after(report, "\"items_per_second\": "),
 		of_rates * number_after(report, "\"bytes_per_second\": "));
 	free(report);
 }
 
 static void offer(const char *benchmark, int results, FILE *requests, int answers)
 {
-	char request[64], iterations[32];
+	char request[64], length[32];
 
 	for (size_t each = 0; each < sizeof OWN_WAYS / sizeof *OWN_WAYS; each++)
 		if (strstr(benchmark, OWN_WAYS[each]))
@@ -151,8 +152,8 @@ static void offer(const char *benchmark, int results, FILE *requests, int answer
 	keep_only(benchmark);
 	dprintf(answers, "%d %s\n", getpid(), benchmark);
 	while (fgets(request, sizeof request, requests) && atol(request)) {
-		sprintf(iterations, "%ldx", atol(request));
-		take_turn(benchmark, iterations, results, answers);
+		sprintf(length, "%ldx", atol(request));
+		take_turn(benchmark, length, results, answers);
 	}
 }
 
