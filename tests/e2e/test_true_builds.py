@@ -191,6 +191,19 @@ def test_arms_do_not_run_each_others_byte_code(project, tmp_path):
     assert steps(project.compare(project.series({"lib.py": "COST = 200\n"}, {"lib.py": "COST = 300\n"}))) == [100, 50]
 
 
+@pytest.mark.parametrize(
+    ("further_step", "run"), [("true", "python3 -S main.py"), ("python3 -S main.py >printed", "cat printed")]
+)
+def test_no_byte_code_outlives_a_generated_module_of_the_same_size_and_time(project, tmp_path, further_step, run):
+    """Python goes by whole seconds, and two builds can end within one."""
+    top = f"env: {{PYTHONPYCACHEPREFIX: {tmp_path}/byte-code, PYTHONDONTWRITEBYTECODE: ''}}\n"
+    top += f"build: cp lib.txt lib.py && touch -t 202001010000 lib.py && {further_step}"
+    files = {"lib.txt": "COST = 100\n", "main.py": "import lib\nprint('cost', lib.COST)\n"}
+    project.commit({**files, **config(f"run: {run}", top=top)})
+    series = project.series({"lib.txt": "COST = 200\n"}, {"lib.txt": "COST = 300\n"})
+    assert steps(project.compare(series, budget="2s")) == [100, 50]
+
+
 @pytest.mark.parametrize("changed", ["variable", "file", "nothing"])
 def test_a_history_is_measured_anew_when_its_surroundings_have_changed(project, tmp_path, monkeypatch, changed):
     monkeypatch.setenv("SIZE", "0")

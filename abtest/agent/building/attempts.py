@@ -153,6 +153,7 @@ class Attempts:
         area, tree = self.area, self.tree
         tree.begin_build()
         env = self._environment()
+        environment.forget_byte_code(area.build, env)
         tracing: Tracing = "with probes" if self._needs_probes else "without probes"
         own = [area.folder(path) for path in (area.build, self.cache, tree.links, self._link_inputs, self._notes)]
         with area.fence(*own, *environment.writable(area, self.keys["fetch"])) as fence:

@@ -6,7 +6,7 @@ import os
 from string import Template
 
 from ..cache.area import Area
-from ..cache.folders import Folder, listing_of
+from ..cache.folders import Folder, listing_of, remove
 from ..protocol import BuildInputs
 from ..system import host
 
@@ -56,3 +56,13 @@ def of_dependencies(area: Area, fetch: str | None) -> dict[str, str]:
 def with_settings(env: dict[str, str], settings: dict[str, str]) -> dict[str, str]:
     """Add the config's `env`, in which `$NAME` stands for a variable that is already set."""
     return {**env, **{name: Template(value).safe_substitute(env) for name, value in settings.items()}}
+
+
+def forget_byte_code(folder: str, env: dict[str, str]) -> None:
+    """What Python has kept elsewhere for this folder's modules, when the folder is to serve another build.
+
+    It goes by a module's path, size and whole seconds, and two builds can generate one within the same second.
+    """
+    if os.path.isabs(prefix := env.get("PYTHONPYCACHEPREFIX", "")) and os.path.realpath(prefix) != os.sep:
+        for path in {folder, os.path.realpath(folder)}:
+            remove(prefix + path)

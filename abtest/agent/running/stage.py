@@ -88,6 +88,7 @@ class Stage:
         for index, (arm, spec) in enumerate(zip(placed, request.arms)):
             given = {**request.env, **spec["params"], "ABTEST_PORT": str(ports[index])}
             arm.env = self._environment(arm, given, spec["settings"])
+            environment.forget_byte_code(arm.folder, arm.env)
             drawn = index in laid_out and have_addresses and processes.may_fix_addresses()
             if drawn:
                 arm.env = address_space.with_spacers(arm.env, self.area.scratch, request.layout["seed"])
