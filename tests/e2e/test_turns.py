@@ -45,7 +45,7 @@ def in_python(project, tests):
     return project.series({"m.py": ("return 1", "return 10")})
 
 
-def in_cpp(project, benchmarks, run="./speed", prefix=GOOGLE_BENCHMARK):
+def in_cpp(project, benchmarks, run="./speed"):
     head = """#include <benchmark/benchmark.h>
 #include <unistd.h>
 using benchmark::State;
@@ -53,7 +53,8 @@ volatile int cost = 1, sink;
 void work(int n) { for (int i = 0; i < n; i++) sink = 3 * sink + i; }
 BENCHMARK_MAIN();
 """
-    build = f"c++ -I{prefix}/include -c speed.cpp && c++ speed.o -L{prefix}/lib -Wl,-rpath,{prefix}/lib -lbenchmark"
+    headers, libraries = f"{GOOGLE_BENCHMARK}/include", f"{GOOGLE_BENCHMARK}/lib"
+    build = f"c++ -I{headers} -c speed.cpp && c++ speed.o -L{libraries} -Wl,-rpath,{libraries} -lbenchmark"
     settings = config(f"run: {run}", "metric: google-benchmark", top=f"build: {build} -o speed")
     project.commit({"speed.cpp": head + benchmarks, **settings})
     return project.series({"speed.cpp": ("cost = 1,", "cost = 10,")})
