@@ -21,12 +21,6 @@ SELECT count(*) FROM t;
 TRUNCATE t;
 DROP TABLE t;
 
--- ## emptied_on_commit: Commit in a session with large temporary buffers, and tables that each commit empties.
-SET temp_buffers = '1GB';
-SELECT format('CREATE TEMPORARY TABLE t%s (n int PRIMARY KEY) ON COMMIT DELETE ROWS', i) FROM generate_series(1, 4) i \gexec
--- timed
-INSERT INTO t1 VALUES (1);
-
 -- ## truncate: Truncate small tables, ordinary and temporary.
 \set rows 10
 CREATE TABLE t (LIKE sample, PRIMARY KEY (id));

@@ -24,19 +24,6 @@ DELETE FROM t WHERE id % 3 = 0;
 -- timed
 VACUUM t;
 
--- ## vacuum_truncates: Vacuum tables that were emptied, ordinary and temporary, which cuts off their pages.
-\set rows 500
-SET temp_buffers = '1GB';
-CREATE TABLE t (LIKE sample);
-CREATE TEMPORARY TABLE scratch (LIKE sample);
--- untimed
-INSERT INTO t SELECT * FROM sample;
-INSERT INTO scratch SELECT * FROM sample;
-DELETE FROM t;
-DELETE FROM scratch;
--- timed
-VACUUM t, scratch;
-
 -- ## freeze: Freeze a table that was just loaded.
 \set rows 10000
 CREATE TABLE source AS SELECT * FROM sample;

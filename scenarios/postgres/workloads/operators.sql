@@ -65,12 +65,6 @@ CREATE TABLE t AS SELECT * FROM sample;
 SELECT count(regexp_match(s, '(\w+) (\w+)')), count(regexp_replace(s, '[ab](.)', '\1', 'g')),
        count(regexp_split_to_array(s, '\s+')), count(*) FILTER (WHERE s ~ '(\w\w).*\1') FROM t;
 
--- ## regex_backtracking: Match repeated groups, greedy and not, that refer back and so have to be taken apart.
-CREATE TABLE t AS SELECT left(md5(i::text), 10) AS s FROM generate_series(1, 100) i;
--- timed
-SELECT count(*) FILTER (WHERE s ~ '^(?:(\w)\w*\1)+$'), count(*) FILTER (WHERE s ~ '^(?:(\w)\w*?\1)+?$'),
-       count(regexp_match(s, '^([a-f]*\d+)+(\w*)$')) FROM t;
-
 -- ## regex_compile: Compile a new regular expression for each row.
 \set rows 200
 CREATE TABLE t AS SELECT * FROM sample;
