@@ -63,6 +63,11 @@ def forget_byte_code(folder: str, env: dict[str, str]) -> None:
 
     It goes by a module's path, size and whole seconds, and two builds can generate one within the same second.
     """
-    if os.path.isabs(prefix := env.get("PYTHONPYCACHEPREFIX", "")) and os.path.realpath(prefix) != os.sep:
-        for path in {folder, os.path.realpath(folder)}:
-            remove(prefix + path)
+    prefix = env.get("PYTHONPYCACHEPREFIX", "")
+    if not os.path.isabs(prefix) or os.path.realpath(prefix) == os.sep:
+        return
+    for path in {folder, os.path.realpath(folder)}:
+        kept = os.path.realpath(prefix) + path
+        # Python makes no links there. One that a patch has made could lead to what only the agent may remove.
+        if os.path.realpath(kept) == kept:
+            remove(kept)
