@@ -49,7 +49,7 @@ def about_scenario(
         text = f"{named} were measured only together; two that cancel would not show."
         found.append(Notice("steps_merged", f"{text} `abtest compare` measures each."))
     if count := measured.goals.left_unsettled:
-        text = f"the exit status was decided, so {count} benchmarks with no sign of a change were left unsettled."
+        text = f"the exit status was decided, so {count} other benchmarks were left unsettled."
         found.append(Notice("left_unsettled", f"{text} `abtest compare --precision {plan.threshold:g}` measures all."))
     yield from measured.variants.notices
     yield from (Notice(notice.code, f"{scenario.name}: {notice.text}") for notice in found)
