@@ -100,6 +100,8 @@ scenarios:
       transactions: ""
       statements: ""
       over_many_rows: ""
+      literal: ""
+      longer: ""
       sql: ""
     metric: {name: time, regex: '^time = ([\d.]+) ms', unit: ms, better: lower, exact: false}
 

@@ -64,9 +64,7 @@ class Survey:
             self._try(self._likeliest_first(tests, until=0.8), until=0.8)
         self._divide(until=0.85)
         self.not_tried += len(self._groups)
-        # Most of a test's time goes on other things. A family may know how to raise the changed code's share.
-        single_tests = [each for each in self.candidates if each.workload.origin == "test"]
-        self._derive(choice.unlike_first(single_tests)[:BATCH], [], until=1)
+        self._enlarge(choice.unlike_first(self._tests_to_enlarge())[:BATCH], until=1)
         if not self._code.may_show_at_the_base_alone:  # else they have been traced there
             missing = [each for each in self._tried if each.exercised and not each.hunks]
             for some in self._in_time(missing, BATCH, until=1, is_wanted=lambda: bool(self._uncovered())):
@@ -132,6 +130,8 @@ class Survey:
     def _divide(self, until: float) -> None:
         """Follow the most promising group down to single tests. Then go on with the paths through the changed code that
         nothing has taken yet, and then wherever the share is largest.
+
+        A first look at a test says little before it is enlarged, so that does not wait until all are found.
         """
         while depths := self._groups:
             uncovered = self._uncovered()
@@ -148,11 +148,14 @@ class Survey:
             )
             if singles >= _SINGLE_TESTS and not group.ran & uncovered and not self._may_show_more(group):
                 depths.clear()
-            elif self._has_time(until if singles else 1):
-                depth = depths.pop(group)
-                depths.update(dict.fromkeys(self._examine(self.examiner.asked("parts", [group])), depth + 1))
-            else:
                 return
+            if not self._has_time(until if singles else 1):
+                return
+            depth = depths.pop(group)
+            depths.update(dict.fromkeys(self._examine(self.examiner.asked("parts", [group])), depth + 1))
+            waiting, uncovered = self._tests_to_enlarge(), self._uncovered()
+            if len(waiting) >= _SINGLE_TESTS and not any(each.ran & uncovered for each in depths):
+                self._enlarge(choice.unlike_first(waiting)[:BATCH], until)
 
     def _may_show_more(self, group: Candidate) -> bool:
         return self._must_go_on() or group.share > choice.worst_case(self.candidates).share
@@ -160,11 +163,27 @@ class Survey:
     def _parents(self) -> list[Candidate]:
         """Those that moved most, and those with the largest share. Then some that only just miss a hunk."""
         unused = {each for each in self._tried if each.workload.origin != "derived"} - self._derived_from
-        running = [each for each in self.candidates if each in unused]
+        near = [each for each in choice.near_misses(self._tried) if each in unused] if self._uncovered() else []
+        return self._most_promising(unused) + near[:_PARENTS]
+
+    def _most_promising(self, among: set[Candidate]) -> list[Candidate]:
+        running = [each for each in self.candidates if each in among]
         by_size = sorted(running, key=lambda each: -max(each.moved(1), each.moved(-1)))
         by_share = sorted(running, key=lambda each: -each.share)
-        near = [each for each in choice.near_misses(self._tried) if each in unused] if self._uncovered() else []
-        return maps.in_turn(by_size, by_share)[:_PARENTS] + near[:_PARENTS]
+        return maps.in_turn(by_size, by_share)[:_PARENTS]
+
+    def _tests_to_enlarge(self) -> list[Candidate]:
+        return [each for each in self.candidates if each.workload.origin == "test" and each not in self._derived_from]
+
+    def _enlarge(self, parents: list[Candidate], until: float) -> None:
+        """Most of a test's time goes on other things, and its data is small. A family may know how to change that.
+
+        Until a slowdown is clear, the most promising of those that it derives are enlarged further.
+        """
+        while parents:
+            known = set(self._tried)
+            self._derive(parents, [], until)
+            parents = self._most_promising(set(self._tried) - known) if self._must_go_on() else []
 
     def _derive(self, parents: list[Candidate], functions: list[str], until: float) -> None:
         """Once a slowdown is clear, a first look comes before the tracing, which then few of them need."""

@@ -10,10 +10,14 @@ from typing import Any, Iterator
 import calls
 import catalogue
 import chosen
+import enlarging
 import regress
 import server
 
 Answer = Iterator[dict]
+_MOST_LITERALS = 3  # of one statement
+# A literal grows in steps, so that a cost which explodes with its length shows before it takes minutes.
+_STEP, _LONGEST = 4, 256
 
 
 def _statements(stretch: str) -> dict[str, Any]:
@@ -46,13 +50,25 @@ def parts(question: dict[str, Any]) -> Answer:
     return (_statements(part) for params in question["workloads"] for part in regress.parts(params["statements"]))
 
 
+def _enlarged(params: dict[str, str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """A test's statement over many rows, and with each literal longer. One that is longer already grows further."""
+    name, statement = regress.name(params["statements"]), regress.code(params["statements"])
+    if enlarging.over_many_rows(statement):
+        name, params = name + " over many rows", {**params, "over_many_rows": "true"}
+        if not params.get("literal"):
+            yield name, params
+    numbers = [str(number + 1) for number in range(len(enlarging.literals(statement)[:_MOST_LITERALS]))]
+    times = _STEP * int(params.get("longer") or 1)
+    for number in numbers:
+        if params.get("literal", number) == number and times <= _LONGEST:
+            yield f"{name} literal={number} longer={times}", {**params, "literal": number, "longer": str(times)}
+
+
 def derived(question: dict[str, Any]) -> Answer:
     for name, script in calls.workloads(question["functions"]) if question["functions"] else ():
         yield {"name": name, "params": {"sql": script}, "origin": "derived"}
     for params in (params for params in question["workloads"] if params.get("statements")):
-        if regress.over_many_rows(params["statements"]):
-            name = regress.name(params["statements"]) + " over many rows"
-            yield {"name": name, "params": {**params, "over_many_rows": "true"}, "origin": "derived"}
+        yield from ({"name": name, "params": own, "origin": "derived"} for name, own in _enlarged(params))
     known = catalogue.workloads()
     for params in (params for params in question["workloads"] if params.get("workload")):
         name = params["workload"]

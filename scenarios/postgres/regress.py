@@ -17,7 +17,6 @@ TESTS = Path(os.environ.get("ABTEST_FILES", ""), "project")
 CORE = "src/test/regress"
 ONCE = "-- This is run once, to see what it reaches."
 _MOST_SCRIPTS, _MOST_ADDED, _PARTS = 8, 12, 6
-_ROWS, _RESCANS = 2000, 20
 # The planner would call an immutable function just once, if its arguments are constants.
 _NO_FOLDING = "UPDATE pg_proc SET provolatile = 's' WHERE provolatile = 'i' AND prokind = 'f';"
 _TOKEN = re.compile(
@@ -116,19 +115,14 @@ def name(stretch: str) -> str:
     return f"{Path(path).name}:{lines[0]}" + (f"-{lines[-1]}" if len(lines) > 1 else "")
 
 
-def over_many_rows(stretch: str) -> str | None:
-    """A single query, as part of one that runs it again and again, so that parsing and planning take little time."""
+def code(stretch: str) -> str:
+    """Of its first statement."""
     path, first, _ = _parsed(stretch)
-    found = re.fullmatch(r"(?is)((?:select|with|values)\b.*);[ \t]*(--[^\n]*)?", statements(path)[first].code)
-    if found is None:
-        return None
-    if re.search(r"(?i)\bfrom\b", found[1]):  # an offset that depends on the outer row forces a new scan
-        inner = f"SELECT count(tested) FROM (SELECT * FROM (\n{found[1]}\n) query OFFSET n - n) tested"
-        return f"SELECT sum(({inner})) FROM generate_series(1, {_RESCANS}) n;"
-    return f"SELECT count(tested) FROM (SELECT generate_series(1, {_ROWS})) n, (\n{found[1]}\n) tested;"
+    return statements(path)[first].code
 
 
-def script(stretch: str, is_over_many_rows: bool = False) -> str:
+def script(stretch: str, rewritten: str | None = None) -> str:
+    """`rewritten` takes the place of a single statement."""
     path, first, end = _parsed(stretch)
     every, folder = statements(path), Path(path).parent.parent.as_posix()
     lines = [
@@ -142,9 +136,9 @@ def script(stretch: str, is_over_many_rows: bool = False) -> str:
         "".join(statement.text for statement in every[:first]),
     ]
     chosen = "".join(statement.text for statement in every[first:end]).strip()
-    if is_over_many_rows:
+    if rewritten:
         lines.append(_NO_FOLDING)
-        chosen = over_many_rows(stretch) or chosen
+        chosen = rewritten
     if is_single(stretch):
         lines += ["BEGIN;", "SAVEPOINT repeated;", "\\set ON_ERROR_STOP on", REPEAT]
         lines += ["\\timing on", chosen, "\\timing off", "ROLLBACK TO repeated;"]

@@ -34,6 +34,8 @@ CREATE FUNCTION slow(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN PERFO
 CREATE SEQUENCE calls;
 SELECT slow(1) AS one; -- a constant
 SELECT slow(length(a)) FROM t ORDER BY 1;
+SELECT /* it's */ 'don''t' AS "'", $$'$$, '', E'\\'', '{1,"a"}'::text[], 'a fourth';
+INSERT INTO t SELECT jsonb_array_length('[1, 2]');
 """
 
 
@@ -122,7 +124,7 @@ def test_a_function_of_any_type_is_called_with_each_common_one(pg):
 
 def test_a_statement_of_a_script_runs_in_its_state_and_is_rolled_back(pg):
     (whole,) = ask(pg, "tests", functions=["lpad"], files=["src/backend/utils/adt/oracle_compat.c"]).values()
-    assert whole["is_group"] and whole["name"] == "small.sql:2-17"
+    assert whole["is_group"] and whole["name"] == "small.sql:2-19"
     assert all(name.startswith("small.sql:") for name in ask(pg, "parts", workloads=[whole["params"]]))
     added = {name: each for name, each in ask(pg, "all", added_lines={SCRIPT: [6, 11, 12]}).items() if ":" in name}
     assert added.keys() == {"small.sql:11", "small.sql:12"}
@@ -137,6 +139,37 @@ def test_a_query_of_a_script_is_run_many_times_within_one_statement(pg, line, ca
     assert derived["name"] == f"small.sql:{line} over many rows"
     check = f"SELECT 1 / (last_value >= {calls})::int FROM calls;"
     assert failures(pg, {"checked": {"params": {"sql": written["file"]["text"] + check}}}) == {}
+
+
+def longer_variants(pg, params):
+    return {name: each for name, each in ask(pg, "derived", workloads=[params]).items() if "longer" in name}
+
+
+def timed_part(pg, workload):
+    (written,) = ask(pg, "files", names=[workload["name"]], workloads=[workload["params"]]).values()
+    return written["file"]["text"].partition("-- abtest repeats")[2]
+
+
+def test_each_of_a_statements_first_literals_is_made_longer(pg):
+    variants = longer_variants(pg, ask(pg, "all", added_lines={SCRIPT: [18]})["small.sql:18"]["params"])
+    assert list(variants) == [f"small.sql:18 over many rows literal={number} longer=4" for number in (1, 2, 3)]
+    expected = [
+        """/* it's */ 'don''tdon''tdon''tdon''t' AS "'", $$'$$, '', E'\\'', '{1,"a"}'::text[],""",
+        """/* it's */ 'don''t' AS "'", $$'$$, '', E'\\'\\'\\'\\'', '{1,"a"}'::text[],""",
+        """/* it's */ 'don''t' AS "'", $$'$$, '', E'\\'', '{1,"a",1,"a",1,"a",1,"a"}'::text[],""",
+    ]
+    for variant, text in zip(variants.values(), expected, strict=True):
+        assert text in timed_part(pg, variant)
+    assert failures(pg, variants) == {}
+
+
+def test_a_literal_grows_in_steps_up_to_a_limit_also_in_a_statement_that_is_no_query(pg):
+    workload, members = ask(pg, "all", added_lines={SCRIPT: [19]})["small.sql:19"], []
+    while variants := longer_variants(pg, workload["params"]):
+        (workload,) = variants.values()
+        members.append(timed_part(pg, workload).count("1, 2"))
+        assert failures(pg, variants) == {}
+    assert members == [4, 16, 64, 256]
 
 
 def test_a_workloads_file_can_be_given_as_a_scenario_and_both_plans_are_shown(pg, project):

@@ -352,3 +352,22 @@ def test_workloads_are_derived_from_more_and_more_others_until_one_is_slower(pro
     project.commit({"main.c": program, "answers.py": answers, "abtest.yaml": CONFIG})
     result = review(project, project.series({"main.c": program.replace("17", "33").replace("+= 5", "+= 6")}))
     assert result.status == 1 and "9 large" in [each.name for each in result.scenarios]
+
+
+WITH_A_TEST_THAT_GROWS = """import json, os
+question = json.loads(os.environ["ABTEST_PARAM_QUESTION"])
+if question["ask"] == "tests":
+    print(json.dumps({"name": "size 1", "params": {"task": "parse", "size": "1"}, "origin": "test"}))
+if question["ask"] == "derived":
+    for params in question["workloads"]:
+        size = str(4 * int(params["size"]))
+        print(json.dumps({"name": f"size {size}", "params": {**params, "size": size}, "origin": "derived"}))
+"""
+
+
+@pytest.mark.slow
+def test_a_test_is_enlarged_until_a_slowdown_is_clear_and_no_further(project):
+    project.commit({"main.c": PROGRAM, "answers.py": WITH_A_TEST_THAT_GROWS, "abtest.yaml": CONFIG})
+    result = review(project, project.series({"main.c": ("0 * size", "size * size * size / 1000")}))
+    worst = max(result.scenarios, key=lambda each: each.overall.percent)
+    assert (result.status, worst.name, result.review.considered) == (1, "size 64", 4)
