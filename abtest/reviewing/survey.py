@@ -64,7 +64,7 @@ class Survey:
             self._try(self._likeliest_first(tests, until=0.8), until=0.8)
         self._divide(until=0.85)
         self.not_tried += len(self._groups)
-        self._enlarge(choice.unlike_first(self._tests_to_enlarge())[:BATCH], until=1)
+        self._enlarge(self._tests_to_enlarge(), until=1)
         if not self._code.may_show_at_the_base_alone:  # else they have been traced there
             missing = [each for each in self._tried if each.exercised and not each.hunks]
             for some in self._in_time(missing, BATCH, until=1, is_wanted=lambda: bool(self._uncovered())):
@@ -155,7 +155,7 @@ class Survey:
             depths.update(dict.fromkeys(self._examine(self.examiner.asked("parts", [group])), depth + 1))
             waiting, uncovered = self._tests_to_enlarge(), self._uncovered()
             if len(waiting) >= _SINGLE_TESTS and not any(each.ran & uncovered for each in depths):
-                self._enlarge(choice.unlike_first(waiting)[:BATCH], until)
+                self._enlarge(waiting, until)
 
     def _may_show_more(self, group: Candidate) -> bool:
         return self._must_go_on() or group.share > choice.worst_case(self.candidates).share
@@ -173,7 +173,8 @@ class Survey:
         return maps.in_turn(by_size, by_share)[:_PARENTS]
 
     def _tests_to_enlarge(self) -> list[Candidate]:
-        return [each for each in self.candidates if each.workload.origin == "test" and each not in self._derived_from]
+        tests = [each for each in self.candidates if each.workload.origin == "test" and each not in self._derived_from]
+        return choice.unlike_first(tests)[:BATCH]
 
     def _enlarge(self, parents: list[Candidate], until: float) -> None:
         """Most of a test's time goes on other things, and its data is small. A family may know how to change that.
